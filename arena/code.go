@@ -1,0 +1,36 @@
+package arena
+
+import (
+	"fmt"
+	"runtime"
+)
+
+// Code is machine code in pages that are executable and never writable again.
+// It must stay reachable while it runs. Unreachable code is released by a cleanup.
+type Code struct {
+	mem     []byte
+	cleanup runtime.Cleanup
+}
+
+// NewCode copies text into executable memory. It fails with an error that
+// wraps [ErrMap] where the platform or a security policy forbids that.
+func NewCode(text []byte) (*Code, error) {
+	mem, err := mapCode(text)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %d executable bytes: %w", ErrMap, len(text), err)
+	}
+	c := &Code{mem: mem}
+	c.cleanup = runtime.AddCleanup(c, func(mem []byte) { _ = unmap(mem) }, mem)
+	return c, nil
+}
+
+// Release unmaps the code, which no goroutine may be running.
+func (c *Code) Release() error {
+	mem := c.mem
+	if mem == nil {
+		return nil
+	}
+	c.cleanup.Stop()
+	c.mem = nil
+	return unmap(mem)
+}

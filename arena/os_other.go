@@ -1,0 +1,9 @@
+//go:build !unix && !windows
+
+package arena
+
+import "errors"
+
+func mapCode([]byte) ([]byte, error) { return nil, errors.ErrUnsupported }
+
+func unmap([]byte) error { return errors.ErrUnsupported }

@@ -1,0 +1,102 @@
+package special
+
+import "math"
+
+// bernoulli holds the Bernoulli numbers B₂, B₄, …, B₂₀.
+var bernoulli = [...]float64{
+	1.0 / 6, -1.0 / 30, 1.0 / 42, -1.0 / 30, 5.0 / 66,
+	-691.0 / 2730, 7.0 / 6, -3617.0 / 510, 43867.0 / 798, -174611.0 / 330,
+}
+
+// asymptotic is where the series in 1/x reach full precision for order 0.
+const asymptotic = 10
+
+// Lgamma returns log |Γ(x)|.
+func Lgamma(x float64) float64 {
+	if a := math.Abs(x); a < minNormal {
+		return -Log(a)
+	}
+	y, _ := math.Lgamma(x)
+	return y
+}
+
+// Digamma returns the derivative of Lgamma. It is NaN at negative integers.
+func Digamma(x float64) float64 {
+	if x < 0 {
+		return Digamma(1-x) - math.Pi*cotPi(x)
+	}
+	var below float64
+	for ; x < asymptotic; x++ {
+		below += 1 / x
+	}
+	var series float64
+	for k := len(bernoulli); k > 0; k-- {
+		series = (series + bernoulli[k-1]/float64(2*k)) / (x * x)
+	}
+	return math.Log(x) - 0.5/x - series - below
+}
+
+// Polygamma returns the derivative of Digamma of the given order, which must
+// be a small positive integer.
+func Polygamma(order, x float64) float64 {
+	if !(order >= 1 && order <= 170) {
+		return math.NaN()
+	}
+	n := int(order)
+	parity := float64(1 - n%2*2) // (−1)ⁿ
+	if x < 0 {
+		return parity*Polygamma(order, 1-x) - math.Pow(math.Pi, order+1)*cotDerivative(n, cotPi(x))
+	}
+	return -parity * math.Gamma(order+1) * hurwitz(order+1, x)
+}
+
+// hurwitz returns Σ (x+k)^−s over k ≥ 0, by the Euler-Maclaurin formula.
+func hurwitz(s, x float64) float64 {
+	var below float64
+	for ; x < asymptotic+s; x++ {
+		below += math.Pow(1/x, s)
+	}
+	tail := 1/(s-1) + 0.5/x
+	term := s / (2 * x * x)
+	for k, b := range bernoulli {
+		tail += b * term
+		j := float64(2*k + 2)
+		term *= (s + j - 1) * (s + j) / ((j + 1) * (j + 2) * x * x)
+	}
+	return below + tail*math.Pow(1/x, s-1)
+}
+
+// cotPi returns cot(πx), reducing x exactly first. It is NaN at integers.
+func cotPi(x float64) float64 {
+	r := x - math.Round(x)
+	switch {
+	case r == 0:
+		return math.NaN()
+	case math.Abs(r) > 0.25:
+		return math.Tan(math.Pi * (math.Copysign(0.5, r) - r))
+	}
+	return 1 / math.Tan(math.Pi*r)
+}
+
+// cotDerivative returns the nth derivative of the cotangent where that equals
+// c. Since cot′ = −(1 + cot²), each derivative is a polynomial in c.
+func cotDerivative(n int, c float64) float64 {
+	var short [8]float64
+	p := append(short[:0], 0, 1)
+	for range n {
+		p = append(p, 0)
+		var previous float64 // the old coefficient of degree k−1, times k−1
+		for k := range p {
+			var next float64
+			if k+1 < len(p) {
+				next = float64(k+1) * p[k+1]
+			}
+			p[k], previous = -(previous + next), float64(k)*p[k]
+		}
+	}
+	sum := p[n+1]
+	for k := n; k >= 0; k-- {
+		sum = sum*c + p[k]
+	}
+	return sum
+}

@@ -1,0 +1,181 @@
+package prims
+
+import (
+	"math"
+
+	"github.com/ad/ad/internal/special"
+)
+
+// The primitives. Those that package ad has a method for mean what that method
+// does. Comparisons give 1 or 0.
+const (
+	Add Op = iota
+	Sub
+	Mul
+	Div
+	Pow
+	Atan2
+	Hypot
+	LogAddExp
+	Min
+	Max
+	Step
+	Neg
+	Abs
+	Square
+	Recip
+	Sqrt
+	Cbrt
+	Exp
+	Exp2
+	Expm1
+	Log
+	Log2
+	Log10
+	Log1p
+	Sin
+	Cos
+	Tan
+	Asin
+	Acos
+	Atan
+	Sinh
+	Cosh
+	Tanh
+	Asinh
+	Acosh
+	Atanh
+	Erf
+	Erfc
+	ErfDerivative
+	Sigmoid
+	Softplus
+	Lgamma
+	Digamma
+	MulAdd
+	StopGradient
+	Where
+	Less
+	Equal
+	MulZero // x·y, but 0 where x is 0, even if y is infinite or NaN
+	sign
+	sigmoidDerivative
+	hypotDerivative
+	polygamma
+	opCount
+)
+
+// An entry defines one primitive.
+type entry struct {
+	name  string
+	value function
+	rules d      // one per operand; nil where no derivative flows
+	doc   string // what the generated method returns; empty for no method
+}
+
+type d = []*expr
+
+// A function has exactly one field set.
+type function struct {
+	unary   func(x float64) float64
+	binary  func(x, y float64) float64
+	ternary func(x, y, w float64) float64
+}
+
+func f1(f func(x float64) float64) function       { return function{unary: f} }
+func f2(f func(x, y float64) float64) function    { return function{binary: f} }
+func f3(f func(x, y, w float64) float64) function { return function{ternary: f} }
+
+var (
+	// Min and Max return their left operand on a tie, and when it is NaN.
+	minIsLeft = Where.of(Equal.of(x, x), Step.of(y, x), one)
+	maxIsLeft = Where.of(Equal.of(x, x), Step.of(x, y), one)
+
+	// 1 − x² with one rounding, so that it does not cancel near ±1.
+	oneMinusSquare = MulAdd.of(Neg.of(x), x, one)
+
+	radius = Hypot.of(x, y)
+)
+
+// weight is the share of p in z = log(exp(p) + exp(q)).
+func weight(p, q *expr) *expr {
+	return Where.of(Equal.of(z, num(math.Inf(-1))), num(0), Sigmoid.of(p.minus(q)))
+}
+
+// The rules are arranged so that a partial does not overflow, underflow or
+// cancel where its true value is a normal number.
+var table = [opCount]entry{
+	Add: {"add", f2(special.Add), d{one, one}, "a + b"},
+	Sub: {"sub", f2(special.Sub), d{one, num(-1)}, "a − b"},
+	Mul: {"mul", f2(special.Mul), d{y, x}, "a · b"},
+	Div: {"div", f2(special.Div), d{Recip.of(y), Neg.of(z).over(y)}, "a / b"},
+	Pow: {"pow", f2(special.Pow), d{MulZero.of(y, Pow.of(x, y.minus(one))), MulZero.of(z, Log.of(x))},
+		"a to the power b"},
+	Atan2: {"atan2", f2(math.Atan2), d{y.over(radius).over(radius), Neg.of(x).over(radius).over(radius)},
+		"the angle of the point (b, a); write y.Atan2(x)"},
+	Hypot: {"hypot", f2(math.Hypot), d{hypotDerivative.of(x, y, z), hypotDerivative.of(y, x, z)},
+		"√(a² + b²). Its gradient at the origin is 0"},
+	LogAddExp: {"logaddexp", f2(special.LogAddExp), d{weight(x, y), weight(y, x)},
+		"log(exp(a) + exp(b)) without overflow"},
+	Min: {"min", f2(special.Min), d{when(minIsLeft), unless(minIsLeft)},
+		"the smaller of a and b: a on a tie, the NaN if there is one.\nThe whole derivative goes to the operand returned"},
+	Max: {"max", f2(special.Max), d{when(maxIsLeft), unless(maxIsLeft)},
+		"the larger of a and b: a on a tie, the NaN if there is one.\nThe whole derivative goes to the operand returned"},
+	Step: {"step", f2(special.Step), d{nil, nil}, "1 where a ≥ b, else 0. It has no derivative"},
+
+	Neg:    {"neg", f1(special.Neg), d{num(-1)}, "−a"},
+	Abs:    {"abs", f1(math.Abs), d{sign.of(x)}, "|a|. Its derivative at 0 is 0"},
+	Square: {"square", f1(special.Square), d{x.plus(x)}, "a²"},
+	Recip:  {"recip", f1(special.Recip), d{Neg.of(Square.of(z))}, "1 / a"},
+	// Adding 0 turns √−0 = −0 into +0.
+	Sqrt:  {"sqrt", f1(math.Sqrt), d{num(0.5).over(z.plus(num(0)))}, "√a. Its derivative at 0 is +Inf"},
+	Cbrt:  {"cbrt", f1(math.Cbrt), d{num(1.0 / 3).over(Square.of(z))}, "the cube root of a"},
+	Exp:   {"exp", f1(special.Exp), d{z}, "e to the power a"},
+	Exp2:  {"exp2", f1(math.Exp2), d{z.times(num(math.Ln2))}, "2 to the power a"},
+	Expm1: {"expm1", f1(math.Expm1), d{Exp.of(x)}, "exp(a) − 1, accurately near 0"},
+	Log:   {"log", f1(special.Log), d{Recip.of(x)}, "the natural logarithm of a"},
+	Log2:  {"log2", f1(special.Log2), d{num(math.Log2E).over(x)}, "the binary logarithm of a"},
+	Log10: {"log10", f1(special.Log10), d{num(math.Log10E).over(x)}, "the decimal logarithm of a"},
+	Log1p: {"log1p", f1(math.Log1p), d{Recip.of(one.plus(x))}, "log(1 + a), accurately near 0"},
+
+	Sin:   {"sin", f1(math.Sin), d{Cos.of(x)}, "the sine of a"},
+	Cos:   {"cos", f1(math.Cos), d{Neg.of(Sin.of(x))}, "the cosine of a"},
+	Tan:   {"tan", f1(math.Tan), d{one.plus(Square.of(z))}, "the tangent of a"},
+	Asin:  {"asin", f1(special.Asin), d{Recip.of(Sqrt.of(oneMinusSquare))}, "the arcsine of a"},
+	Acos:  {"acos", f1(special.Acos), d{num(-1).over(Sqrt.of(oneMinusSquare))}, "the arccosine of a"},
+	Atan:  {"atan", f1(math.Atan), d{Recip.of(one.plus(Square.of(x)))}, "the arctangent of a"},
+	Sinh:  {"sinh", f1(special.Sinh), d{Cosh.of(x)}, "the hyperbolic sine of a"},
+	Cosh:  {"cosh", f1(special.Cosh), d{Sinh.of(x)}, "the hyperbolic cosine of a"},
+	Tanh:  {"tanh", f1(math.Tanh), d{num(4).times(sigmoidDerivative.of(x.plus(x)))}, "the hyperbolic tangent of a"},
+	Asinh: {"asinh", f1(math.Asinh), d{Recip.of(Hypot.of(x, one))}, "the inverse hyperbolic sine of a"},
+	Acosh: {"acosh", f1(math.Acosh), d{Recip.of(Sqrt.of(x.minus(one)).times(Sqrt.of(x.plus(one))))},
+		"the inverse hyperbolic cosine of a"},
+	Atanh: {"atanh", f1(math.Atanh), d{Recip.of(oneMinusSquare)}, "the inverse hyperbolic tangent of a"},
+
+	Erf:  {"erf", f1(math.Erf), d{ErfDerivative.of(x)}, "the error function of a"},
+	Erfc: {"erfc", f1(math.Erfc), d{Neg.of(ErfDerivative.of(x))}, "1 − erf(a), accurately for large a"},
+	ErfDerivative: {"erf_derivative", f1(special.ErfDerivative), d{MulZero.of(z, num(-2).times(x))},
+		"(2/√π)·exp(−a²)"},
+	Sigmoid:  {"sigmoid", f1(special.Sigmoid), d{sigmoidDerivative.of(x)}, "1 / (1 + exp(−a))"},
+	Softplus: {"softplus", f1(special.Softplus), d{Sigmoid.of(x)}, "log(1 + exp(a)) without overflow"},
+	Lgamma:   {"lgamma", f1(special.Lgamma), d{Digamma.of(x)}, "log |Γ(a)|"},
+	Digamma:  {"digamma", f1(special.Digamma), d{polygamma.of(one, x)}, "the derivative of log |Γ| at a"},
+
+	MulAdd: {"muladd", f3(math.FMA), d{y, x, one}, "a·b + c, rounded once"},
+	StopGradient: {"stop_gradient", f1(special.Identity), d{nil},
+		"the value of a with no derivative. Unlike Const(a.Value()),\nit follows a in a compiled program"},
+	Where:   {"where", f3(special.Where), d{nil, when(x), unless(x)}, ""},
+	Less:    {"less", f2(special.Less), d{nil, nil}, ""},
+	Equal:   {"equal", f2(special.Equal), d{nil, nil}, ""},
+	MulZero: {"mulzero", f2(special.MulZero), d{y, x}, ""},
+
+	sign: {"sign", f1(special.Sign), d{nil}, ""},
+	sigmoidDerivative: {"sigmoid_derivative", f1(special.SigmoidDerivative),
+		d{Neg.of(z).times(Tanh.of(x.times(num(0.5))))}, ""},
+	// The third operand is hypot(x, y), passed to save work; the rules by x and y are total.
+	hypotDerivative: {"hypot_derivative", f3(special.HypotDerivative), d{
+		MulZero.of(Square.of(hypotDerivative.of(y, x, w)), Recip.of(w)),
+		MulZero.of(Neg.of(z).times(hypotDerivative.of(y, x, w)), Recip.of(w)),
+		nil}, ""},
+	polygamma: {"polygamma", f2(special.Polygamma), d{nil, polygamma.of(x.plus(one), y)}, ""},
+}
