@@ -1,0 +1,135 @@
+//go:build !purego
+
+#include "textflag.h"
+
+#define DERIVS   DI
+#define ADJOINTS SI
+#define NPARAMS  R8
+#define TAPEIDX  R9
+#define TAPEVAL  R10
+#define FLOOR    R11
+#define NODE     CX // the node in hand
+#define EDGE     DX // its first edge, once COUNT is taken off
+#define COUNT    BX // its number of edges
+#define CURSOR   R12
+#define END      R13
+
+#define ADJOINT  X0
+#define ADJOINT4 Y0
+#define RAMP     Y7
+
+// PROPAGATE adds the adjoint times the partial of edge e+k to its source.
+#define PROPAGATE(e, k) \
+	MOVL        (4*k)(TAPEIDX)(e*4), AX          \
+	VMOVSD      (8*k)(TAPEVAL)(e*8), X1          \
+	VFMADD213SD (DERIVS)(AX*8), ADJOINT, X1      \
+	VMOVSD      X1, (DERIVS)(AX*8)
+
+// LOAD_ADJOINT skips the node if its adjoint is +0 or -0.
+#define LOAD_ADJOINT \
+	MOVQ   (ADJOINTS)(NODE*8), AX      \
+	VMOVSD (ADJOINTS)(NODE*8), ADJOINT \
+	ADDQ   AX, AX                      \
+	JEQ    next
+
+DATA ramp<>+0(SB)/8, $0x0000000100000000
+DATA ramp<>+8(SB)/8, $0x0000000300000002
+DATA ramp<>+16(SB)/8, $0x0000000500000004
+DATA ramp<>+24(SB)/8, $0x0000000700000006
+GLOBL ramp<>(SB), RODATA|NOPTR, $32
+
+// func sweepSIMD(derivs, adjoints []float64, nparams, tapeidx []uint32, tapeval []float64, floor int) (nodes, edges int)
+TEXT ·sweepSIMD(SB), NOSPLIT, $0-144
+	MOVQ    derivs_base+0(FP), DERIVS
+	MOVQ    adjoints_base+24(FP), ADJOINTS
+	MOVQ    nparams_base+48(FP), NPARAMS
+	MOVQ    nparams_len+56(FP), NODE
+	MOVQ    tapeidx_base+72(FP), TAPEIDX
+	MOVQ    tapeidx_len+80(FP), EDGE
+	MOVQ    tapeval_base+96(FP), TAPEVAL
+	MOVQ    floor+120(FP), FLOOR
+	VMOVDQU ramp<>(SB), RAMP
+	JMP     next
+
+	PCALIGN $64
+
+one:
+	DECQ EDGE
+	LOAD_ADJOINT
+	PROPAGATE(EDGE, 0)
+
+next:
+	DECQ NODE
+	JLT  done
+
+dispatch:
+	MOVL (NPARAMS)(NODE*4), COUNT
+	CMPL COUNT, $1
+	JEQ  one
+	CMPL COUNT, $2
+	JNE  many
+	SUBQ $2, EDGE
+	LOAD_ADJOINT
+	PROPAGATE(EDGE, 0)
+	PROPAGATE(EDGE, 1)
+	DECQ NODE
+	JGE  dispatch
+
+done:
+	INCQ NODE
+	MOVQ NODE, nodes+128(FP)
+	MOVQ EDGE, edges+136(FP)
+	VZEROUPPER
+	RET
+
+many:
+	JCS  next // no edges
+	MOVQ EDGE, END
+	MOVQ EDGE, CURSOR
+	SUBQ COUNT, CURSOR
+	CMPQ CURSOR, FLOOR
+	JLT  done
+	MOVQ CURSOR, EDGE
+	LOAD_ADJOINT
+	SUBQ $8, COUNT
+	JLT  rest
+	VBROADCASTSD ADJOINT, ADJOINT4
+
+	// Eight edges to consecutive slots are an axpy. Others may repeat a slot.
+eight:
+	VPBROADCASTD (TAPEIDX)(CURSOR*4), Y1
+	VPADDD       RAMP, Y1, Y1
+	VPCMPEQD     (TAPEIDX)(CURSOR*4), Y1, Y1
+	VPMOVMSKB    Y1, AX
+	INCL         AX
+	JNE          scattered
+	MOVL         (TAPEIDX)(CURSOR*4), AX
+	VMOVUPD      (TAPEVAL)(CURSOR*8), Y1
+	VMOVUPD      32(TAPEVAL)(CURSOR*8), Y2
+	VFMADD213PD  (DERIVS)(AX*8), ADJOINT4, Y1
+	VFMADD213PD  32(DERIVS)(AX*8), ADJOINT4, Y2
+	VMOVUPD      Y1, (DERIVS)(AX*8)
+	VMOVUPD      Y2, 32(DERIVS)(AX*8)
+
+advance:
+	ADDQ $8, CURSOR
+	SUBQ $8, COUNT
+	JGE  eight
+
+rest:
+	CMPQ CURSOR, END
+	JEQ  next
+	PROPAGATE(CURSOR, 0)
+	INCQ CURSOR
+	JMP  rest
+
+scattered:
+	PROPAGATE(CURSOR, 0)
+	PROPAGATE(CURSOR, 1)
+	PROPAGATE(CURSOR, 2)
+	PROPAGATE(CURSOR, 3)
+	PROPAGATE(CURSOR, 4)
+	PROPAGATE(CURSOR, 5)
+	PROPAGATE(CURSOR, 6)
+	PROPAGATE(CURSOR, 7)
+	JMP advance

@@ -1,0 +1,39 @@
+package ad
+
+import (
+	"github.com/ad/ad/arena"
+	"github.com/ad/ad/internal/fault"
+	"github.com/ad/ad/tape"
+)
+
+// The kinds of misuse. The errors and panics of this package wrap them.
+// Test for them with [errors.Is].
+var (
+	// ErrStale reports a variable used after its tape was reset or its trace ended.
+	ErrStale = fault.ErrStale
+	// ErrMixedTapes reports variables of unrelated tapes or traces used together.
+	ErrMixedTapes = fault.ErrMixedTapes
+	// ErrTapeFull reports a tape or trace that would pass its size limit.
+	ErrTapeFull = tape.ErrFull
+	// ErrClosed reports a tape or program used after Close.
+	ErrClosed = fault.ErrClosed
+	// ErrShape reports lengths or shapes that do not fit the operation.
+	ErrShape = fault.ErrShape
+	// ErrMap reports that the operating system refused memory.
+	ErrMap = arena.ErrMap
+)
+
+// checkLen returns an error unless the named slice has the wanted length.
+func checkLen(op, name string, got, want int) error {
+	if got == want {
+		return nil
+	}
+	return fault.New(op, ErrShape, "%s has length %d, want %d", name, got, want)
+}
+
+// must panics on misuse, as indexing a slice does.
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}

@@ -1,0 +1,48 @@
+// Package fault carries the library's errors through code that cannot return
+// one, such as arithmetic, to a call that can.
+package fault
+
+import (
+	"errors"
+	"fmt"
+)
+
+// The kinds of misuse. Package ad exports and documents them.
+var (
+	ErrStale      = errors.New("stale variable")
+	ErrMixedTapes = errors.New("variables of different tapes")
+	ErrClosed     = errors.New("use after Close")
+	ErrShape      = errors.New("wrong shape")
+	ErrIndex      = errors.New("index out of range")
+	ErrTracing    = errors.New("not possible in a trace")
+)
+
+// A fault is an error of the library's own, as opposed to a user's panic.
+type fault struct {
+	op  string
+	err error
+}
+
+func (f *fault) Error() string { return "ad: " + f.op + ": " + f.err.Error() }
+func (f *fault) Unwrap() error { return f.err }
+
+// Wrap returns err as the failure of the named operation. Catch recovers a
+// panic with the result.
+func Wrap(op string, err error) error { return &fault{op, err} }
+
+// New is Wrap for an error of the given kind, followed by a formatted detail.
+func New(op string, kind error, format string, args ...any) error {
+	return Wrap(op, fmt.Errorf("%w: %s", kind, fmt.Sprintf(format, args...)))
+}
+
+// Catch, when deferred, turns a panic with an error from this package into
+// *err. Any other panic goes on.
+func Catch(err *error) {
+	switch r := recover().(type) {
+	case nil:
+	case *fault:
+		*err = r
+	default:
+		panic(r)
+	}
+}

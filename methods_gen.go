@@ -1,0 +1,411 @@
+// Code generated from the table in package prims by go generate. DO NOT EDIT.
+
+package ad
+
+import (
+	"math"
+
+	"github.com/ad/ad/internal/special"
+	"github.com/ad/ad/prims"
+)
+
+// Add returns a + b.
+func (a Var) Add(b Var) Var {
+	return binary(prims.Add, a, b, a.v+b.v, 1, 1)
+}
+
+// AddConst is Add with a constant operand.
+func (a Var) AddConst(c float64) Var {
+	return unary(prims.Add, a, c, a.v+c, 1)
+}
+
+// Sub returns a − b.
+func (a Var) Sub(b Var) Var {
+	return binary(prims.Sub, a, b, a.v-b.v, 1, -1)
+}
+
+// Mul returns a · b.
+func (a Var) Mul(b Var) Var {
+	return binary(prims.Mul, a, b, a.v*b.v, b.v, a.v)
+}
+
+// MulConst is Mul with a constant operand.
+func (a Var) MulConst(c float64) Var {
+	return unary(prims.Mul, a, c, a.v*c, c)
+}
+
+// Div returns a / b.
+func (a Var) Div(b Var) Var {
+	return binary(prims.Div, a, b, a.v/b.v, 1/b.v, (-(a.v / b.v))/b.v)
+}
+
+// Pow returns a to the power b.
+func (a Var) Pow(b Var) Var {
+	z := special.Pow(a.v, b.v)
+	var da, db float64
+	if a.r != nil {
+		da = special.MulZero(b.v, special.Pow(a.v, b.v-1))
+	}
+	if b.r != nil {
+		db = special.MulZero(z, special.Log(a.v))
+	}
+	return binary(prims.Pow, a, b, z, da, db)
+}
+
+// PowConst is Pow with a constant operand.
+func (a Var) PowConst(c float64) Var {
+	z := special.Pow(a.v, c)
+	if a.r == nil {
+		return Const(z)
+	}
+	return unary(prims.Pow, a, c, z, special.MulZero(c, special.Pow(a.v, c-1)))
+}
+
+// Atan2 returns the angle of the point (b, a); write y.Atan2(x).
+func (a Var) Atan2(b Var) Var {
+	z := math.Atan2(a.v, b.v)
+	var da, db float64
+	if a.r != nil {
+		da = (b.v / math.Hypot(a.v, b.v)) / math.Hypot(a.v, b.v)
+	}
+	if b.r != nil {
+		db = ((-a.v) / math.Hypot(a.v, b.v)) / math.Hypot(a.v, b.v)
+	}
+	return binary(prims.Atan2, a, b, z, da, db)
+}
+
+// Hypot returns √(a² + b²). Its gradient at the origin is 0.
+func (a Var) Hypot(b Var) Var {
+	z := math.Hypot(a.v, b.v)
+	var da, db float64
+	if a.r != nil {
+		da = special.HypotDerivative(a.v, b.v, z)
+	}
+	if b.r != nil {
+		db = special.HypotDerivative(b.v, a.v, z)
+	}
+	return binary(prims.Hypot, a, b, z, da, db)
+}
+
+// LogAddExp returns log(exp(a) + exp(b)) without overflow.
+func (a Var) LogAddExp(b Var) Var {
+	z := special.LogAddExp(a.v, b.v)
+	var da, db float64
+	if a.r != nil {
+		da = special.Where(special.Equal(z, math.Inf(-1)), 0, special.Sigmoid(a.v-b.v))
+	}
+	if b.r != nil {
+		db = special.Where(special.Equal(z, math.Inf(-1)), 0, special.Sigmoid(b.v-a.v))
+	}
+	return binary(prims.LogAddExp, a, b, z, da, db)
+}
+
+// Min returns the smaller of a and b: a on a tie, the NaN if there is one.
+// The whole derivative goes to the operand returned.
+func (a Var) Min(b Var) Var {
+	if special.Where(special.Equal(a.v, a.v), special.Step(b.v, a.v), 1) != 0 {
+		return route(prims.Min, [3]Var{a, b}, 0)
+	}
+	return route(prims.Min, [3]Var{a, b}, 1)
+}
+
+// Max returns the larger of a and b: a on a tie, the NaN if there is one.
+// The whole derivative goes to the operand returned.
+func (a Var) Max(b Var) Var {
+	if special.Where(special.Equal(a.v, a.v), special.Step(a.v, b.v), 1) != 0 {
+		return route(prims.Max, [3]Var{a, b}, 0)
+	}
+	return route(prims.Max, [3]Var{a, b}, 1)
+}
+
+// Step returns 1 where a ≥ b, else 0. It has no derivative.
+func (a Var) Step(b Var) Var {
+	return flat(prims.Step, a, b, special.Step(a.v, b.v))
+}
+
+// Neg returns −a.
+func (a Var) Neg() Var {
+	return unary(prims.Neg, a, 0, -a.v, -1)
+}
+
+// Abs returns |a|. Its derivative at 0 is 0.
+func (a Var) Abs() Var {
+	z := math.Abs(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return unary(prims.Abs, a, 0, z, special.Sign(a.v))
+}
+
+// Square returns a².
+func (a Var) Square() Var {
+	return unary(prims.Square, a, 0, a.v*a.v, a.v+a.v)
+}
+
+// Recip returns 1 / a.
+func (a Var) Recip() Var {
+	return unary(prims.Recip, a, 0, 1/a.v, -((1 / a.v) * (1 / a.v)))
+}
+
+// Sqrt returns √a. Its derivative at 0 is +Inf.
+func (a Var) Sqrt() Var {
+	z := math.Sqrt(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return unary(prims.Sqrt, a, 0, z, 0.5/(z+0))
+}
+
+// Cbrt returns the cube root of a.
+func (a Var) Cbrt() Var {
+	z := math.Cbrt(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return unary(prims.Cbrt, a, 0, z, 0.3333333333333333/(z*z))
+}
+
+// Exp returns e to the power a.
+func (a Var) Exp() Var {
+	z := special.Exp(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return unary(prims.Exp, a, 0, z, z)
+}
+
+// Exp2 returns 2 to the power a.
+func (a Var) Exp2() Var {
+	z := math.Exp2(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return unary(prims.Exp2, a, 0, z, z*0.6931471805599453)
+}
+
+// Expm1 returns exp(a) − 1, accurately near 0.
+func (a Var) Expm1() Var {
+	z := math.Expm1(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return unary(prims.Expm1, a, 0, z, special.Exp(a.v))
+}
+
+// Log returns the natural logarithm of a.
+func (a Var) Log() Var {
+	z := special.Log(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return unary(prims.Log, a, 0, z, 1/a.v)
+}
+
+// Log2 returns the binary logarithm of a.
+func (a Var) Log2() Var {
+	z := special.Log2(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return unary(prims.Log2, a, 0, z, 1.4426950408889634/a.v)
+}
+
+// Log10 returns the decimal logarithm of a.
+func (a Var) Log10() Var {
+	z := special.Log10(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return unary(prims.Log10, a, 0, z, 0.4342944819032518/a.v)
+}
+
+// Log1p returns log(1 + a), accurately near 0.
+func (a Var) Log1p() Var {
+	z := math.Log1p(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return unary(prims.Log1p, a, 0, z, 1/(1+a.v))
+}
+
+// Sin returns the sine of a.
+func (a Var) Sin() Var {
+	z := math.Sin(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return unary(prims.Sin, a, 0, z, math.Cos(a.v))
+}
+
+// Cos returns the cosine of a.
+func (a Var) Cos() Var {
+	z := math.Cos(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return unary(prims.Cos, a, 0, z, -math.Sin(a.v))
+}
+
+// Tan returns the tangent of a.
+func (a Var) Tan() Var {
+	z := math.Tan(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return unary(prims.Tan, a, 0, z, 1+(z*z))
+}
+
+// Asin returns the arcsine of a.
+func (a Var) Asin() Var {
+	z := special.Asin(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return unary(prims.Asin, a, 0, z, 1/math.Sqrt(math.FMA(-a.v, a.v, 1)))
+}
+
+// Acos returns the arccosine of a.
+func (a Var) Acos() Var {
+	z := special.Acos(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return unary(prims.Acos, a, 0, z, -1/math.Sqrt(math.FMA(-a.v, a.v, 1)))
+}
+
+// Atan returns the arctangent of a.
+func (a Var) Atan() Var {
+	z := math.Atan(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return unary(prims.Atan, a, 0, z, 1/(1+(a.v*a.v)))
+}
+
+// Sinh returns the hyperbolic sine of a.
+func (a Var) Sinh() Var {
+	z := special.Sinh(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return unary(prims.Sinh, a, 0, z, special.Cosh(a.v))
+}
+
+// Cosh returns the hyperbolic cosine of a.
+func (a Var) Cosh() Var {
+	z := special.Cosh(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return unary(prims.Cosh, a, 0, z, special.Sinh(a.v))
+}
+
+// Tanh returns the hyperbolic tangent of a.
+func (a Var) Tanh() Var {
+	z := math.Tanh(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return unary(prims.Tanh, a, 0, z, 4*special.SigmoidDerivative(a.v+a.v))
+}
+
+// Asinh returns the inverse hyperbolic sine of a.
+func (a Var) Asinh() Var {
+	z := math.Asinh(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return unary(prims.Asinh, a, 0, z, 1/math.Hypot(a.v, 1))
+}
+
+// Acosh returns the inverse hyperbolic cosine of a.
+func (a Var) Acosh() Var {
+	z := math.Acosh(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return unary(prims.Acosh, a, 0, z, 1/(math.Sqrt(a.v-1)*math.Sqrt(a.v+1)))
+}
+
+// Atanh returns the inverse hyperbolic tangent of a.
+func (a Var) Atanh() Var {
+	z := math.Atanh(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return unary(prims.Atanh, a, 0, z, 1/math.FMA(-a.v, a.v, 1))
+}
+
+// Erf returns the error function of a.
+func (a Var) Erf() Var {
+	z := math.Erf(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return unary(prims.Erf, a, 0, z, special.ErfDerivative(a.v))
+}
+
+// Erfc returns 1 − erf(a), accurately for large a.
+func (a Var) Erfc() Var {
+	z := math.Erfc(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return unary(prims.Erfc, a, 0, z, -special.ErfDerivative(a.v))
+}
+
+// ErfDerivative returns (2/√π)·exp(−a²).
+func (a Var) ErfDerivative() Var {
+	z := special.ErfDerivative(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return unary(prims.ErfDerivative, a, 0, z, special.MulZero(z, -2*a.v))
+}
+
+// Sigmoid returns 1 / (1 + exp(−a)).
+func (a Var) Sigmoid() Var {
+	z := special.Sigmoid(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return unary(prims.Sigmoid, a, 0, z, special.SigmoidDerivative(a.v))
+}
+
+// Softplus returns log(1 + exp(a)) without overflow.
+func (a Var) Softplus() Var {
+	z := special.Softplus(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return unary(prims.Softplus, a, 0, z, special.Sigmoid(a.v))
+}
+
+// Lgamma returns log |Γ(a)|.
+func (a Var) Lgamma() Var {
+	z := special.Lgamma(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return unary(prims.Lgamma, a, 0, z, special.Digamma(a.v))
+}
+
+// Digamma returns the derivative of log |Γ| at a.
+func (a Var) Digamma() Var {
+	z := special.Digamma(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return unary(prims.Digamma, a, 0, z, special.Polygamma(1, a.v))
+}
+
+// MulAdd returns a·b + c, rounded once.
+func (a Var) MulAdd(b, c Var) Var {
+	return nary(prims.MulAdd, [3]Var{a, b, c}, math.FMA(a.v, b.v, c.v), [3]float64{b.v, a.v, 1})
+}
+
+// StopGradient returns the value of a with no derivative. Unlike Const(a.Value()),
+// it follows a in a compiled program.
+func (a Var) StopGradient() Var {
+	return flat(prims.StopGradient, a, Var{}, special.Identity(a.v))
+}

@@ -1,0 +1,169 @@
+package prims
+
+import (
+	"flag"
+	"fmt"
+	"go/format"
+	"math"
+	"os"
+	"path"
+	"reflect"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// The generator of package ad's methods lives here so that the table need not
+// be exported.
+
+var update = flag.Bool("update", false, "rewrite the generated methods of package ad")
+
+const generatedFile = "../methods_gen.go"
+
+func TestGeneratedCodeIsCurrent(t *testing.T) {
+	want, err := format.Source([]byte(generate()))
+	require.NoError(t, err)
+	if *update {
+		require.NoError(t, os.WriteFile(generatedFile, want, 0o644))
+	}
+	got, err := os.ReadFile(generatedFile)
+	require.NoError(t, err)
+	require.Equal(t, string(want), strings.ReplaceAll(string(got), "\r\n", "\n"), "run go generate ./...")
+}
+
+func generate() string {
+	var b strings.Builder
+	b.WriteString(`// Code generated from the table in package prims by go generate. DO NOT EDIT.
+
+package ad
+
+import (
+	"math"
+
+	"github.com/ad/ad/internal/special"
+	"github.com/ad/ad/prims"
+)
+`)
+	for _, op := range All() {
+		if table[op].doc == "" {
+			continue
+		}
+		m := method{op, []string{"a.v", "b.v", "c.v"}[:op.Arity()]}
+		fmt.Fprintf(&b, "\n// %s returns %s.\nfunc (a Var) %[1]s(%[3]s) Var {\n%s\n}\n", m.name(),
+			strings.ReplaceAll(table[op].doc, "\n", "\n// "), []string{"", "b Var", "b, c Var"}[op.Arity()-1], m.body())
+		if op == Add || op == Mul || op == Pow {
+			m.operands = []string{"a.v", "c"}
+			fmt.Fprintf(&b, "\n// %sConst is %[1]s with a constant operand.\nfunc (a Var) %[1]sConst(c float64) Var {\n%s\n}\n",
+				m.name(), m.unaryBody("c"))
+		}
+	}
+	return b.String()
+}
+
+// A method is a primitive with Go expressions for its operands.
+type method struct {
+	op       Op
+	operands []string
+}
+
+// name turns "erf_derivative" into "ErfDerivative".
+func (m method) name() string {
+	words := strings.Split(strings.NewReplacer("logaddexp", "log_add_exp", "muladd", "mul_add").Replace(m.op.String()), "_")
+	for i, word := range words {
+		words[i] = strings.ToUpper(word[:1]) + word[1:]
+	}
+	return strings.Join(words, "")
+}
+
+func (m method) body() string {
+	rules, op := table[m.op].rules, "prims."+m.name()
+	switch {
+	case m.op.Routes():
+		return fmt.Sprintf("if %s != 0 {\nreturn route(%s, [3]Var{a, b}, 0)\n}\nreturn route(%[2]s, [3]Var{a, b}, 1)",
+			m.source(rules[0].args[0], ""), op)
+	case rules[0] == nil:
+		return fmt.Sprintf("return flat(%s, a, %s, %s)", op, []string{"Var{}", "b"}[len(rules)-1], m.value())
+	case len(rules) == 1:
+		return m.unaryBody("0")
+	case len(rules) == 3:
+		return fmt.Sprintf("return nary(%s, [3]Var{a, b, c}, %s, [3]float64{%s, %s, %s})",
+			op, m.value(), m.partial(0), m.partial(1), m.partial(2))
+	case cheap(rules[0]) && cheap(rules[1]):
+		return fmt.Sprintf("return binary(%s, a, b, %s, %s, %s)", op, m.value(), m.partial(0), m.partial(1))
+	}
+	return fmt.Sprintf(`z := %s
+		var da, db float64
+		if a.r != nil {
+			da = %s
+		}
+		if b.r != nil {
+			db = %s
+		}
+		return binary(%s, a, b, z, da, db)`, m.value(), m.source(rules[0], "z"), m.source(rules[1], "z"), op)
+}
+
+func (m method) unaryBody(second string) string {
+	rule := table[m.op].rules[0]
+	if cheap(rule) && operators[m.op] != "" {
+		return fmt.Sprintf("return unary(prims.%s, a, %s, %s, %s)", m.name(), second, m.value(), m.partial(0))
+	}
+	return fmt.Sprintf("z := %s\nif a.r == nil {\nreturn Const(z)\n}\nreturn unary(prims.%s, a, %s, z, %s)",
+		m.value(), m.name(), second, m.source(rule, "z"))
+}
+
+func (m method) value() string        { return apply(m.op, m.operands) }
+func (m method) partial(i int) string { return m.source(table[m.op].rules[i], group(m.value())) }
+
+// source returns e in Go, with z standing for the result.
+func (m method) source(e *expr, z string) string {
+	switch e.kind {
+	case operand:
+		return m.operands[e.index]
+	case result:
+		return z
+	case literal:
+		if math.IsInf(e.value, 0) {
+			return fmt.Sprintf("math.Inf(%g)", math.Copysign(1, e.value))
+		}
+		return strconv.FormatFloat(e.value, 'g', -1, 64)
+	}
+	var args []string
+	for _, a := range e.args {
+		s := m.source(a, z)
+		if operators[e.op] != "" && a.kind == call && operators[a.op] != "" {
+			s = group(s)
+		}
+		args = append(args, s)
+	}
+	return apply(e.op, args)
+}
+
+func group(s string) string { return "(" + s + ")" }
+
+// Operators cost less of the inlining budget than calls, and the methods of
+// these primitives must inline.
+var operators = map[Op]string{
+	Add: "%s + %s", Sub: "%s - %s", Mul: "%s * %s", Div: "%s / %s",
+	Neg: "-%s", Square: "%s * %[1]s", Recip: "1 / %s",
+}
+
+func apply(op Op, args []string) string {
+	if layout := operators[op]; layout != "" && len(args) == 1 {
+		return fmt.Sprintf(layout, args[0])
+	} else if layout != "" {
+		return fmt.Sprintf(layout, args[0], args[1])
+	}
+	f := table[op].value
+	pc := reflect.ValueOf(f.unary).Pointer() | reflect.ValueOf(f.binary).Pointer() | reflect.ValueOf(f.ternary).Pointer()
+	return path.Base(runtime.FuncForPC(pc).Name()) + "(" + strings.Join(args, ", ") + ")"
+}
+
+// cheap reports whether e costs less than testing whether it is needed.
+func cheap(e *expr) bool {
+	costly := func(a *expr) bool { return !cheap(a) }
+	return e.kind != call || operators[e.op] != "" && !slices.ContainsFunc(e.args, costly)
+}

@@ -1,0 +1,140 @@
+package ad
+
+import (
+	"math"
+
+	"github.com/ad/ad/internal/special"
+)
+
+// Sum returns the sum of xs as one node.
+func Sum(xs []Var) Var {
+	r := owner(xs)
+	var sum float64
+	if r == nil {
+		for _, x := range xs {
+			sum += x.v
+		}
+		return Const(sum)
+	}
+	slots, partials := r.spare("Sum", xs)
+	n := 0
+	for _, x := range xs {
+		sum += x.v
+		if x.r != nil {
+			slots[n], partials[n] = r.slot("Sum", x), 1
+			n++
+		}
+	}
+	return r.newVar(r.tape.AppendN(n), sum)
+}
+
+// Dot returns Σ a[i]·b[i] as one node. The lengths must be equal.
+func Dot(a, b []Var) Var {
+	must(checkLen("Dot", "b", len(b), len(a)))
+	var sum float64
+	for i := range a {
+		sum += special.Mul(a[i].v, b[i].v)
+	}
+	r := owner(a)
+	if r == nil {
+		if r = owner(b); r == nil {
+			return Const(sum)
+		}
+	}
+	slots, partials := r.spare("Dot", a, b)
+	n := 0
+	// One side after the other, so that consecutive slots stay together for the sweep.
+	for range 2 {
+		for i, x := range a {
+			if x.r != nil {
+				slots[n], partials[n] = r.slot("Dot", x), b[i].v
+				n++
+			}
+		}
+		a, b = b, a
+	}
+	return r.newVar(r.tape.AppendN(n), sum)
+}
+
+// DotConst returns Σ a[i]·c[i] as one node. The lengths must be equal.
+func DotConst(a []Var, c []float64) Var {
+	must(checkLen("DotConst", "c", len(c), len(a)))
+	var sum float64
+	for i := range a {
+		sum += special.Mul(a[i].v, c[i])
+	}
+	r := owner(a)
+	if r == nil {
+		return Const(sum)
+	}
+	return r.node("DotConst", a, sum, c)
+}
+
+// Norm returns the Euclidean norm of xs as one node, with no overflow or
+// underflow on the way. Its gradient at the zero vector is 0.
+func Norm(xs []Var) Var {
+	var largest float64
+	for _, x := range xs {
+		largest = special.Max(largest, math.Abs(x.v))
+	}
+	scale := normScale(Const(largest)).v
+	var sum float64
+	for _, x := range xs {
+		sum += special.Square(x.v * scale)
+	}
+	root := math.Sqrt(sum)
+	return weighted("Norm", xs, root/scale, func(x float64) float64 {
+		if root == 0 {
+			return 0
+		}
+		return x * scale / root
+	})
+}
+
+// normScale returns a power of two by which numbers up to largest can be
+// multiplied and then squared safely.
+func normScale(largest Var) Var {
+	small := Where(largest.Step(Const(0x1p-400)), Const(1), Const(0x1p600))
+	return Where(largest.Step(Const(0x1p400)), Const(0x1p-600), small)
+}
+
+// LogSumExp returns log Σ exp(xs[i]) as one node, without overflow. Of nothing,
+// or of only −Inf, it is −Inf with a zero gradient.
+func LogSumExp(xs []Var) Var {
+	largest := math.Inf(-1)
+	for _, x := range xs {
+		largest = special.Max(largest, x.v)
+	}
+	shift := finiteOrZero(Const(largest)).v
+	var sum float64
+	for _, x := range xs {
+		sum += special.Exp(x.v - shift)
+	}
+	return weighted("LogSumExp", xs, shift+special.Log(sum), func(x float64) float64 {
+		if sum == 0 {
+			return 0
+		}
+		return special.Exp(x-shift) / sum
+	})
+}
+
+func finiteOrZero(a Var) Var {
+	return Where(Const(math.MaxFloat64).Step(a.Abs()), a, Var{})
+}
+
+// weighted records a node with the value z and the given partial by each of xs.
+func weighted(op string, xs []Var, z float64, partial func(x float64) float64) Var {
+	r := owner(xs)
+	if r == nil {
+		return Const(z)
+	}
+	slots, partials := r.spare(op, xs)
+	n := 0
+	for _, x := range xs {
+		if x.r != nil {
+			slots[n], partials[n] = r.slot(op, x), partial(x.v)
+			n++
+		}
+	}
+	return r.newVar(r.tape.AppendN(n), z)
+}

@@ -1,0 +1,145 @@
+package ad
+
+import (
+	"errors"
+	"runtime"
+
+	"github.com/ad/ad/internal/fault"
+)
+
+// A Tape records operations as they run, for a later sweep in reverse. Reuse
+// one: once it has grown to fit, recording and sweeping allocate nothing.
+//
+// A Tape and its variables belong to one goroutine at a time. The zero Tape is
+// like the result of NewTape with no options.
+type Tape struct {
+	// Behind a pointer, so that a copy of a Tape cannot outlive the memory.
+	r *recorder
+}
+
+// NewTape returns an empty tape. Its memory is mapped on first use, and lies
+// outside the Go heap; release it with [Tape.Close].
+func NewTape(opts ...Option) *Tape {
+	r := new(recorder)
+	r.tape.SetMaxBytes(newConfig(opts).maxBytes)
+	return &Tape{r}
+}
+
+func (t *Tape) recorder() *recorder {
+	if t.r == nil {
+		*t = *NewTape()
+	}
+	return t.r
+}
+
+// Var returns a new input variable with the value x.
+func (t *Tape) Var(x float64) Var {
+	r := t.recorder()
+	if !r.tape.HasRoom() {
+		must(r.checkOpen("Var"))
+		r.reserve("Var", 1, 0)
+	}
+	return r.newVar(r.tape.Append0(), x)
+}
+
+// Backward computes the derivative of y by every variable on the tape, to be
+// read with [Var.Adjoint]. It clears all adjoints first and keeps the tape, so
+// it can be repeated.
+func (t *Tape) Backward(y Var) {
+	t.recorder().backward("Backward", []Var{y}, []float64{1})
+}
+
+// BackwardFrom is Backward for Σ seeds[i]·ys[i], in one sweep: the product of
+// the transposed Jacobian with seeds.
+func (t *Tape) BackwardFrom(ys []Var, seeds []float64) {
+	must(checkLen("BackwardFrom", "seeds", len(seeds), len(ys)))
+	t.recorder().backward("BackwardFrom", ys, seeds)
+}
+
+// Gradient resets the tape, records f at x and sweeps. It stores the gradient
+// in grad, which must be as long as x, and returns the value. On an error, grad
+// is unchanged.
+func (t *Tape) Gradient(grad []float64, f Func, x []float64) (value float64, err error) {
+	const op = "Gradient"
+	if err := checkLen(op, "grad", len(grad), len(x)); err != nil {
+		return 0, err
+	}
+	defer fault.Catch(&err)
+	r := t.recorder()
+	inputs := r.begin(op, x)
+	base := r.base
+	y := f(inputs)
+	r.gradient(op, grad, y, base)
+	return y.v, nil
+}
+
+// Jacobian resets the tape, records f at x and sweeps once for each result. It
+// stores the results in y, and ∂y[i]/∂x[j] in jac[i*len(x)+j].
+func (t *Tape) Jacobian(jac, y []float64, f VectorFunc, x []float64) (err error) {
+	const op = "Jacobian"
+	if int64(len(jac)) != int64(len(y))*int64(len(x)) {
+		return fault.New(op, ErrShape, "jac has length %d, want %d×%d", len(jac), len(y), len(x))
+	}
+	defer fault.Catch(&err)
+	r := t.recorder()
+	inputs := r.begin(op, x)
+	base := r.base
+	outputs := resize(r.outputs, len(y))
+	r.outputs = outputs
+	clear(outputs)
+	f(outputs, inputs)
+	r.check(op, outputs)
+	for i, out := range outputs {
+		r.gradient(op, jac[i*len(x):][:len(x)], out, base)
+		y[i] = out.v
+	}
+	return nil
+}
+
+// gradient stores in grad the derivatives of y by the inputs, which were the
+// first variables when the tape had the given base.
+func (r *recorder) gradient(op string, grad []float64, y Var, base uint64) {
+	r.backward(op, []Var{y}, []float64{1})
+	if r.base != base {
+		panic(fault.New(op, ErrStale, "the function reset the tape that was recording it"))
+	}
+	copy(grad, r.tape.Adjoints())
+	runtime.KeepAlive(r)
+}
+
+// Reset empties the tape and keeps its memory. Its variables become stale.
+func (t *Tape) Reset() { t.recorder().reset() }
+
+// Release is Reset, but gives the memory back. The tape grows again when used.
+func (t *Tape) Release() error {
+	r := t.recorder()
+	r.reset()
+	r.inputs, r.outputs = nil, nil
+	if err := r.tape.Release(); err != nil {
+		return fault.Wrap("Release", errors.Join(ErrMap, err))
+	}
+	return nil
+}
+
+// Close gives the memory back and ends the use of the tape and its variables.
+// Closing again does nothing. A tape that is dropped unclosed is released when
+// the garbage collector finds it, which may be much later.
+func (t *Tape) Close() error {
+	t.recorder().closed = true
+	return t.Release()
+}
+
+// TapeStats describes the size of a tape.
+type TapeStats struct {
+	Nodes       int   // inputs and results of operations since the last reset
+	Edges       int   // their operands, constants aside
+	Bytes       int64 // the memory in use, which WithMaxBytes limits
+	PeakBytes   int64 // the most that Bytes has ever been
+	MappedBytes int64 // the memory held, in use or not
+}
+
+// Stats returns the size of the tape.
+func (t *Tape) Stats() TapeStats {
+	s := &t.recorder().tape
+	return TapeStats{s.Nodes(), s.Edges(), s.Bytes(), s.PeakBytes(), s.MappedBytes()}
+}
