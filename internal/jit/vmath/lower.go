@@ -1,9 +1,20 @@
 package vmath
 
-import "github.com/ad/ad/prims"
+import (
+	"slices"
+
+	"github.com/ad/ad/prims"
+)
 
 // Lower builds op applied to args. It returns false, having built nothing, for
 // a primitive that has no vector form and must be computed in Go.
+//
+// Arithmetic, comparisons and selections agree with [prims.Op.Eval] bit for
+// bit, except for the payload of a NaN and the sign of a zero from mulzero.
+// Elementary functions are within 2 ulp of the true value, and have the special
+// values of package math. There are two exceptions: logaddexp has the error of
+// the formula max(x, y) + log1p(exp(−|x − y|)), and sin and cos exit to Go
+// beyond ±2⁴⁰.
 func Lower(b Builder, op prims.Op, args ...Value) (Value, bool) {
 	name := op.String()
 	if f, ok := unary[name]; ok {
@@ -18,6 +29,12 @@ func Lower(b Builder, op prims.Op, args ...Value) (Value, bool) {
 	return 0, false
 }
 
+// named returns a primitive that package prims does not export.
+func named(name string) prims.Op {
+	all := prims.All()
+	return all[slices.IndexFunc(all, func(op prims.Op) bool { return op.String() == name })]
+}
+
 // The tables go by name, since package prims does not export every primitive.
 var (
 	unary = map[string]func(b lanes, x Value) Value{
@@ -28,6 +45,25 @@ var (
 		"square":        lanes.square,
 		"recip":         lanes.recip,
 		"sqrt":          lanes.sqrt,
+
+		"exp":                lanes.exp,
+		"exp2":               lanes.exp2,
+		"expm1":              lanes.expm1,
+		"log":                lanes.log,
+		"log2":               lanes.log2,
+		"log10":              lanes.log10,
+		"log1p":              lanes.log1p,
+		"sin":                lanes.sin,
+		"cos":                lanes.cos,
+		"atan":               lanes.atan,
+		"sinh":               lanes.sinh,
+		"cosh":               lanes.cosh,
+		"tanh":               lanes.tanh,
+		"sigmoid":            lanes.sigmoid,
+		"sigmoid_derivative": lanes.sigmoidDerivative,
+		"softplus":           lanes.softplus,
+		"erf":                lanes.erf,
+		"erf_derivative":     lanes.erfDerivative,
 	}
 	binary = map[string]func(b lanes, x, y Value) Value{
 		"add":     lanes.add,
@@ -40,9 +76,15 @@ var (
 		"step":    lanes.step,
 		"less":    lanes.isLess,
 		"equal":   lanes.isEqual,
+
+		"pow":       lanes.pow,
+		"hypot":     lanes.hypot,
+		"logaddexp": lanes.logAddExp,
 	}
 	ternary = map[string]func(b lanes, x, y, w Value) Value{
 		"muladd": lanes.mulAdd,
 		"where":  lanes.where,
+
+		"hypot_derivative": lanes.hypotDerivative,
 	}
 )

@@ -19,12 +19,12 @@ func (b lanes) max(x, y Value) Value { return b.or(b.Op(Larger, y, x), b.isNaN(y
 func (b lanes) truth(mask Value) Value   { return b.and(mask, b.num(1)) }
 func (b lanes) step(x, y Value) Value    { return b.truth(b.Op(LessEq, y, x)) }
 func (b lanes) isLess(x, y Value) Value  { return b.truth(b.less(x, y)) }
-func (b lanes) isEqual(x, y Value) Value { return b.truth(b.Op(Equal, x, y)) }
+func (b lanes) isEqual(x, y Value) Value { return b.truth(b.equal(x, y)) }
 
 func (b lanes) where(cond, x, y Value) Value { return b.choose(b.nonzero(cond), x, y) }
 func (b lanes) mulZero(x, y Value) Value     { return b.mul(x, b.and(y, b.nonzero(x))) }
 
 func (b lanes) sign(x Value) Value {
-	unit := b.or(b.and(x, b.Bits(signBit)), b.num(1))
+	unit := b.or(b.signOf(x), b.num(1))
 	return b.choose(b.less(b.num(0), b.abs(x)), unit, x)
 }
