@@ -1,0 +1,41 @@
+// Package optim hands functions written against package ad to gonum's
+// optimisers, with exact gradients.
+//
+// # One evaluation per point
+//
+// gonum asks for the value and the gradient in separate calls. The first call
+// at a point computes both and keeps the other for the second. Nothing is
+// handed out twice, so a problem may be minimised again after its data have
+// changed. Once warm, an evaluation does not allocate.
+//
+// # Errors
+//
+// gonum evaluates on goroutines of its own, where a panic would end the
+// process and no caller could recover it. So an evaluation that fails gives
+// NaN, and the problem's Status stops the run: [optimize.Minimize] returns the
+// error. A panic in the objective itself is reported in the same way, with its
+// stack, and is wrapped if its value is an error. A problem that has failed
+// stays failed; its tape or program remains usable in a new one.
+//
+// # Concurrency
+//
+// A problem is safe for concurrent use, as [optimize.Settings.Concurrent]
+// requires, but evaluates one point at a time, so the objective may keep
+// scratch space between calls.
+package optim
+
+import (
+	"gonum.org/v1/gonum/optimize"
+
+	"github.com/ad/ad"
+)
+
+// Problem returns the problem of minimising f, which it records on t.
+//
+// Every evaluation resets t, so nothing else may use the tape during a run.
+// The caller still owns it: closing t releases the problem's memory.
+func Problem(t *ad.Tape, f ad.Func) optimize.Problem {
+	return newProblem(func(grad, x []float64) (float64, error) {
+		return t.Gradient(grad, f, x)
+	})
+}
