@@ -1,0 +1,111 @@
+// Package bench measures package ad against three baselines on a set of
+// problems: the plain float64 function, a gradient derived by hand, and a tape
+// of closures. Command adbench is its front end.
+//
+// A way of evaluating a problem is called an engine. Every engine but "plain"
+// computes the value and the whole gradient in each call. Problems and engines
+// may be added, and the structs here may gain fields.
+package bench
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/ad/ad/bench/internal/problem"
+)
+
+// A Problem describes a benchmark problem and the sizes at which it can run.
+type Problem struct {
+	Name string
+	Unit string // what the size counts, such as "rows"
+
+	MinSize, DefaultSize, MaxSize int
+}
+
+// Problems returns the problems that [Run] knows.
+func Problems() []Problem {
+	list := make([]Problem, len(problem.All))
+	for i, s := range problem.All {
+		list[i] = Problem{s.Name, s.Unit, s.MinSize, s.DefaultSize, s.MaxSize}
+	}
+	return list
+}
+
+// Engines returns the names of the engines that [Run] knows.
+func Engines() []string {
+	names := make([]string, len(engines))
+	for i, e := range engines {
+		names[i] = e.name
+	}
+	return names
+}
+
+// Run checks, times and minimises the problems that c selects. It returns one
+// result for each problem, size and engine, nested in that order. An engine
+// that disagrees with the hand-written gradient is an error.
+//
+// Allocations are counted for the whole process, which should otherwise be idle.
+func Run(c Config) ([]Result, error) {
+	workloads, engines, err := c.plan()
+	if err != nil {
+		return nil, err
+	}
+	var results []Result
+	for i, w := range workloads {
+		progress := func(activity string) {
+			if c.Progress != nil {
+				c.Progress(fmt.Sprintf("[%d/%d] %v: %s", i+1, len(workloads), w, activity))
+			}
+		}
+		r, err := w.run(c, engines, progress)
+		if err != nil {
+			return nil, fmt.Errorf("%v: %w", w, err)
+		}
+		results = append(results, r...)
+	}
+	return results, nil
+}
+
+// A workload is one problem at one size.
+type workload struct {
+	problem.Spec
+	size int
+}
+
+func (w workload) String() string { return fmt.Sprintf("%s, %d %s", w.Name, w.size, w.Unit) }
+
+func (w workload) run(c Config, engines []engine, progress func(string)) (_ []Result, err error) {
+	model := w.New(w.size)
+	x := model.Start()
+	results := make([]Result, len(engines))
+	evaluators := make([]evaluator, len(engines))
+	for i, e := range engines {
+		progress("checking " + e.name)
+		results[i] = Result{Problem: w.Name, Size: w.size, Inputs: len(x), Engine: e.name}
+		if evaluators[i], err = e.open(model); err != nil {
+			return nil, fmt.Errorf("%s: %w", e.name, err)
+		}
+		defer func() { err = errors.Join(err, evaluators[i].close()) }()
+		if results[i].Disagreement, err = check(evaluators[i], model); err != nil {
+			return nil, fmt.Errorf("%s: %w", e.name, err)
+		}
+	}
+
+	progress("timing")
+	if err := measure(results, evaluators, x, c); err != nil {
+		return nil, err
+	}
+
+	for i, e := range evaluators {
+		if e.describe != nil {
+			e.describe(&results[i])
+		}
+		if e.problem.Func != nil && c.Minimize > 0 {
+			progress("minimising with " + engines[i].name)
+			if results[i].Minimum, err = minimize(e.problem, x, c.Minimize); err != nil {
+				return nil, fmt.Errorf("%s: %w", engines[i].name, err)
+			}
+		}
+	}
+	return results, nil
+}

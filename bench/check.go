@@ -1,0 +1,55 @@
+package bench
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ad/ad/bench/internal/problem"
+)
+
+// tolerance allows for sums of millions of terms taken in another order.
+const tolerance = 1e-9
+
+// check compares e with the plain value and the hand-written gradient, and
+// returns the largest relative difference. It tries a second point as well as
+// the start, where a compiled program was traced.
+func check(e evaluator, m problem.Model) (float64, error) {
+	x := m.Start()
+	got, want := make([]float64, len(x)), make([]float64, len(x))
+	rng := rand.New(rand.NewPCG(3, 4))
+	var worst float64
+	for range 2 {
+		for i := range got {
+			got[i] = math.NaN() // so that an element left unwritten shows
+		}
+		value, err := e.call(got, x)
+		if err != nil {
+			return 0, err
+		}
+		plain := m.Plain(x)
+		diff := math.Abs((value - plain) / plain)
+		if !(diff <= tolerance) {
+			return 0, fmt.Errorf("value is %v, but the plain function gives %v", value, plain)
+		}
+		worst = max(worst, diff)
+
+		if !e.valueOnly {
+			m.Hand(want, x)
+			scale := floats.Norm(want, math.Inf(1))
+			for i := range want {
+				diff := math.Abs(got[i]-want[i]) / scale
+				if !(diff <= tolerance) {
+					return 0, fmt.Errorf("gradient[%d] is %v, but by hand it is %v", i, got[i], want[i])
+				}
+				worst = max(worst, diff)
+			}
+		}
+		for i := range x {
+			x[i] += 0.1 * rng.NormFloat64()
+		}
+	}
+	return worst, nil
+}

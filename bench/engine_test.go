@@ -1,0 +1,117 @@
+package bench
+
+import (
+	"fmt"
+	"math"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ad/ad"
+	"github.com/ad/ad/bench/internal/problem"
+	"github.com/ad/ad/optim"
+)
+
+func open(tb testing.TB, e engine, m problem.Model) evaluator {
+	tb.Helper()
+	ev, err := e.open(m)
+	require.NoError(tb, err)
+	tb.Cleanup(func() { assert.NoError(tb, ev.close()) })
+	return ev
+}
+
+func TestEnginesAgree(t *testing.T) {
+	for _, spec := range problem.All {
+		sizes := []int{spec.MinSize, 7, 33}
+		if !testing.Short() {
+			sizes = append(sizes, spec.DefaultSize)
+		}
+		for _, size := range sizes {
+			m := spec.New(size)
+			for _, e := range engines {
+				t.Run(fmt.Sprintf("%s/%d/%s", spec.Name, size, e.name), func(t *testing.T) {
+					disagreement, err := check(open(t, e, m), m)
+					require.NoError(t, err)
+					assert.Less(t, disagreement, 1e-12)
+				})
+			}
+		}
+	}
+}
+
+func TestOnlyTheClosureTapeAllocates(t *testing.T) {
+	for _, spec := range problem.All {
+		m := spec.New(20)
+		x := m.Start()
+		grad := make([]float64, len(x))
+		for _, e := range engines {
+			t.Run(spec.Name+"/"+e.name, func(t *testing.T) {
+				ev := open(t, e, m)
+				var err error
+				allocs := testing.AllocsPerRun(10, func() { _, err = ev.call(grad, x) })
+				require.NoError(t, err)
+				assert.Equal(t, e.name == "closure", allocs > 0, "%v allocations", allocs)
+			})
+		}
+	}
+}
+
+func TestCheckRejectsWrongAnswers(t *testing.T) {
+	m := problem.All[0].New(5)
+	for name, call := range map[string]func(grad, x []float64) float64{
+		"value":     func(grad, x []float64) float64 { return m.Hand(grad, x) * (1 + 1e-6) },
+		"NaN":       func(grad, x []float64) float64 { m.Hand(grad, x); return math.NaN() },
+		"unwritten": func(_, x []float64) float64 { return m.Plain(x) },
+		"frozen":    func(grad, x []float64) float64 { m.Hand(grad, m.Start()); return m.Plain(x) },
+	} {
+		_, err := check(evaluator{call: func(grad, x []float64) (float64, error) { return call(grad, x), nil }}, m)
+		assert.Error(t, err, name)
+	}
+}
+
+func TestMinimizeConverges(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes thousands of gradients")
+	}
+	for _, spec := range problem.All {
+		t.Run(spec.Name, func(t *testing.T) {
+			m := spec.New(spec.DefaultSize / 4)
+			tape := ad.NewTape()
+			defer tape.Close()
+			minimum, err := minimize(optim.Problem(tape, m.AD), m.Start(), time.Hour)
+			require.NoError(t, err)
+			assert.Equal(t, "converged", minimum.Status)
+			assert.Less(t, minimum.Value, minimum.Start)
+		})
+	}
+}
+
+func TestMinimizeReportsEngineFailure(t *testing.T) {
+	tape := ad.NewTape()
+	require.NoError(t, tape.Close())
+	m := problem.All[0].New(2)
+	_, err := minimize(optim.Problem(tape, m.AD), m.Start(), time.Hour)
+	assert.ErrorIs(t, err, ad.ErrClosed)
+}
+
+func BenchmarkGradient(b *testing.B) {
+	for _, spec := range problem.All {
+		for _, e := range engines {
+			b.Run(fmt.Sprintf("problem=%s/size=%d/engine=%s", spec.Name, spec.DefaultSize, e.name), func(b *testing.B) {
+				m := spec.New(spec.DefaultSize)
+				ev, x := open(b, e, m), m.Start()
+				grad := make([]float64, len(x))
+				_, err := check(ev, m)
+				require.NoError(b, err)
+				b.ReportAllocs()
+				for b.Loop() {
+					if _, err := ev.call(grad, x); err != nil {
+						b.Fatal(err)
+					}
+				}
+			})
+		}
+	}
+}

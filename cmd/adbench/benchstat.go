@@ -1,0 +1,27 @@
+package main
+
+import (
+	"fmt"
+	"io"
+)
+
+// writeBenchstat prints one line for each round in the format of go test -bench,
+// under the names that package bench's own benchmarks have. To compare the
+// engines, give the output to benchstat -col /engine.
+func writeBenchstat(w io.Writer, rep report) error {
+	fmt.Fprintf(w, "goos: %s\ngoarch: %s\npkg: github.com/ad/ad/bench\n", rep.OS, rep.Arch)
+	if rep.CPU != "" {
+		fmt.Fprintf(w, "cpu: %s\n", rep.CPU)
+	}
+	fmt.Fprintf(w, "cpu-path: %s\n", rep.Path)
+	for _, r := range rep.Results {
+		name := fmt.Sprintf("problem=%s/size=%d/engine=%s", r.Problem, r.Size, r.Engine)
+		for _, ns := range r.Samples {
+			fmt.Fprintf(w, "BenchmarkGradient/%s\t%d\t%.2f ns/op\t%d B/op\t%d allocs/op\n", name, r.Calls, ns, r.AllocBytes, r.Allocs)
+		}
+		if r.Compile > 0 {
+			fmt.Fprintf(w, "BenchmarkCompile/%s\t1\t%d ns/op\n", name, r.Compile)
+		}
+	}
+	return nil
+}

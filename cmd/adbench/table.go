@@ -1,0 +1,113 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+)
+
+// writeTable prints the report for a person to read.
+func writeTable(w io.Writer, rep report) error {
+	fmt.Fprintf(w, "%s %s/%s, %s path", rep.Go, rep.OS, rep.Arch, rep.Path)
+	if rep.CPU != "" {
+		fmt.Fprintf(w, ", %s", rep.CPU)
+	}
+	fmt.Fprintln(w)
+	writeTimes(w, rep)
+	writeCompilations(w, rep.Results)
+	writeMinima(w, rep.Results)
+
+	var worst float64
+	for _, r := range rep.Results {
+		worst = max(worst, r.Disagreement)
+	}
+	fmt.Fprintf(w, "\nAll engines agree: the largest relative difference is %.1e.\n", worst)
+	return nil
+}
+
+func writeTimes(w io.Writer, rep report) {
+	rows := [][]string{{"problem", "size", "engine", "time", "÷ plain", "speed-up over closure", "allocs", "memory"}}
+	for i, r := range rep.Results {
+		var problem, size string
+		if r.Engine == "plain" {
+			problem, size = r.Problem, strconv.Itoa(r.Size)
+			if i > 0 {
+				rows = append(rows, nil)
+			}
+		}
+		rows = append(rows, []string{
+			problem, size, r.Engine, formatTime(r.Time), formatRatio(r.ToPlain), formatRatio(r.OverClosure),
+			strconv.FormatInt(r.Allocs, 10), formatBytes(r.Bytes),
+		})
+	}
+	if len(rep.Results) > len(rep.Geomean) {
+		rows = append(rows, nil)
+		label := "geomean"
+		for _, s := range rep.Geomean {
+			if s.Engine != "plain" {
+				rows = append(rows, []string{label, "", s.Engine, "", formatRatio(s.ToPlain), formatRatio(s.OverClosure)})
+				label = ""
+			}
+		}
+	}
+	title := fmt.Sprintf("Value plus gradient (plain: value only), median of %d rounds", len(rep.Results[0].Samples))
+	writeSection(w, title, "lrlrrrrr", rows)
+}
+
+func writeCompilations(w io.Writer, results []row) {
+	rows := [][]string{{"problem", "size", "engine", "compile time", "calls to break even with tape"}}
+	for _, r := range results {
+		if r.Compile > 0 {
+			calls := missing
+			if r.BreakEven > 0 {
+				calls = strconv.FormatInt(r.BreakEven, 10)
+			}
+			rows = append(rows, []string{r.Problem, strconv.Itoa(r.Size), r.Engine, formatTime(float64(r.Compile)), calls})
+		}
+	}
+	writeSection(w, "Compiling", "lrlrr", rows)
+}
+
+func writeMinima(w io.Writer, results []row) {
+	rows := [][]string{{"problem", "size", "engine", "from", "to", "iterations", "time", "status"}}
+	for _, r := range results {
+		if m := r.Minimum; m != nil {
+			rows = append(rows, []string{
+				r.Problem, strconv.Itoa(r.Size), r.Engine, fmt.Sprintf("%.6g", m.Start), fmt.Sprintf("%.6g", m.Value),
+				strconv.Itoa(m.Iterations), formatTime(float64(m.Time)), m.Status,
+			})
+		}
+	}
+	writeSection(w, "Minimising with L-BFGS", "lrlrrrrl", rows)
+}
+
+// writeSection prints a table under a title, unless it has only its heading row.
+func writeSection(w io.Writer, title, align string, rows [][]string) {
+	if len(rows) > 1 {
+		fmt.Fprintf(w, "\n%s\n\n", title)
+		writeColumns(w, align, rows)
+	}
+}
+
+// writeColumns lines up the cells of rows, to the left or right as the l or r
+// for that column in align says.
+func writeColumns(w io.Writer, align string, rows [][]string) {
+	widths := make([]int, len(align))
+	for _, cells := range rows {
+		for i, cell := range cells {
+			widths[i] = max(widths[i], len([]rune(cell)))
+		}
+	}
+	for _, cells := range rows {
+		var line strings.Builder
+		for i, cell := range cells {
+			width := widths[i]
+			if align[i] == 'l' {
+				width = -width
+			}
+			fmt.Fprintf(&line, "%*s  ", width, cell)
+		}
+		fmt.Fprintln(w, strings.TrimRight(line.String(), " "))
+	}
+}
