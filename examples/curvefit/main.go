@@ -1,0 +1,48 @@
+// Curvefit fits a damped oscillation to noisy samples by Levenberg-Marquardt,
+// with the Jacobian of the residuals taken from a tape.
+package main
+
+import (
+	"fmt"
+	"log"
+	"math"
+	"math/rand/v2"
+
+	"github.com/ad/ad"
+)
+
+// model is amplitude · exp(−damping·t) · cos(frequency·t).
+func model(p []ad.Var, t float64) ad.Var {
+	amplitude, damping, frequency := p[0], p[1], p[2]
+	return amplitude.Mul(damping.MulConst(-t).Exp()).Mul(frequency.MulConst(t).Cos())
+}
+
+// measure stands in for an experiment with amplitude 2, damping 0.3 and frequency 1.5.
+func measure() (times, values []float64) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	for i := range 200 {
+		t := float64(i) / 20
+		times = append(times, t)
+		values = append(values, 2*math.Exp(-0.3*t)*math.Cos(1.5*t)+0.005*rng.NormFloat64())
+	}
+	return times, values
+}
+
+func main() {
+	times, values := measure()
+	residuals := func(r, p []ad.Var) {
+		for i, t := range times {
+			r[i] = model(p, t).AddConst(-values[i])
+		}
+	}
+
+	tape := ad.NewTape()
+	defer tape.Close()
+	jacobian := func(jac, r, p []float64) error { return tape.Jacobian(jac, r, residuals, p) }
+
+	p, err := fit(jacobian, len(times), []float64{1, 1, 1})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("amplitude %.2f, damping %.2f, frequency %.2f\n", p[0], p[1], p[2])
+}

@@ -1,0 +1,36 @@
+// Minimize finds the minimum of the Rosenbrock function with gonum's L-BFGS,
+// taking exact gradients from one tape that every iteration reuses.
+package main
+
+import (
+	"fmt"
+	"log"
+
+	"gonum.org/v1/gonum/optimize"
+
+	"github.com/ad/ad"
+	"github.com/ad/ad/optim"
+)
+
+// rosenbrock is Σ 100(xᵢ₊₁ − xᵢ²)² + (xᵢ − 1)², which is least where every xᵢ is 1.
+func rosenbrock(x []ad.Var) ad.Var {
+	var sum ad.Var
+	for i := range len(x) - 1 {
+		valley := x[i+1].Sub(x[i].Square())
+		sum = sum.Add(valley.Square().MulConst(100)).Add(x[i].AddConst(-1).Square())
+	}
+	return sum
+}
+
+func main() {
+	tape := ad.NewTape()
+	defer tape.Close()
+
+	start := make([]float64, 5)
+	settings := &optimize.Settings{GradientThreshold: 1e-8}
+	result, err := optimize.Minimize(optim.Problem(tape, rosenbrock), start, settings, &optimize.LBFGS{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("minimum %.6f at %.6f\n", result.F, result.X)
+}
