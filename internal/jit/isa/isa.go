@@ -1,0 +1,124 @@
+// Package isa is the small instruction set that the code generator targets.
+// Packages amd64 and arm64 encode it.
+package isa
+
+import "github.com/ad/ad/internal/jit/vmath"
+
+// A Machine describes what the code generator must know of a processor.
+type Machine struct {
+	Lanes    int // float64s in a vector register, a power of two
+	Regs     int // vector registers, not counting any that the assembler keeps for itself
+	Pointers int // general registers from FirstPointer on
+	// FoldsLoads is set if a memory operand costs no extra instruction.
+	FoldsLoads bool
+	// OverwritesAddend is set if a fused multiply-add costs extra moves when
+	// its destination is one of its factors.
+	OverwritesAddend bool
+}
+
+// A Reg is a vector register.
+type Reg uint8
+
+// A GPR is a 64-bit general register, named for its role.
+type GPR uint8
+
+// The general registers.
+const (
+	Index        GPR = iota // a temporary, and the result that Return gives
+	Base                    // a temporary
+	Frame                   // the runner's frame
+	Row                     // the current row
+	Left                    // the number of lanes still to run
+	Fuel                    // the work that may be done before returning to Go
+	FirstPointer            // this and those after it hold addresses of cells
+)
+
+// A Mem is the address Base + Index·Scale + Disp. Scale is 0, 1, 4 or 8.
+type Mem struct {
+	Base, Index GPR
+	Scale       uint8
+	Disp        int32
+}
+
+// At returns the address base + disp.
+func At(base GPR, disp int32) Mem { return Mem{Base: base, Disp: disp} }
+
+// An Operand is a vector in a register or in memory.
+type Operand struct {
+	Mem      Mem
+	Reg      Reg
+	InMemory bool
+}
+
+// Operand returns the register's contents as an operand.
+func (r Reg) Operand() Operand { return Operand{Reg: r} }
+
+// Operand returns the memory at m as an operand.
+func (m Mem) Operand() Operand { return Operand{Mem: m, InMemory: true} }
+
+// Is reports whether the operand is the register r.
+func (o Operand) Is(r Reg) bool { return !o.InMemory && o.Reg == r }
+
+// A Jump is a jump whose target is yet to be given to [Assembler.Link].
+type Jump int
+
+// An Assembler appends instructions to a buffer.
+//
+// A count of lanes is a power of two, at most [Machine.Lanes]. An instruction
+// touches exactly that many cells of memory, at any alignment, and leaves the
+// other lanes of its destination register undefined. A destination may also be
+// an operand.
+type Assembler interface {
+	// Machine describes the processor.
+	Machine() Machine
+	// Code returns the instructions so far.
+	Code() []byte
+
+	// Op applies any operation but a shift. At most one operand is in memory,
+	// and those past the operation's arity are zero.
+	Op(op vmath.Op, lanes int, dst Reg, x, y, z Operand)
+	// Shift applies ShiftLeft or ShiftRight.
+	Shift(op vmath.Op, lanes int, dst Reg, src Operand, n uint8)
+	// Move copies src to dst.
+	Move(lanes int, dst Reg, src Operand)
+	// Store copies src to memory.
+	Store(lanes int, dst Mem, src Reg)
+	// Broadcast copies lane 0 of src to every lane of dst.
+	Broadcast(dst Reg, src Operand)
+	// Insert copies lane 0 of src to a lane of dst other than 0, and keeps the
+	// lanes below that.
+	Insert(dst Reg, lane int, src Operand)
+	// Extract copies a lane of src other than 0 to lane 0 of dst. If the lane
+	// is even, the next one goes to lane 1.
+	Extract(dst, src Reg, lane int)
+	// LoadInts converts int32s in memory to float64s.
+	LoadInts(lanes int, dst Reg, src Mem)
+	// StoreInts converts whole numbers to int32s in memory.
+	StoreInts(lanes int, dst Mem, src Reg)
+
+	// Set sets dst to n.
+	Set(dst GPR, n int64)
+	// Address sets dst to the address m itself.
+	Address(dst GPR, m Mem)
+	// LoadInt loads an int32 and extends its sign.
+	LoadInt(dst GPR, src Mem)
+	// LoadWord loads 64 bits.
+	LoadWord(dst GPR, src Mem)
+	// StoreWord stores 64 bits.
+	StoreWord(dst Mem, src GPR)
+
+	// Jump always jumps.
+	Jump() Jump
+	// JumpIfLess jumps if r < n, signed.
+	JumpIfLess(r GPR, n uint8) Jump
+	// JumpIfAtLeast jumps if r ≥ n, signed.
+	JumpIfAtLeast(r GPR, n uint8) Jump
+	// JumpIfAny jumps if any lane of the mask is set. It overwrites Index.
+	JumpIfAny(lanes int, mask Reg) Jump
+	// Link aims a jump at a position in the code.
+	Link(j Jump, target int)
+	// JumpVia jumps to the address that is stored at m.
+	JumpVia(m Mem)
+	// Return returns to Go.
+	Return()
+}
