@@ -1,0 +1,57 @@
+// Package oracle reads the reference values in testdata, for tests.
+package oracle
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+// A Number is a float64 that JSON may spell "NaN", "+Inf" or "-Inf".
+type Number float64
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (n *Number) UnmarshalJSON(text []byte) error {
+	f, err := strconv.ParseFloat(strings.Trim(string(text), `"`), 64)
+	*n = Number(f)
+	return err
+}
+
+// Floats converts numbers.
+func Floats(numbers []Number) []float64 {
+	floats := make([]float64, len(numbers))
+	for i, n := range numbers {
+		floats[i] = float64(n)
+	}
+	return floats
+}
+
+// A Scalar is a line of scalar.jsonl. A nil number is not to be checked.
+type Scalar struct {
+	Op         string
+	Args       []Number
+	Value      *Number
+	Grad, Hess []*Number
+	Hard       bool
+}
+
+// Read decodes the named file of the folder $AD_ORACLE, or else of dir.
+func Read[Case any](dir, name string) ([]Case, error) {
+	text, err := os.ReadFile(filepath.Join(cmp.Or(os.Getenv("AD_ORACLE"), dir), name))
+	if err != nil {
+		return nil, err
+	}
+	var cases []Case
+	for d := json.NewDecoder(strings.NewReader(string(text))); d.More(); {
+		var c Case
+		if err := d.Decode(&c); err != nil {
+			return nil, fmt.Errorf("%s, case %d: %w", name, len(cases)+1, err)
+		}
+		cases = append(cases, c)
+	}
+	return cases, nil
+}
