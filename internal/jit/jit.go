@@ -1,16 +1,83 @@
-// Package jit compiles kernels to machine code.
+// Package jit compiles kernels to machine code: AVX2 and FMA on amd64, NEON on arm64.
+//
+// One call runs a whole schedule, since each kernel ends by jumping to that of
+// the next row. A kernel goes through these passes, each linear in its size:
+//
+//	lower.go      instructions to nodes, which are machine operations
+//	contract.go   products into the sums that read them
+//	builder.go    merging of equal nodes, and with simplify.go, folding
+//	liveness.go   dead nodes dropped, uniform ones hoisted to a prologue
+//	plan.go       unrolling, and homes for values that last a whole row
+//	row.go        the loop, its tail and the accumulators
+//	emit.go       nodes to instructions, with registers.go and address.go
+//
+// They are written once, against the instruction set of package isa.
 package jit
 
 import (
 	"errors"
 	"fmt"
+	"runtime"
 
+	"github.com/ad/ad/arena"
+	"github.com/ad/ad/internal/cpu"
+	"github.com/ad/ad/internal/jit/amd64"
+	"github.com/ad/ad/internal/jit/arm64"
+	"github.com/ad/ad/internal/jit/isa"
 	"github.com/ad/ad/internal/vm"
 )
 
-// Compile returns a back end that runs the kernels as machine code. Where it
-// cannot, the error wraps [errors.ErrUnsupported] or arena.ErrMap, and the
-// caller should use [vm.NewInterpreter].
+// maxCodeBytes is the reach of a jump on arm64.
+const maxCodeBytes = 1 << 27
+
+// Compile returns a back end that runs the kernels as machine code, and does not
+// keep them. Where it cannot, the error wraps [errors.ErrUnsupported] or
+// [arena.ErrMap], and the caller should use [vm.NewInterpreter].
 func Compile(kernels []vm.Kernel) (vm.Backend, error) {
-	return nil, fmt.Errorf("machine code for %d kernels: %w", len(kernels), errors.ErrUnsupported)
+	if !cpu.SIMD {
+		return nil, fmt.Errorf("machine code for this %s build and processor: %w", runtime.GOARCH, errors.ErrUnsupported)
+	}
+	g, entries := generate(newAssembler(), kernels)
+	text := g.asm.Code()
+	if len(text) > maxCodeBytes {
+		return nil, fmt.Errorf("more than %d bytes of machine code: %w", maxCodeBytes, errors.ErrUnsupported)
+	}
+	code, err := arena.NewCode(text)
+	if err != nil {
+		return nil, err
+	}
+	b := &backend{
+		code: code, size: len(text),
+		image: g.frame.image, spaces: g.frame.spaces, endAt: int(g.frame.jumpsAt/8) + vm.End,
+		exits: g.exits, restore: g.restore,
+	}
+	for i, entry := range entries {
+		b.image[b.endAt+i] = uint64(code.Addr()) + uint64(entry)
+	}
+	return b, nil
+}
+
+func newAssembler() isa.Assembler {
+	if runtime.GOARCH == "arm64" {
+		return new(arm64.Assembler)
+	}
+	return new(amd64.Assembler)
+}
+
+// generate emits all the code. It returns the entry for vm.End, then for each kernel.
+func generate(asm isa.Assembler, kernels []vm.Kernel) (*generator, []int) {
+	var spaces int32
+	for _, k := range kernels {
+		for _, s := range k.Streams {
+			spaces = max(spaces, s.Space+1)
+		}
+	}
+	g := &generator{asm: asm, machine: asm.Machine(), frame: newLayout(int(spaces), len(kernels))}
+	g.emitStubs()
+	entries := append(make([]int, 0, 1+len(kernels)), g.finish)
+	for i := 0; i < len(kernels) && g.here() <= maxCodeBytes; i++ {
+		entries = append(entries, g.here())
+		g.emitKernel(&kernels[i])
+	}
+	return g, entries
 }

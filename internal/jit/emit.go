@@ -1,0 +1,214 @@
+package jit
+
+import (
+	"github.com/ad/ad/internal/jit/isa"
+	"github.com/ad/ad/internal/jit/vmath"
+)
+
+// A shape says how the block being emitted runs.
+type shape struct {
+	inLoop bool
+	lanes  int // in each instruction
+	copies int
+	sums   int // copies of each accumulator in use
+}
+
+// emitBlock emits the copies of a block node by node, so that their chains of
+// dependent instructions overlap.
+func (g *generator) emitBlock(block []value, s shape) {
+	g.shape, g.held = s, 0
+	for _, v := range block {
+		switch {
+		case g.usage[v].lazy:
+		case g.nodes[v].kind == patch:
+			g.emitPatch(v)
+		default:
+			for c := range s.copies {
+				g.emitNode(v, c)
+			}
+		}
+		if !s.inLoop && g.usage[v].loopUses > 0 {
+			g.hoist(v)
+		}
+	}
+}
+
+func (g *generator) emitNode(v value, c int) {
+	n := &g.nodes[v]
+	var dst isa.Reg
+	switch n.kind {
+	case arithmetic:
+		dst = g.emitArithmetic(v, c)
+	case shift:
+		g.fetch(v, c, false)
+		src := g.operand(n.args[0], c)
+		dst = g.reuse(v, c, 0, 0)
+		g.asm.Shift(n.op, g.lanes, dst, src, uint8(n.bits))
+	case load, integer:
+		dst = g.emitRead(v, c)
+	case field:
+		dst = g.allocate()
+		g.asm.LoadInts(1, dst, isa.At(isa.Row, int32(n.bits)))
+	case left:
+		dst = g.emitLeft(c)
+	case store, update:
+		g.emitWrite(v, c)
+	case accumulate:
+		g.emitAccumulate(v, c)
+	case carry:
+		g.fetch(v, c, true)
+		g.copyTo(1, g.usage[g.carried[n.stream]].home, g.operand(n.args[0], c))
+	}
+	g.consume(v, c, 0, 2)
+	if !n.kind.hasEffect() {
+		g.define(v, c, dst)
+	}
+}
+
+func (g *generator) emitArithmetic(v value, c int) isa.Reg {
+	n := &g.nodes[v]
+	g.fetch(v, c, true)
+	dst := g.reuse(v, c, g.firstReusable(n), 2)
+	g.asm.Op(n.op, g.lanes, dst, g.operand(n.args[0], c), g.operand(n.args[1], c), g.operand(n.args[2], c))
+	return dst
+}
+
+// startAccess fetches the operands of an access, and returns how many lanes
+// each instruction can cover.
+func (g *generator) startAccess(v value, c int) int {
+	n := &g.nodes[v]
+	g.fetch(v, c, false)
+	if n.args[0] != none {
+		g.asm.StoreInts(g.lanes, slot(indicesAt), g.operand(n.args[0], c).Reg)
+	}
+	if g.contiguous(n) {
+		return g.lanes
+	}
+	return 1
+}
+
+func (g *generator) emitRead(v value, c int) isa.Reg {
+	n := &g.nodes[v]
+	span := g.startAccess(v, c)
+	dst := g.reuse(v, c, 0, 0)
+	if n.kind == load {
+		g.asm.Move(span, dst, g.cell(n, c, 0).Operand())
+		for lane := span; lane < g.lanes; lane++ {
+			g.asm.Insert(dst, lane, g.cell(n, c, lane).Operand())
+		}
+		return dst
+	}
+	g.asm.LoadInts(span, dst, g.cell(n, c, 0))
+	if span < g.lanes {
+		t := g.allocate()
+		for lane := span; lane < g.lanes; lane++ {
+			g.asm.LoadInts(1, t, g.cell(n, c, lane))
+			g.asm.Insert(dst, lane, t.Operand())
+		}
+	}
+	return dst
+}
+
+// emitWrite finishes each lane of a scatter before it starts the next, which
+// keeps it right when they meet in a cell.
+func (g *generator) emitWrite(v value, c int) {
+	n := &g.nodes[v]
+	span := g.startAccess(v, c)
+	a, b := g.operand(n.args[1], c), g.operand(n.args[2], c)
+	var t isa.Reg
+	switch {
+	case span < g.lanes:
+		t = g.allocate()
+	case n.kind == update:
+		t = g.reuse(v, c, g.firstReusable(n), 2)
+	}
+	for lane := 0; lane < g.lanes; lane += span {
+		src := a.Reg
+		if lane > 0 {
+			g.asm.Extract(t, src, lane)
+			src = t
+		}
+		cell := g.cell(n, c, lane)
+		if n.kind == update {
+			g.combine(n.op, span, t, src.Operand(), b, cell.Operand())
+			src = t
+		}
+		g.asm.Store(span, cell, src)
+	}
+}
+
+func (g *generator) emitAccumulate(v value, c int) {
+	n, total := &g.nodes[v], g.usage[v].home
+	g.fetch(v, c, !total.InMemory)
+	a, b := g.operand(n.args[1], c), g.operand(n.args[2], c)
+	if total.InMemory {
+		t := g.reuse(v, c, g.firstReusable(n), 2)
+		g.combine(n.op, g.lanes, t, a, b, total)
+		g.asm.Store(g.lanes, total.Mem, t)
+		return
+	}
+	r := total.Reg + isa.Reg(c%g.sums)
+	g.combine(n.op, g.lanes, r, a, b, r.Operand())
+}
+
+// firstReusable returns the first operand whose register is a good destination for n.
+func (g *generator) firstReusable(n *node) int {
+	fused := vmath.MulAdd <= n.op && n.op <= vmath.NegMulAdd
+	switch {
+	case !fused || !g.machine.OverwritesAddend || g.free&^g.locked == 0:
+		return 0
+	case n.kind == arithmetic:
+		return 2
+	}
+	return 3
+}
+
+func (g *generator) combine(op vmath.Op, lanes int, dst isa.Reg, a, b, total isa.Operand) {
+	x, y, z := combine(op, a, b, total)
+	g.asm.Op(op, lanes, dst, x, y, z)
+}
+
+func (g *generator) emitLeft(c int) isa.Reg {
+	dst := g.allocate()
+	g.asm.StoreWord(slot(indicesAt), isa.Left)
+	g.asm.LoadInts(1, dst, slot(indicesAt))
+	if g.lanes > 1 {
+		g.asm.Broadcast(dst, dst.Operand())
+		g.asm.Op(vmath.Sub, g.lanes, dst, dst.Operand(), slot(countingAt+int32(8*c*g.lanes)).Operand(), isa.Operand{})
+	}
+	return dst
+}
+
+// hoist puts a value of the prologue in its home, in every lane.
+func (g *generator) hoist(v value) {
+	home := g.usage[v].home
+	r := home.Reg
+	if home.InMemory {
+		r = g.allocate()
+	}
+	if g.width > 1 {
+		g.asm.Broadcast(r, g.operand(v, 0))
+	} else {
+		g.asm.Move(1, r, g.operand(v, 0))
+	}
+	g.copyTo(g.width, home, r.Operand())
+	if g.usage[v].first == never {
+		g.discard(g.place(v, 0))
+	}
+	g.locked = 0
+}
+
+// copyTo copies between any two places.
+func (g *generator) copyTo(lanes int, dst, src isa.Operand) {
+	switch {
+	case !dst.InMemory:
+		g.asm.Move(lanes, dst.Reg, src)
+	case !src.InMemory:
+		g.asm.Store(lanes, dst.Mem, src.Reg)
+	default:
+		t := g.allocate()
+		g.asm.Move(lanes, t, src)
+		g.asm.Store(lanes, dst.Mem, t)
+		g.locked &^= 1 << t
+	}
+}

@@ -1,0 +1,15 @@
+//go:build !purego
+
+#include "funcdata.h"
+#include "go_asm.h"
+
+// func enter(code uintptr, frame *uint64, row *int32) int
+TEXT ·enter(SB), 0, $8-32
+	NO_LOCAL_POINTERS
+	MOVQ code+0(FP), AX
+	MOVQ frame+8(FP), DI
+	MOVQ row+16(FP), SI
+	MOVQ $const_fuel, BX
+	CALL AX
+	MOVQ AX, ret+24(FP)
+	RET

@@ -1,0 +1,92 @@
+package jit
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ad/ad/internal/jit/isa"
+	"github.com/ad/ad/internal/vm"
+)
+
+const (
+	maxCopies = 4
+	// maxUnrolled keeps a loop and its tail well inside the instruction cache.
+	maxUnrolled = 400
+	// minPool is the most registers that one node holds at once.
+	minPool = 4
+	// sumLatency is roughly how many nodes run while one addition completes.
+	sumLatency = 12
+)
+
+// A plan is the shape of a kernel's main loop.
+type plan struct {
+	width    int // lanes in a vector
+	unroll   int // copies of the body, interleaved
+	partials int // copies of each accumulator, in consecutive registers
+	pool     int // registers from 0 on that are left to the allocator
+}
+
+// makePlan chooses the plan, and gives a home to each value that lasts a whole
+// row: constants, what the prologue hands to the body, carries and accumulators.
+func (g *generator) makePlan() {
+	g.plan = plan{width: 1, unroll: 1, partials: 1, pool: g.machine.Regs}
+	g.accumulators = g.accumulators[:0]
+	for _, v := range g.body {
+		if g.nodes[v].kind == accumulate {
+			g.accumulators = append(g.accumulators, v)
+		}
+	}
+	if g.kernel.Form == vm.Vector {
+		g.width = g.machine.Lanes
+		g.chooseUnroll()
+	}
+	g.frame.startKernel(g.width)
+
+	// A carry in memory lengthens every lane; the others cost no more than a spill.
+	for _, v := range g.carried {
+		g.settle(v, 1, minPool+2)
+	}
+	needed := max(minPool, g.unroll*g.pressure+1)
+	for g.partials < g.unroll && g.partials*len(g.body) < sumLatency && g.pool-2*g.partials*len(g.accumulators) >= needed {
+		g.partials *= 2
+	}
+	for _, v := range g.accumulators {
+		g.settle(v, g.partials, needed)
+	}
+	g.invariants = g.invariants[:0]
+	for v := value(1); int(v) < len(g.nodes); v++ {
+		switch n, u := &g.nodes[v], &g.usage[v]; {
+		case n.level == uniform && u.loopUses > 0:
+			g.invariants = append(g.invariants, v)
+		case n.kind == constant && u.live:
+			u.home = g.frame.constant(n.bits, 1).Operand()
+		}
+	}
+	slices.SortFunc(g.invariants, func(a, b value) int {
+		return cmp.Or(cmp.Compare(g.usage[b].loopUses, g.usage[a].loopUses), cmp.Compare(a, b))
+	})
+	for _, v := range g.invariants {
+		g.settle(v, 1, needed)
+	}
+}
+
+func (g *generator) chooseUnroll() {
+	g.unroll = maxCopies
+	for g.unroll > 1 && (g.unroll*len(g.body) > maxUnrolled || g.unroll*g.pressure+len(g.accumulators) > g.pool) {
+		g.unroll /= 2
+	}
+}
+
+// settle gives v registers if that leaves the allocator what it needs, and
+// otherwise a place in the frame.
+func (g *generator) settle(v value, regs, needed int) {
+	switch n, home := &g.nodes[v], &g.usage[v].home; {
+	case g.pool-regs >= needed:
+		g.pool -= regs
+		*home = isa.Reg(g.pool).Operand()
+	case n.kind == constant:
+		*home = g.frame.constant(n.bits, g.width).Operand()
+	default:
+		*home = slot(g.frame.take(g.width)).Operand()
+	}
+}

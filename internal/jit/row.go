@@ -1,0 +1,177 @@
+package jit
+
+import (
+	"math"
+
+	"github.com/ad/ad/internal/jit/isa"
+	"github.com/ad/ad/internal/jit/vmath"
+	"github.com/ad/ad/internal/vm"
+)
+
+// A generator compiles kernels into one piece of code. Most of its state
+// describes the current kernel, and the next reuses the memory.
+type generator struct {
+	asm     isa.Assembler
+	machine isa.Machine
+	frame   layout
+	stubs
+
+	lowerer
+	usage          []usage
+	prologue, body []value
+	pressure       int
+
+	plan
+	accumulators, invariants []value
+
+	addressing
+	registers
+	shape
+	detours []detour
+}
+
+func (g *generator) here() int       { return len(g.asm.Code()) }
+func (g *generator) land(j isa.Jump) { g.asm.Link(j, g.here()) }
+
+// emitKernel emits the code that runs one row and goes on to the next.
+func (g *generator) emitKernel(k *vm.Kernel) {
+	g.lower(k)
+	g.analyse()
+	g.makePlan()
+	g.places = zeroed(g.places, len(g.nodes)*g.unroll)
+	g.free = 1<<g.pool - 1
+
+	g.setUpAddresses()
+	for _, v := range g.invariants {
+		if home := g.usage[v].home; g.isConstant(v) && !home.InMemory {
+			g.asm.Move(g.width, home.Reg, g.frame.constant(g.nodes[v].bits, g.width).Operand())
+		}
+	}
+	g.emitBlock(g.prologue, shape{lanes: 1, copies: 1})
+	if len(g.body) > 0 {
+		g.emitLanes()
+	}
+
+	g.increase(isa.Row, int(offsetField(int32(len(k.Streams)))))
+	const rowCost = 20
+	g.asm.Link(g.burn(rowCost+len(g.prologue)+len(g.body)*(g.unroll+2)), g.pause)
+	g.emitDispatch()
+	g.emitDetours()
+}
+
+// emitLanes emits the main loop, and then a step of half as many lanes, and so
+// on down to one. Each of those runs at most once, so a short row pays for few
+// iterations, and which lanes run together depends only on the count.
+func (g *generator) emitLanes() {
+	for i, c := range g.kernel.Carries {
+		g.copyTo(1, g.usage[g.carried[i]].home, g.rowStart(source{stream: c.Init}).Operand())
+	}
+	g.clearAccumulators(0, 1)
+	g.asm.LoadInt(isa.Left, isa.At(isa.Row, countField))
+
+	g.emitLoop()
+	for step := g.width * g.unroll / 2; step > 0; step /= 2 {
+		if step < g.width {
+			g.narrowAccumulators(step)
+		}
+		skip := g.asm.JumpIfLess(isa.Left, uint8(step))
+		lanes := min(step, g.width)
+		g.emitBlock(g.body, shape{inLoop: true, lanes: lanes, copies: step / lanes, sums: 1})
+		if step > 1 {
+			g.advance(step)
+		}
+		g.land(skip)
+	}
+
+	g.held = 0
+	g.flushAccumulators()
+	for i, c := range g.kernel.Carries {
+		if c.Final != vm.None {
+			g.copyTo(1, g.rowStart(source{stream: c.Final}).Operand(), g.usage[g.carried[i]].home)
+		}
+	}
+}
+
+func (g *generator) emitLoop() {
+	step := g.width * g.unroll
+	skip := g.asm.JumpIfLess(isa.Left, uint8(step))
+	g.clearAccumulators(1, g.partials)
+	top := g.here()
+	g.emitBlock(g.body, shape{inLoop: true, lanes: g.width, copies: g.unroll, sums: g.partials})
+	g.advance(step)
+	const loopCost = 4
+	g.detours = append(g.detours, detour{from: g.burn(loopCost + len(g.body)*g.unroll), back: g.here()})
+	g.asm.Link(g.asm.JumpIfAtLeast(isa.Left, uint8(step)), top)
+	g.mergePartials()
+	g.land(skip)
+}
+
+// merger returns the operation that merges two parts of an accumulator, and the
+// bits of the value that it ignores.
+func merger(op vmath.Op) (merge vmath.Op, neutral uint64) {
+	switch op {
+	case vmath.Smaller:
+		return op, math.Float64bits(math.Inf(1))
+	case vmath.Larger:
+		return op, math.Float64bits(math.Inf(-1))
+	}
+	return vmath.Add, signBit
+}
+
+// Between blocks the allocator's registers are free, and this one is a temporary.
+const temp isa.Reg = 0
+
+// clearAccumulators clears the partials from first up to end.
+func (g *generator) clearAccumulators(first, end int) {
+	for _, v := range g.accumulators {
+		_, neutral := merger(g.nodes[v].op)
+		for i := first; i < end; i++ {
+			home := g.usage[v].home
+			home.Reg += isa.Reg(i)
+			g.copyTo(g.width, home, g.frame.constant(neutral, g.width).Operand())
+		}
+	}
+}
+
+func (g *generator) mergePartials() {
+	for half := isa.Reg(g.partials / 2); half > 0; half /= 2 {
+		for _, v := range g.accumulators {
+			merge, _ := merger(g.nodes[v].op)
+			for i := range half {
+				r := g.usage[v].home.Reg + i
+				g.asm.Op(merge, g.width, r, (r + half).Operand(), r.Operand(), isa.Operand{})
+			}
+		}
+	}
+}
+
+// narrowAccumulators merges the upper half of each accumulator into the lower,
+// which has the given number of lanes.
+func (g *generator) narrowAccumulators(lanes int) {
+	for _, v := range g.accumulators {
+		merge, _ := merger(g.nodes[v].op)
+		home := g.usage[v].home
+		if !home.InMemory {
+			g.asm.Extract(temp, home.Reg, lanes)
+			g.asm.Op(merge, lanes, home.Reg, temp.Operand(), home, isa.Operand{})
+			continue
+		}
+		g.asm.Move(lanes, temp, slot(home.Mem.Disp+int32(8*lanes)).Operand())
+		g.asm.Op(merge, lanes, temp, temp.Operand(), home, isa.Operand{})
+		g.asm.Store(lanes, home.Mem, temp)
+	}
+}
+
+func (g *generator) flushAccumulators() {
+	for _, v := range g.accumulators {
+		merge, _ := merger(g.nodes[v].op)
+		total := g.usage[v].home
+		if total.InMemory {
+			g.asm.Move(1, temp, total)
+			total = temp.Operand()
+		}
+		cell := g.rowStart(source{stream: g.nodes[v].stream})
+		g.asm.Op(merge, 1, temp, total, cell.Operand(), isa.Operand{})
+		g.asm.Store(1, cell, temp)
+	}
+}

@@ -1,0 +1,85 @@
+package jit
+
+import (
+	"math"
+	"runtime"
+	"unsafe"
+
+	"github.com/ad/ad/arena"
+	"github.com/ad/ad/internal/vm"
+)
+
+// Invariant: every address in a frame points into memory that is reachable from
+// the runner or from the rows being run. That memory has escaped to the heap or
+// is mapped, so it does not move.
+
+type backend struct {
+	code    *arena.Code
+	size    int
+	image   []uint64
+	spaces  int
+	endAt   int // the word of the frame where the jump table starts
+	exits   []exit
+	restore int
+}
+
+func (b *backend) CodeBytes() int { return b.size }
+func (b *backend) Close() error   { return b.code.Release() }
+
+// NewRunner gives the frame cache lines of its own, so that no vector straddles
+// two and runners on different cores share none.
+func (b *backend) NewRunner() vm.Runner {
+	const lineWords = 8
+	words := make([]uint64, len(b.image)+2*lineWords)
+	frame := words[-addressOf(words)/8%lineWords:][:len(b.image)]
+	copy(frame, b.image)
+	return &runner{backend: b, frame: frame, bases: frame[spacesAt/8:][:b.spaces], entries: frame[b.endAt:]}
+}
+
+func addressOf[T any](s []T) uint64 { return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(s)))) }
+
+type runner struct {
+	*backend
+	frame          []uint64
+	bases, entries []uint64 // parts of frame
+	mem            vm.Memory
+}
+
+func (r *runner) Bind(m vm.Memory) {
+	r.mem = m
+	r.frame[tableAt/8] = addressOf(m.Ints)
+	for i := range min(len(r.bases), len(m.Spaces)) {
+		r.bases[i] = addressOf(m.Spaces[i])
+	}
+}
+
+func (r *runner) Run(rows []int32) {
+	if exit := enter(uintptr(r.entries[rows[0]-vm.End]), &r.frame[0], &rows[0]); exit != finished {
+		r.serve(exit)
+	}
+	runtime.KeepAlive(r)
+	runtime.KeepAlive(unsafe.SliceData(rows))
+}
+
+// serve takes exits until the schedule ends. The stack check in enter is where
+// the goroutine can be preempted.
+func (r *runner) serve(exit int) {
+	start := r.code.Addr()
+	for exit != finished {
+		e := &r.exits[exit]
+		r.patch(e)
+		r.frame[resumeAt/8] = uint64(start) + uint64(e.resume)
+		exit = enter(start+uintptr(r.restore), &r.frame[0], nil)
+	}
+}
+
+// patch does what a patch node leaves to Go. See exchangeAt.
+func (r *runner) patch(e *exit) {
+	const mask, x, y, w = 1 * maxStep, 2 * maxStep, 3 * maxStep, 4 * maxStep
+	for lane := range e.lanes {
+		if cells := r.frame[exchangeAt/8+lane:]; cells[mask] != 0 {
+			cells[0] = math.Float64bits(e.prim.Eval(
+				math.Float64frombits(cells[x]), math.Float64frombits(cells[y]), math.Float64frombits(cells[w])))
+		}
+	}
+}
