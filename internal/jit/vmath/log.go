@@ -2,6 +2,9 @@ package vmath
 
 import "math"
 
+// splitOffset is the offset for which split returns k itself.
+const splitOffset = shifter + 1<<11
+
 // split writes a positive normal x as 2ᵏ·m, with least ≤ m < 2·least. It returns
 // k + splitOffset − offset, and the integer whose subtraction from the bits of a
 // number divides that by 2ᵏ. Whatever x is, m and k are finite.
@@ -12,8 +15,6 @@ func (b lanes) split(x Value, least float64, offset Value) (k, shift Value) {
 	biased := b.xor(b.Shift(ShiftRight, i, fractionBits), b.num(splitOffset))
 	return b.sub(biased, offset), b.and(i, b.Bits(0xfff<<fractionBits))
 }
-
-const splitOffset = shifter + 1<<11
 
 // normalize writes x as 2ᵏ·m, with √½ ≤ m < √2. Where the logarithm of x is not
 // finite, k is that logarithm and m is still in range.

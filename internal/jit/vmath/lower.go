@@ -13,8 +13,8 @@ import (
 // bit, except for the payload of a NaN and the sign of a zero from mulzero.
 // Elementary functions are within 2 ulp of the true value, and have the special
 // values of package math. There are two exceptions: logaddexp has the error of
-// the formula max(x, y) + log1p(exp(−|x − y|)), and sin and cos exit to Go
-// beyond ±2⁴⁰.
+// the formula max(x, y) + log1p(exp(−|x − y|)), and sin, cos and tan exit to
+// Go beyond ±2⁴⁰.
 func Lower(b Builder, op prims.Op, args ...Value) (Value, bool) {
 	name := op.String()
 	if f, ok := unary[name]; ok {
@@ -55,6 +55,7 @@ var (
 		"log1p":              lanes.log1p,
 		"sin":                lanes.sin,
 		"cos":                lanes.cos,
+		"tan":                lanes.tan,
 		"atan":               lanes.atan,
 		"sinh":               lanes.sinh,
 		"cosh":               lanes.cosh,

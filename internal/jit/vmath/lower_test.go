@@ -18,7 +18,7 @@ import (
 var rounds = flag.Int("rounds", 1, "batches of random points for each primitive; raise it for a long sweep")
 
 // inGo lists the primitives that have no vector form.
-var inGo = strings.Fields("atan2 cbrt tan asin acos asinh acosh atanh erfc lgamma digamma polygamma")
+var inGo = strings.Fields("atan2 cbrt asin acos asinh acosh atanh erfc lgamma digamma polygamma")
 
 func TestAccuracy(t *testing.T) {
 	batch := pick(testing.Short(), 1000, 20000)

@@ -74,18 +74,3 @@ func (b lanes) poly(x Value, c []float64) Value {
 func (b lanes) carefulPoly(x Value, c []float64) Value {
 	return b.mulAdd(b.poly(x, c[1:]), x, b.num(c[0]))
 }
-
-// A pair is the unevaluated sum hi + lo, where lo is much the smaller.
-type pair struct{ hi, lo Value }
-
-// product returns x·y exactly.
-func (b lanes) product(x, y Value) pair {
-	hi := b.mul(x, y)
-	return pair{hi, b.mulSub(x, y, hi)}
-}
-
-// productPlus returns x·y + w to twice the precision, if |x·y| ≤ |w|/2.
-func (b lanes) productPlus(x, y, w Value) pair {
-	hi := b.mulAdd(x, y, w)
-	return pair{hi, b.mulAdd(x, y, b.sub(w, hi))}
-}

@@ -18,9 +18,11 @@ const (
 // multiple k·π/2.
 const trigMax = 0x1p40
 
-// A turn is an angle n·π/2 + r, with |r| ≤ π/4.
+// A turn is an angle n·π/2 + r, with |r| ≤ π/4. The sine and the cosine use only
+// the high parts of its pairs.
 type turn struct {
-	sin, cos Value // of r
+	r        pair
+	sin, cos pair  // of r.hi
 	n        Value // in the low bits
 	odd      Value // the mask of odd n
 	huge     Value // the mask of angles too large to reduce
@@ -28,13 +30,18 @@ type turn struct {
 
 func (b lanes) turn(x Value) turn {
 	k, n := b.nearest(x, 2/math.Pi, 0)
-	r := b.negMulAdd(k, b.num(halfPiMid), b.negMulAdd(k, b.num(halfPiHi), x))
-	square := b.square(r)
+	rough := b.negMulAdd(k, b.num(halfPiHi), x) // exact
+	r := b.negMulAdd(k, b.num(halfPiMid), rough)
+	mid := b.product(k, b.num(halfPiMid))
+	rest := b.difference(rough, mid.hi)
+
 	// The last part of π/2 joins the tail, so that r is rounded only once.
+	square := b.square(r)
 	tail := b.mulAdd(b.mul(r, square), b.poly(square, sinFit), b.mul(k, b.num(halfPiLo)))
 	return turn{
-		sin:  b.sub(r, tail),
-		cos:  b.mulAdd(square, b.carefulPoly(square, cosFit), b.num(1)),
+		r:    pair{r, b.add(b.sub(rest.hi, r), b.sub(rest.lo, mid.lo))},
+		sin:  b.difference(r, tail),
+		cos:  b.productPlus(square, b.carefulPoly(square, cosFit), b.num(1)),
 		n:    n,
 		odd:  b.Op(SubInt, b.Bits(0), b.and(n, b.Bits(1))),
 		huge: b.less(b.num(trigMax), b.abs(x)),
@@ -48,22 +55,37 @@ func (b lanes) negateOnBit1(y, n Value) Value {
 
 func (b lanes) sin(x Value) Value {
 	t := b.turn(x)
-	y := b.negateOnBit1(b.choose(t.odd, t.cos, t.sin), t.n)
+	y := b.negateOnBit1(b.choose(t.odd, t.cos.hi, t.sin.hi), t.n)
 	return b.Patch(y, t.huge, prims.Sin, x)
 }
 
 func (b lanes) cos(x Value) Value {
 	t := b.turn(x)
-	y := b.negateOnBit1(b.choose(t.odd, t.sin, t.cos), b.Op(AddInt, t.n, b.Bits(1)))
+	y := b.negateOnBit1(b.choose(t.odd, t.sin.hi, t.cos.hi), b.Op(AddInt, t.n, b.Bits(1)))
 	return b.Patch(y, t.huge, prims.Cos, x)
 }
 
-// atan uses atan(a) = π/2 + atan(−1/a) above 1.
+// tan divides pairs, since the errors of sin and cos together pass 2 ulp.
+func (b lanes) tan(x Value) Value {
+	t := b.turn(x)
+	sin := pair{t.sin.hi, b.mulAdd(t.r.lo, t.cos.hi, t.sin.lo)}
+	cos := pair{t.cos.hi, b.negMulAdd(t.r.lo, t.sin.hi, t.cos.lo)}
+	top, bottom := b.choosePair(t.odd, cos, sin), b.choosePair(t.odd, sin, cos)
+	q := b.div(top.hi, bottom.hi)
+	excess := b.add(b.mulSub(q, bottom.hi, top.hi), b.mulSub(q, bottom.lo, top.lo))
+	y := b.xor(b.sub(q, b.div(excess, bottom.hi)), b.signOf(t.odd))
+	return b.Patch(y, t.huge, prims.Tan, x)
+}
+
+// atan uses atan(a) = π/4 + atan((a − 1)/(a + 1)) above ⅝, and
+// atan(a) = π/2 + atan(−1/a) above 2.
 func (b lanes) atan(x Value) Value {
-	a := b.abs(x)
-	large := b.less(b.num(1), a)
-	t := b.choose(large, b.div(b.num(-1), a), a)
+	one, a := b.num(1), b.abs(x)
+	turned, large := b.less(b.num(0.625), a), b.less(b.num(2), a)
+	eighths := b.choose(large, b.num(2), b.truth(turned)) // of a circle
+	top := b.choose(large, b.num(-1), b.sub(a, eighths))
+	t := b.div(top, b.choose(large, a, b.mulAdd(a, eighths, one)))
 	square := b.square(t)
-	tail := b.mulAdd(b.mul(t, square), b.carefulPoly(square, atanFit), b.and(large, b.num(halfPiMid)))
-	return b.or(b.add(b.and(large, b.num(halfPiHi)), b.add(t, tail)), b.signOf(x))
+	tail := b.mulAdd(b.mul(t, square), b.poly(square, atanFit), b.mul(eighths, b.num(halfPiMid/2)))
+	return b.or(b.mulAdd(eighths, b.num(halfPiHi/2), b.add(t, tail)), b.signOf(x))
 }

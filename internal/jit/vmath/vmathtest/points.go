@@ -38,7 +38,7 @@ var specials = []float64{
 // landmarks are magnitudes at which some function changes method, saturates,
 // underflows or overflows.
 var landmarks = []float64{
-	0x1p-1022, 0x1p-54, 0.25, 0.5, math.Sqrt2 / 2, 0.75, 1, math.Sqrt2, 6, 27.25, 40,
+	0x1p-1022, 0x1p-54, 0.25, 0.5, 0.625, math.Sqrt2 / 2, 0.75, 1, math.Sqrt2, 2, 6, 27.25, 40,
 	27 * math.Ln2, 54 * math.Ln2, 1022 * math.Ln2, 1024 * math.Ln2, 1025 * math.Ln2, 1075 * math.Ln2,
 	1022, 1024, 1075, 0x1p40, 0x1p1023, 0x1.8p1023,
 }
@@ -56,7 +56,7 @@ func (s sampler) args(op prims.Op) Args {
 	switch op {
 	case prims.Log, prims.Log2, prims.Log10:
 		args[0] = math.Abs(args[0])
-	case prims.Sin, prims.Cos:
+	case prims.Sin, prims.Cos, prims.Tan:
 		if s.IntN(2) == 0 {
 			args[0] = s.near(math.Round(s.magnitude(0, 40)) * math.Pi / 4)
 		}

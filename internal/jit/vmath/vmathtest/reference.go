@@ -18,6 +18,7 @@ var references = map[string]func(x, y float64) scaled{
 	"pow":   pow,
 	"sin":   func(x, _ float64) scaled { return plain(sin(x, 0)) },
 	"cos":   func(x, _ float64) scaled { return plain(sin(x, 1)) },
+	"tan":   func(x, _ float64) scaled { return plain(sin(x, 0).div(sin(x, 1))) },
 	"atan":  odd(func(a float64) scaled { return plain(atan(exact(min(a, 0x1p200)))) }),
 	"sinh":  odd(sinh),
 	"cosh":  func(x, _ float64) scaled { return cosh(math.Abs(x)) },
