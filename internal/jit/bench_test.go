@@ -149,6 +149,12 @@ func BenchmarkOnce(b *testing.B) {
 			runner.Run(row)
 		}
 	})
+	b.Run("empty", func(b *testing.B) {
+		runner := compile(b, k).NewRunner()
+		for b.Loop() {
+			runner.Run(row[len(row)-1:])
+		}
+	})
 	b.Run("bind and run", func(b *testing.B) {
 		runner := compile(b, k).NewRunner()
 		for b.Loop() {

@@ -1,6 +1,7 @@
 package jit
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/ad/ad/internal/jit/vmath"
@@ -13,9 +14,10 @@ type builder struct {
 	index []value // a hash table of nodes, with linear probing
 }
 
-func (b *builder) reset() {
-	b.nodes = append(b.nodes[:0], node{})
-	b.index = zeroed(b.index, 256)
+// reset empties the builder, and makes room for about size nodes.
+func (b *builder) reset(size int) {
+	b.nodes = append(slices.Grow(b.nodes[:0], size), node{})
+	b.rehash(size)
 }
 
 // zeroed returns n zero elements, in the memory of s if they fit.
@@ -25,7 +27,7 @@ func zeroed[T any](s []T, n int) []T {
 	return s
 }
 
-func (b *builder) Bits(bits uint64) value { return b.intern(node{kind: constant, bits: bits}) }
+func (b *builder) Bits(c uint64) value { return b.intern(node{kind: constant, bits: c}) }
 
 func (b *builder) Op(op vmath.Op, args ...value) value {
 	var a [3]value
@@ -73,7 +75,7 @@ func (b *builder) intern(n node) value {
 		n.level = max(n.level, b.nodes[a].level)
 	}
 	if 2*len(b.nodes) > len(b.index) {
-		b.grow()
+		b.rehash(2 * len(b.nodes))
 	}
 	entry := b.find(&n)
 	if *entry == none {
@@ -102,12 +104,9 @@ func (b *builder) find(n *node) *value {
 	}
 }
 
-func (b *builder) grow() {
-	size := 4 * len(b.index)
-	for size < 2*len(b.nodes) {
-		size *= 2
-	}
-	b.index = zeroed(b.index, size)
+// rehash gives the index room for size nodes.
+func (b *builder) rehash(size int) {
+	b.index = zeroed(b.index, 2<<bits.Len(uint(size)))
 	for v := 1; v < len(b.nodes); v++ {
 		if n := &b.nodes[v]; !n.kind.hasEffect() {
 			*b.find(n) = value(v)

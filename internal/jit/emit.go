@@ -22,6 +22,8 @@ func (g *generator) emitBlock(block []value, s shape) {
 		case g.usage[v].lazy:
 		case g.nodes[v].kind == patch:
 			g.emitPatch(v)
+		case g.nodes[v].kind == accumulate:
+			g.emitAccumulate(v)
 		default:
 			for c := range s.copies {
 				g.emitNode(v, c)
@@ -53,8 +55,6 @@ func (g *generator) emitNode(v value, c int) {
 		dst = g.emitLeft(c)
 	case store, update:
 		g.emitWrite(v, c)
-	case accumulate:
-		g.emitAccumulate(v, c)
 	case carry:
 		g.fetch(v, c, true)
 		g.copyTo(1, g.usage[g.carried[n.stream]].home, g.operand(n.args[0], c))
@@ -137,18 +137,23 @@ func (g *generator) emitWrite(v value, c int) {
 	}
 }
 
-func (g *generator) emitAccumulate(v value, c int) {
-	n, total := &g.nodes[v], g.usage[v].home
-	g.fetch(v, c, !total.InMemory)
-	a, b := g.operand(n.args[1], c), g.operand(n.args[2], c)
-	if total.InMemory {
-		t := g.reuse(v, c, g.firstReusable(n), 2)
-		g.combine(n.op, g.lanes, t, a, b, total)
-		g.asm.Store(g.lanes, total.Mem, t)
-		return
+// emitAccumulate takes all copies together, so that an accumulator in the frame
+// is loaded and stored only once.
+func (g *generator) emitAccumulate(v value) {
+	n, home := &g.nodes[v], g.usage[v].home
+	first := home.Reg
+	if home.InMemory {
+		first = g.allocate()
+		g.asm.Move(g.lanes, first, home)
 	}
-	r := total.Reg + isa.Reg(c%g.sums)
-	g.combine(n.op, g.lanes, r, a, b, r.Operand())
+	for c := range g.copies {
+		g.locked = 1 << first
+		g.fetch(v, c, true)
+		r := first + isa.Reg(c%g.sums)
+		g.combine(n.op, g.lanes, r, g.operand(n.args[1], c), g.operand(n.args[2], c), r.Operand())
+		g.consume(v, c, 1, 2)
+	}
+	g.copyTo(g.lanes, home, first.Operand())
 }
 
 // firstReusable returns the first operand whose register is a good destination for n.

@@ -12,7 +12,7 @@ import (
 // exit instead, with its registers in the frame, and Go enters it again.
 
 // fuel is about how many nodes run between returns to Go: a fraction of a millisecond.
-const fuel = 1 << 19
+const fuel = 1 << 19 //nolint:unused // enter reads it from go_asm.h
 
 // finished is the number of the exit at the end of a schedule.
 const finished = 0

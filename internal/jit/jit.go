@@ -37,7 +37,7 @@ func Compile(kernels []vm.Kernel) (vm.Backend, error) {
 	if !cpu.SIMD {
 		return nil, fmt.Errorf("machine code for this %s build and processor: %w", runtime.GOARCH, errors.ErrUnsupported)
 	}
-	g, entries := generate(newAssembler(), kernels)
+	g, entries := generate(newAssembler(kernels), kernels)
 	text := g.asm.Code()
 	if len(text) > maxCodeBytes {
 		return nil, fmt.Errorf("more than %d bytes of machine code: %w", maxCodeBytes, errors.ErrUnsupported)
@@ -57,11 +57,15 @@ func Compile(kernels []vm.Kernel) (vm.Backend, error) {
 	return b, nil
 }
 
-func newAssembler() isa.Assembler {
-	if runtime.GOARCH == "arm64" {
-		return new(arm64.Assembler)
+func newAssembler(kernels []vm.Kernel) isa.Assembler {
+	size := 4096
+	for _, k := range kernels {
+		size += 16 * len(k.Code)
 	}
-	return new(amd64.Assembler)
+	if runtime.GOARCH == "arm64" {
+		return arm64.New(size)
+	}
+	return amd64.New(size)
 }
 
 // generate emits all the code. It returns the entry for vm.End, then for each kernel.

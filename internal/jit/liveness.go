@@ -27,9 +27,8 @@ type usage struct {
 // for a row, and a body, which runs for each lane.
 func (g *generator) analyse() {
 	g.usage = zeroed(g.usage, len(g.nodes))
-	g.body = g.collect(g.body[:0], true)
-	g.pressure = g.measurePressure()
-	g.prologue = g.collect(g.prologue[:0], false)
+	g.body = g.collect(slices.Grow(g.body[:0], len(g.nodes)), true)
+	g.prologue = g.collect(slices.Grow(g.prologue[:0], len(g.nodes)), false)
 }
 
 // collect appends the live nodes of one block, and links each use to the next.
@@ -72,9 +71,9 @@ func (g *generator) collect(block []value, loop bool) []value {
 	return block
 }
 
-// measurePressure returns how many registers one copy of the body needs for its
+// pressure returns how many registers one copy of the body needs for its
 // own values.
-func (g *generator) measurePressure() int {
+func (g *generator) pressure() int {
 	needsRegister := func(v value) bool {
 		n := &g.nodes[v]
 		return n.level != uniform && n.kind != carried && !n.kind.hasEffect() && !g.usage[v].lazy

@@ -18,7 +18,7 @@ type lowerer struct {
 }
 
 func (l *lowerer) lower(k *vm.Kernel) {
-	l.reset()
+	l.reset(len(k.Code) + 64)
 	l.kernel, l.writes = k, 0
 	l.values = zeroed(l.values, len(k.Code))
 	l.countReaders()

@@ -10,8 +10,9 @@ import (
 
 const (
 	maxCopies = 4
-	// maxUnrolled keeps a loop and its tail well inside the instruction cache.
-	maxUnrolled = 400
+	// maxUnrolled keeps a loop inside the instruction cache. Register pressure
+	// is no limit, since overlapping the copies gains more than their spills cost.
+	maxUnrolled = 1024
 	// minPool is the most registers that one node holds at once.
 	minPool = 4
 	// sumLatency is roughly how many nodes run while one addition completes.
@@ -38,21 +39,29 @@ func (g *generator) makePlan() {
 	}
 	if g.kernel.Form == vm.Vector {
 		g.width = g.machine.Lanes
-		g.chooseUnroll()
+		for g.unroll < maxCopies && 2*g.unroll*len(g.body) <= maxUnrolled {
+			g.unroll *= 2
+		}
 	}
 	g.frame.startKernel(g.width)
 
-	// A carry in memory lengthens every lane; the others cost no more than a spill.
+	// A carry in memory delays every lane, and an accumulator the end of every
+	// row, so they may cause spills. An invariant there costs less than a spill.
 	for _, v := range g.carried {
 		g.settle(v, 1, minPool+2)
 	}
-	needed := max(minPool, g.unroll*g.pressure+1)
+	needed := max(minPool, g.unroll*g.pressure()+1)
 	for g.partials < g.unroll && g.partials*len(g.body) < sumLatency && g.pool-2*g.partials*len(g.accumulators) >= needed {
 		g.partials *= 2
 	}
 	for _, v := range g.accumulators {
-		g.settle(v, g.partials, needed)
+		g.settle(v, g.partials, min(needed, 2*g.machine.Regs/3))
 	}
+	g.settleInvariants(needed)
+}
+
+// settleInvariants offers the spare registers to the most used first.
+func (g *generator) settleInvariants(needed int) {
 	g.invariants = g.invariants[:0]
 	for v := value(1); int(v) < len(g.nodes); v++ {
 		switch n, u := &g.nodes[v], &g.usage[v]; {
@@ -67,13 +76,6 @@ func (g *generator) makePlan() {
 	})
 	for _, v := range g.invariants {
 		g.settle(v, 1, needed)
-	}
-}
-
-func (g *generator) chooseUnroll() {
-	g.unroll = maxCopies
-	for g.unroll > 1 && (g.unroll*len(g.body) > maxUnrolled || g.unroll*g.pressure+len(g.accumulators) > g.pool) {
-		g.unroll /= 2
 	}
 }
 

@@ -19,7 +19,6 @@ type generator struct {
 	lowerer
 	usage          []usage
 	prologue, body []value
-	pressure       int
 
 	plan
 	accumulators, invariants []value

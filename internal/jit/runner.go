@@ -33,28 +33,30 @@ func (b *backend) NewRunner() vm.Runner {
 	words := make([]uint64, len(b.image)+2*lineWords)
 	frame := words[-addressOf(words)/8%lineWords:][:len(b.image)]
 	copy(frame, b.image)
-	return &runner{backend: b, frame: frame, bases: frame[spacesAt/8:][:b.spaces], entries: frame[b.endAt:]}
+	return &runner{backend: b, header: (*[spacesAt / 8]uint64)(frame), bases: frame[spacesAt/8:][:b.spaces], entries: frame[b.endAt:]}
 }
 
 func addressOf[T any](s []T) uint64 { return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(s)))) }
 
 type runner struct {
 	*backend
-	frame          []uint64
-	bases, entries []uint64 // parts of frame
-	mem            vm.Memory
+	header         *[spacesAt / 8]uint64 // the parts of the frame that Go uses
+	bases, entries []uint64
+	boundSpaces    *[]float64 // these keep the memory reachable
+	boundInts      *int32
 }
 
 func (r *runner) Bind(m vm.Memory) {
-	r.mem = m
-	r.frame[tableAt/8] = addressOf(m.Ints)
-	for i := range min(len(r.bases), len(m.Spaces)) {
-		r.bases[i] = addressOf(m.Spaces[i])
+	spaces, ints, bases := m.Spaces, m.Ints, r.bases
+	r.header[tableAt/8] = addressOf(ints)
+	for i := 0; i < len(spaces) && i < len(bases); i++ {
+		bases[i] = addressOf(spaces[i])
 	}
+	r.boundSpaces, r.boundInts = unsafe.SliceData(spaces), unsafe.SliceData(ints)
 }
 
 func (r *runner) Run(rows []int32) {
-	if exit := enter(uintptr(r.entries[rows[0]-vm.End]), &r.frame[0], &rows[0]); exit != finished {
+	if exit := enter(uintptr(r.entries[rows[0]-vm.End]), &r.header[0], &rows[0]); exit != finished {
 		r.serve(exit)
 	}
 	runtime.KeepAlive(r)
@@ -68,8 +70,8 @@ func (r *runner) serve(exit int) {
 	for exit != finished {
 		e := &r.exits[exit]
 		r.patch(e)
-		r.frame[resumeAt/8] = uint64(start) + uint64(e.resume)
-		exit = enter(start+uintptr(r.restore), &r.frame[0], nil)
+		r.header[resumeAt/8] = uint64(start) + uint64(e.resume)
+		exit = enter(start+uintptr(r.restore), &r.header[0], nil)
 	}
 }
 
@@ -77,7 +79,7 @@ func (r *runner) serve(exit int) {
 func (r *runner) patch(e *exit) {
 	const mask, x, y, w = 1 * maxStep, 2 * maxStep, 3 * maxStep, 4 * maxStep
 	for lane := range e.lanes {
-		if cells := r.frame[exchangeAt/8+lane:]; cells[mask] != 0 {
+		if cells := r.header[exchangeAt/8+lane:]; cells[mask] != 0 {
 			cells[0] = math.Float64bits(e.prim.Eval(
 				math.Float64frombits(cells[x]), math.Float64frombits(cells[y]), math.Float64frombits(cells[w])))
 		}

@@ -115,6 +115,12 @@ func eval(op prims.Op, x, y, w float64) float64 {
 		return x - y
 	case prims.Mul:
 		return x * y
+	case prims.Div:
+		return x / y
+	case prims.Neg:
+		return -x
+	case prims.Square:
+		return x * x
 	}
 	return op.Eval(x, y, w)
 }

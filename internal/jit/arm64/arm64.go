@@ -37,8 +37,11 @@ const (
 	less     = 0xB
 )
 
-// An Assembler is an [isa.Assembler]. The zero value is ready to use.
+// An Assembler is an [isa.Assembler].
 type Assembler struct{ code []byte }
+
+// New returns an assembler with room for about size bytes. It grows as needed.
+func New(size int) *Assembler { return &Assembler{code: make([]byte, 0, size)} }
 
 // Machine implements [isa.Assembler].
 func (*Assembler) Machine() isa.Machine {
