@@ -19,6 +19,13 @@ var (
 	ErrClosed = fault.ErrClosed
 	// ErrShape reports lengths or shapes that do not fit the operation.
 	ErrShape = fault.ErrShape
+	// ErrIndex reports an index out of range.
+	ErrIndex = fault.ErrIndex
+	// ErrTrace reports something that a traced function must not do.
+	ErrTrace = fault.ErrTrace
+	// ErrChanged reports a compiled function that no longer computes what was
+	// traced, most likely because something that it captures has changed.
+	ErrChanged = fault.ErrChanged
 	// ErrMap reports that the operating system refused memory.
 	ErrMap = arena.ErrMap
 )

@@ -1,18 +1,24 @@
 package ad
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/ad/ad/internal/fault"
+	"github.com/ad/ad/internal/graph"
+	"github.com/ad/ad/internal/trace"
 )
 
 // An Op is an operation of the user's own, with any number of inputs and
-// outputs. On a tape each output is one node. An Op belongs to no tape, and
+// outputs: a primitive made by [NewOp], or a [NewCompound]. On a tape each output is one node. An Op belongs to no tape, and
 // goroutines may share it.
 type Op struct {
 	name            string
 	inputs, outputs int
-	eval            func(y, jac, x []float64)
+
+	eval     func(y, jac, x []float64) // of a primitive
+	function trace.Function
+	compound *compound
 }
 
 // maxJacobian bounds the inputs times the outputs of an Op.
@@ -28,7 +34,9 @@ func NewOp(name string, inputs, outputs int, eval func(y, jac, x []float64)) (*O
 	if err := checkSignature("NewOp", name, inputs, outputs, maxJacobian); err != nil {
 		return nil, err
 	}
-	return &Op{name: name, inputs: inputs, outputs: outputs, eval: eval}, nil
+	op := &Op{name: name, inputs: inputs, outputs: outputs, eval: eval}
+	op.function = trace.Function{Name: name, Inputs: inputs, Outputs: outputs, Eval: op.evaluateRaw}
+	return op, nil
 }
 
 func checkSignature(op, name string, inputs, outputs, most int) error {
@@ -52,34 +60,76 @@ func (op *Op) Apply(y, x []Var) {
 		panic(fault.New(op.name, ErrShape, "called with %d inputs and %d outputs, want %d and %d",
 			len(x), len(y), op.inputs, op.outputs))
 	}
-	s := opScratchPool.Get().(*opScratch)
-	defer s.release()
-	n, m := op.inputs, op.outputs
-	s.args = append(s.args[:0], x...)
-	s.numbers = resize(s.numbers, n+m+m*n)
-	in, out, jac := s.numbers[:n:n], s.numbers[n:n+m:n+m], s.numbers[n+m:]
-	for j := range x {
-		in[j] = x[j].v
+	switch r := owner(x); {
+	case op.compound != nil:
+		op.applyCompound(r, y, x)
+	case r != nil && r.trace != nil:
+		op.traceCall(r, y, x)
+	default:
+		s := op.evaluate(x)
+		defer s.release()
+		for i, z := range s.y {
+			if y[i] = Const(z); r != nil {
+				y[i] = r.node(op.name, s.args, z, s.jac[i*len(x):])
+			}
+		}
 	}
-	clear(s.numbers[n:])
-	op.eval(out, jac, in)
-	r := owner(x)
-	for i, z := range out {
-		if r == nil {
-			y[i] = Const(z)
-		} else {
-			y[i] = r.node(op.name, s.args, z, jac[i*n:])
+}
+
+func (op *Op) traceCall(r *recorder, y, x []Var) {
+	inputs := make([]graph.Ref, len(x))
+	for j := range x {
+		inputs[j] = r.ref(op.name, x[j])
+	}
+	if r.trace.pure {
+		panic(fault.New(op.name, ErrTrace, "a compound operation cannot call a primitive made by NewOp"))
+	}
+	s := op.evaluate(x)
+	defer s.release()
+	call := r.trace.Call(&op.function, inputs)
+	for i, z := range s.y {
+		y[i] = r.traced(op.name, r.trace.Elem(call, i), z)
+		if d := r.trace.debug; d != nil {
+			d.calls[graph.Ref(y[i].id)] = debugCall{op.name, inputs, slices.Clone(s.jac[i*len(x):][:len(x)])}
 		}
 	}
 }
 
 // opScratch is pooled, not kept on the tape, because constants have no tape.
 type opScratch struct {
-	args    []Var
-	numbers []float64
+	args      []Var
+	x, y, jac []float64
 }
 
 var opScratchPool = sync.Pool{New: func() any { return new(opScratch) }}
+
+// evaluate calls the user's function. The result holds a copy of x.
+func (op *Op) evaluate(x []Var) *opScratch {
+	s := opScratchPool.Get().(*opScratch)
+	s.args, s.x = append(s.args[:0], x...), s.x[:0]
+	for _, a := range x {
+		s.x = append(s.x, a.v)
+	}
+	op.run(s)
+	return s
+}
+
+// evaluateRaw is the function for compiled code, whose memory a user must not see.
+func (op *Op) evaluateRaw(y, jac, x []float64) {
+	s := opScratchPool.Get().(*opScratch)
+	s.args, s.x = s.args[:0], append(s.x[:0], x...)
+	op.run(s)
+	copy(y, s.y)
+	copy(jac, s.jac)
+	s.release()
+}
+
+func (op *Op) run(s *opScratch) {
+	s.y, s.jac = resize(s.y, op.outputs), resize(s.jac, op.outputs*op.inputs)
+	clear(s.y)
+	clear(s.jac)
+	op.eval(s.y, s.jac, s.x)
+}
 
 func (s *opScratch) release() {
 	clear(s.args)

@@ -5,7 +5,10 @@ package ad
 type Option func(*config)
 
 type config struct {
-	maxBytes int64
+	maxBytes  int64
+	checked   bool
+	tolerance float64
+	interpret bool
 }
 
 const defaultMaxBytes = 8 << 30
@@ -19,8 +22,22 @@ func newConfig(opts []Option) config {
 }
 
 // WithMaxBytes limits the size of a tape, at 12 bytes a node and 12 an edge.
-// An operation that would pass the limit fails with [ErrTapeFull]. The default
-// is 8 GiB.
+// For a program it limits each trace, at 128 bytes an operation or constant,
+// each call's workspace, and the tape that it falls back on. What would pass the
+// limit fails with [ErrTapeFull]. The default is 8 GiB.
 func WithMaxBytes(n int64) Option {
 	return func(c *config) { c.maxBytes = max(n, 0) }
+}
+
+// WithCheck makes a program run the eager tape as well on every call, and fail
+// with [ErrChanged] if a result r differs from the tape's e by more than
+// tol·max(1, |e|). It is slow; use it in tests, with a tol of about 1e-9.
+func WithCheck(tol float64) Option {
+	return func(c *config) { c.checked, c.tolerance = true, tol }
+}
+
+// WithInterpreter makes a program use the portable interpreter, as it does by
+// itself where it cannot generate machine code.
+func WithInterpreter() Option {
+	return func(c *config) { c.interpret = true }
 }

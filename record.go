@@ -60,6 +60,8 @@ func nary(op prims.Op, args [3]Var, z float64, partials [3]float64) Var {
 	r := owner(args[:])
 	if r == nil {
 		return Const(z)
+	} else if r.trace != nil {
+		return r.record(op, args, z)
 	}
 	return r.node(op.String(), args[:], z, partials[:])
 }
@@ -69,10 +71,12 @@ func route(op prims.Op, args [3]Var, chosen int) Var {
 	r, a := owner(args[:]), args[chosen]
 	if r == nil {
 		return a
+	} else if r.trace != nil {
+		return r.record(op, args, a.v)
 	}
 	r.check(op.String(), args[:])
 	if a.r == nil {
-		return a
+		return r.inert(op.String(), a.v)
 	}
 	r.reserve(op.String(), 1, 1)
 	return r.newVar(r.tape.Append1(r.slot(op.String(), a), 1), a.v)
@@ -81,17 +85,40 @@ func route(op prims.Op, args [3]Var, chosen int) Var {
 // flat records op(a, b), whose value is z and which has no derivative.
 func flat(op prims.Op, a, b Var, z float64) Var {
 	args := [3]Var{a, b}
-	if r := owner(args[:]); r != nil {
+	if r := owner(args[:]); r != nil && r.trace != nil {
+		return r.record(op, args, z)
+	} else if r != nil {
 		r.check(op.String(), args[:])
+		return r.inert(op.String(), z)
 	}
 	return Const(z)
+}
+
+// inert returns a value that has no derivative but would vary in a replay.
+func (r *recorder) inert(op string, z float64) Var {
+	if !r.comparable {
+		return Const(z)
+	}
+	r.reserve(op, 1, 0)
+	return r.newVar(r.tape.Append0(), z)
 }
 
 // compare records that Go code has learnt the outcome of op(a, b).
 func compare(op prims.Op, a, b Var, outcome bool) bool {
 	args := [3]Var{a, b}
-	if r := owner(args[:]); r != nil {
+	r := owner(args[:])
+	switch {
+	case r == nil:
+		return outcome
+	case r.trace != nil:
+		r.guard(op, args, outcome, 0)
+	default:
 		r.check("comparison", args[:])
+	}
+	if outcome {
+		r.learn(1)
+	} else {
+		r.learn(0)
 	}
 	return outcome
 }

@@ -1,13 +1,15 @@
 package ad
 
 import (
+	"math"
 	"runtime"
 
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/tape"
 )
 
-// A recorder is what a Var belongs to: the state of a Tape.
+// A recorder is what a Var belongs to: the state of a Tape, or of a trace.
+// A trace keeps its tape empty, so every operation takes the slow path to it.
 type recorder struct {
 	tape tape.Tape
 	// Vars are numbered from base, which moves past them all on a reset. So one
@@ -15,6 +17,16 @@ type recorder struct {
 	base   uint64
 	swept  int // how many nodes have an adjoint
 	closed bool
+
+	trace *tracer // nil for a tape
+	// A hash of what Go code has learnt from variables, which decides its path.
+	path uint64
+	// Set on a program's tape, whose path must be comparable with that of a
+	// trace: whatever would be a variable there is one here.
+	comparable bool
+	pins       []pin // the replaceable data that has been read
+
+	compounds compoundCache
 
 	inputs, outputs []Var // scratch for calls of a user's function
 }
@@ -45,7 +57,10 @@ func (r *recorder) misuse(op string, a Var) error {
 			return err
 		}
 	}
-	if _, ok := a.r.current(a); !ok {
+	switch _, current := a.r.current(a); {
+	case a.r.trace != nil && a.r.trace.ended():
+		return fault.New(op, ErrStale, "it was traced, and is used outside its trace")
+	case a.r.trace == nil && !current:
 		return fault.New(op, ErrStale, "its tape was reset after it was made")
 	}
 	return fault.Wrap(op, ErrMixedTapes)
@@ -66,9 +81,21 @@ func (r *recorder) reserve(op string, nodes, edges int) {
 }
 
 // observe notes that Go code has read the value of a.
-func (r *recorder) observe(a Var) { r.slot("Value", a) }
+func (r *recorder) observe(a Var) {
+	if r.trace != nil {
+		r.guardValue(a)
+	} else {
+		r.slot("Value", a)
+	}
+	r.learn(math.Float64bits(a.v))
+}
+
+func (r *recorder) learn(fact uint64) { r.path = (r.path ^ r.path>>32 + fact + 1) * 0x9e3779b97f4a7c15 }
 
 func (r *recorder) adjoint(a Var) float64 {
+	if r.trace != nil && !r.trace.ended() {
+		panic(fault.New("Adjoint", ErrTrace, "a trace is not swept"))
+	}
 	slot := r.slot("Adjoint", a)
 	if int(slot) >= r.swept {
 		return 0
@@ -80,7 +107,8 @@ func (r *recorder) adjoint(a Var) float64 {
 
 func (r *recorder) reset() {
 	r.base += uint64(r.tape.Nodes())
-	r.swept = 0
+	r.swept, r.path = 0, 0
+	r.unpin()
 	r.tape.Reset()
 }
 

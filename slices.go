@@ -15,6 +15,8 @@ func Sum(xs []Var) Var {
 			sum += x.v
 		}
 		return Const(sum)
+	} else if r.trace != nil {
+		return sumOf(len(xs), func(i int) Var { return xs[i] })
 	}
 	slots, partials := r.spare("Sum", xs)
 	n := 0
@@ -41,6 +43,9 @@ func Dot(a, b []Var) Var {
 			return Const(sum)
 		}
 	}
+	if r.trace != nil {
+		return sumOf(len(a), func(i int) Var { return a[i].Mul(b[i]) })
+	}
 	slots, partials := r.spare("Dot", a, b)
 	n := 0
 	// One side after the other, so that consecutive slots stay together for the sweep.
@@ -66,6 +71,8 @@ func DotConst(a []Var, c []float64) Var {
 	r := owner(a)
 	if r == nil {
 		return Const(sum)
+	} else if r.trace != nil {
+		return sumOf(len(a), func(i int) Var { return a[i].MulConst(c[i]) })
 	}
 	return r.node("DotConst", a, sum, c)
 }
@@ -73,6 +80,15 @@ func DotConst(a []Var, c []float64) Var {
 // Norm returns the Euclidean norm of xs as one node, with no overflow or
 // underflow on the way. Its gradient at the zero vector is 0.
 func Norm(xs []Var) Var {
+	if traced(xs) {
+		var largest Var
+		for _, x := range xs {
+			largest = largest.Max(x.Abs())
+		}
+		scale := normScale(largest)
+		sum := sumOf(len(xs), func(i int) Var { return xs[i].Mul(scale).Square() })
+		return Where(sum, sum.Sqrt(), Var{}).Div(scale)
+	}
 	var largest float64
 	for _, x := range xs {
 		largest = special.Max(largest, math.Abs(x.v))
@@ -101,6 +117,15 @@ func normScale(largest Var) Var {
 // LogSumExp returns log Σ exp(xs[i]) as one node, without overflow. Of nothing,
 // or of only −Inf, it is −Inf with a zero gradient.
 func LogSumExp(xs []Var) Var {
+	if traced(xs) {
+		largest := xs[0]
+		for _, x := range xs[1:] {
+			largest = largest.Max(x)
+		}
+		shift := finiteOrZero(largest).StopGradient()
+		sum := sumOf(len(xs), func(i int) Var { return xs[i].Sub(shift).Exp() })
+		return shift.Add(Where(sum, sum.Log(), Const(math.Inf(-1))))
+	}
 	largest := math.Inf(-1)
 	for _, x := range xs {
 		largest = special.Max(largest, x.v)
@@ -120,6 +145,20 @@ func LogSumExp(xs []Var) Var {
 
 func finiteOrZero(a Var) Var {
 	return Where(Const(math.MaxFloat64).Step(a.Abs()), a, Var{})
+}
+
+// traced reports whether xs are in a trace. There, each function of this file
+// is spelt out in primitives, in which the compiler finds the loop.
+func traced(xs []Var) bool {
+	r := owner(xs)
+	return r != nil && r.trace != nil
+}
+
+func sumOf(n int, term func(i int) Var) (sum Var) {
+	for i := range n {
+		sum = sum.Add(term(i))
+	}
+	return sum
 }
 
 // weighted records a node with the value z and the given partial by each of xs.

@@ -14,7 +14,8 @@ var (
 	ErrClosed     = errors.New("use after Close")
 	ErrShape      = errors.New("wrong shape")
 	ErrIndex      = errors.New("index out of range")
-	ErrTracing    = errors.New("not possible in a trace")
+	ErrTrace      = errors.New("cannot be traced")
+	ErrChanged    = errors.New("the function has changed since it was traced")
 )
 
 // A fault is an error of the library's own, as opposed to a user's panic.

@@ -1,0 +1,200 @@
+// Package graph is flat scalar SSA with hash-consing. A whole trace is a
+// graph, and so is the body of each loop recovered from it.
+package graph
+
+import (
+	"math"
+
+	"github.com/ad/ad/prims"
+)
+
+// A Ref is the position of a node in its graph. Operands precede their users.
+type Ref = int32
+
+// None is the absent Ref.
+const None Ref = -1
+
+// A Kind says what a node computes.
+type Kind uint8
+
+// The kinds of node.
+const (
+	Const Kind = iota // Value()
+	Prim              // Op of the operands
+
+	// In traces.
+	Block // array number Index(); its operands are kept beside the graph
+	Elem  // element Index() of the Block that is its operand
+	Take  // the element of a Block, operand 0, at the position operand 1
+	Guard // the smaller of its operands, which are never NaN
+
+	// In loop bodies.
+	Load    // the loop's read number Index(), displaced by the operand if it has one
+	Carried // what carry number Index() brings into the lane
+)
+
+// A Node is one operation. Fields that it does not use are zero.
+type Node struct {
+	Kind   Kind
+	Op     prims.Op
+	N      uint8 // how many of Args are operands; the rest are payload
+	Finite bool  // for a Load: it is never infinite or NaN
+	Args   [prims.MaxArity]Ref
+}
+
+// Operands returns the nodes that n uses.
+func (n *Node) Operands() []Ref { return n.Args[:n.N] }
+
+// Index returns the number that a Block, Elem, Load or Carried node holds.
+func (n *Node) Index() int32 { return n.Args[2] }
+
+// Displacement returns the operand of a Load, or None.
+func (n *Node) Displacement() Ref {
+	if n.N == 0 {
+		return None
+	}
+	return n.Args[0]
+}
+
+// Value returns the value of a Const node.
+func (n *Node) Value() float64 {
+	return math.Float64frombits(uint64(uint32(n.Args[1]))<<32 | uint64(uint32(n.Args[2])))
+}
+
+// Is reports whether n applies op.
+func (n *Node) Is(op prims.Op) bool { return n.Kind == Prim && n.Op == op }
+
+// Differentiable reports whether a derivative flows through operand i.
+func (n *Node) Differentiable(i int) bool { return n.Kind == Prim && n.Op.Differentiable(i) }
+
+// Cost estimates the work of n in additions.
+func (n *Node) Cost() int {
+	if n.Kind != Prim {
+		return 0
+	}
+	switch n.Op {
+	case prims.Add, prims.Sub, prims.Mul, prims.MulZero, prims.MulAdd, prims.Neg, prims.Abs, prims.Square,
+		prims.Min, prims.Max, prims.Step, prims.Less, prims.Equal, prims.Where, prims.StopGradient:
+		return 1
+	case prims.Div, prims.Recip, prims.Sqrt:
+		return 8
+	}
+	return 30
+}
+
+// PrimNode returns the node that applies op. Operands past its arity are ignored.
+func PrimNode(op prims.Op, args [prims.MaxArity]Ref) Node {
+	n := Node{Kind: Prim, Op: op, N: uint8(op.Arity())}
+	copy(n.Args[:n.N], args[:])
+	return n
+}
+
+// IndexNode returns a node of the given kind that holds a number, and has an
+// operand unless that is None.
+func IndexNode(kind Kind, operand Ref, index int32) Node {
+	if operand == None {
+		return Node{Kind: kind, Args: [3]Ref{2: index}}
+	}
+	return Node{Kind: kind, N: 1, Args: [3]Ref{operand, 0, index}}
+}
+
+const pageBits = 12
+
+// A Graph is a growing list of nodes. The zero Graph is empty.
+type Graph struct {
+	// In pages, so that a trace of millions of nodes is never copied.
+	pages [][]Node
+	n     int32
+	// An open-addressed set of the interned nodes, each as its Ref plus 1.
+	table    []Ref
+	interned int
+}
+
+// Len returns the number of nodes.
+func (g *Graph) Len() int32 { return g.n }
+
+// At returns a node. The pointer is valid until the graph grows.
+func (g *Graph) At(r Ref) *Node { return &g.pages[r>>pageBits][r&(1<<pageBits-1)] }
+
+// Reset empties the graph and keeps some of its memory.
+func (g *Graph) Reset() {
+	if g.n > 0 {
+		g.pages = append(g.pages[:0], g.pages[0][:0])
+	}
+	g.table = g.table[:min(len(g.table), minTable)]
+	clear(g.table)
+	g.n, g.interned = 0, 0
+}
+
+// Append adds a node that no other will be merged with.
+func (g *Graph) Append(n Node) Ref {
+	page := int(g.n >> pageBits)
+	if page == len(g.pages) {
+		g.pages = append(g.pages, make([]Node, 0, max(16, min(g.n, 1<<pageBits))))
+	}
+	g.pages[page] = append(g.pages[page], n)
+	g.n++
+	return g.n - 1
+}
+
+// Intern returns a node equal to n, up to the order of the operands of a sum
+// or product, and adds n if there is none. The order given is kept, because
+// loop recovery goes by the shape of the source.
+func (g *Graph) Intern(n Node) Ref {
+	if 2*g.interned >= len(g.table) {
+		g.rehash()
+	}
+	key := n.canonical()
+	mask := uint64(len(g.table) - 1)
+	for i := key.hash(); ; i++ {
+		entry := &g.table[i&mask]
+		if *entry == 0 {
+			g.interned++
+			*entry = g.Append(n) + 1
+		} else if g.At(*entry-1).canonical() != key {
+			continue
+		}
+		return *entry - 1
+	}
+}
+
+// Const returns the constant c. Constants are told apart by their bits.
+func (g *Graph) Const(c float64) Ref {
+	bits := math.Float64bits(c)
+	return g.Intern(Node{Kind: Const, Args: [3]Ref{0, Ref(bits >> 32), Ref(bits)}})
+}
+
+// Seal frees what interning needs, for a graph that will grow no more.
+func (g *Graph) Seal() { g.table = nil }
+
+const minTable = 64
+
+func (g *Graph) rehash() {
+	old := g.table
+	g.table = make([]Ref, max(minTable, 2*len(old)))
+	mask := uint64(len(g.table) - 1)
+	for _, entry := range old {
+		if entry == 0 {
+			continue
+		}
+		i := g.At(entry - 1).canonical().hash()
+		for g.table[i&mask] != 0 {
+			i++
+		}
+		g.table[i&mask] = entry
+	}
+}
+
+func (n Node) canonical() Node {
+	if (n.Is(prims.Add) || n.Is(prims.Mul)) && n.Args[0] > n.Args[1] {
+		n.Args[0], n.Args[1] = n.Args[1], n.Args[0]
+	}
+	return n
+}
+
+func (n Node) hash() uint64 {
+	const odd = 0x9e3779b97f4a7c15
+	h := (uint64(uint32(n.Args[0]))<<32 | uint64(uint32(n.Args[1]))) * odd
+	h = (h ^ h>>32 ^ uint64(uint32(n.Args[2]))<<16 ^ uint64(n.Kind)<<8 ^ uint64(n.Op)) * odd
+	return h >> 32
+}

@@ -1,0 +1,240 @@
+package loop
+
+import (
+	"slices"
+
+	"github.com/ad/ad/internal/graph"
+	"github.com/ad/ad/internal/vm"
+)
+
+// An Adjoint is a program being differentiated in reverse mode. Give it the
+// buffers that hold the adjoints of its inputs and outputs, then call Sweep.
+type Adjoint struct {
+	*Program
+	primal  []*Loop
+	active  []bool     // by buffer: it depends on an input that has an adjoint
+	adjoint []BufferID // by buffer
+}
+
+// NewAdjoint starts to differentiate p, which it leaves unchanged.
+func NewAdjoint(p *Program) *Adjoint {
+	return &Adjoint{
+		Program: p.derived(),
+		primal:  p.Loops,
+		active:  make([]bool, len(p.Buffers)),
+		adjoint: slices.Repeat([]BufferID{NoBuffer}, len(p.Buffers)),
+	}
+}
+
+// Want asks for the adjoint of an input to be added to a new buffer, which is
+// like the given one but for its length.
+func (d *Adjoint) Want(input BufferID, like Buffer) BufferID {
+	d.active[input] = true
+	return d.Seed(input, like)
+}
+
+// Seed returns a new buffer, like the given one but for its length, for the
+// caller to put the adjoint of an output in.
+func (d *Adjoint) Seed(output BufferID, like Buffer) BufferID {
+	like.Len = d.Buffers[output].Len
+	d.adjoint[output] = d.NewBuffer(like)
+	return d.adjoint[output]
+}
+
+// Sweep appends the original loops, which now also save what the reverse ones
+// need, and then the reverse ones. It returns the position of the first of those.
+func (d *Adjoint) Sweep() int {
+	activate(d.primal, d.active)
+	first := len(d.Loops)
+	d.Loops = append(d.Loops, d.primal...)
+	for i, l := range slices.Backward(d.primal) {
+		switch {
+		case !d.reached(l):
+		case l.Call != nil:
+			d.reverseCall(l)
+		default:
+			forward := d.reverseLoop(l)
+			d.Loops[first+i] = forward
+		}
+	}
+	return first + len(d.primal)
+}
+
+// activate marks the buffers that depend differentiably on those marked.
+func activate(loops []*Loop, active []bool) {
+	for _, l := range loops {
+		if l.Call != nil {
+			for in := range l.Inputs {
+				for out := range l.Outputs {
+					active[out.Buf] = active[out.Buf] || active[in.Buf] && l.Call.Reverse != nil
+				}
+			}
+			continue
+		}
+		// A serial loop may read what it writes.
+		for again := true; again; {
+			again = false
+			nodes := l.activeNodes(len(l.Body), func(r graph.Ref) *graph.Node { return &l.Body[r] }, active)
+			mark := func(buf BufferID, value graph.Ref) {
+				if nodes[value] && !active[buf] {
+					active[buf], again = true, l.Form == vm.Serial
+				}
+			}
+			for _, w := range l.Writes {
+				if w.differentiable() {
+					mark(w.Buf, w.Value)
+				}
+			}
+			for _, c := range l.Carries {
+				if c.Final.Pattern != nil {
+					mark(c.Final.Buf, c.Next)
+				}
+			}
+		}
+	}
+}
+
+func (w *Write) differentiable() bool { return w.Mode == vm.Store || w.Mode == vm.AddTo }
+
+// activeNodes returns which nodes of a body for l depend on an active buffer.
+func (l *Loop) activeNodes(size int, at func(graph.Ref) *graph.Node, buffers []bool) []bool {
+	active := make([]bool, size)
+	for again := true; again; {
+		again = false
+		for r := range active {
+			n, is := at(graph.Ref(r)), false
+			switch n.Kind {
+			case graph.Load:
+				buf := l.Reads[n.Index()].Buf
+				is = buf != NoBuffer && buffers[buf]
+			case graph.Carried:
+				c := l.Carries[n.Index()]
+				is = buffers[c.Init.Buf] || active[c.Next]
+			default:
+				for i, a := range n.Operands() {
+					is = is || active[a] && n.Differentiable(i)
+				}
+			}
+			if is && !active[r] {
+				active[r], again = true, len(l.Carries) > 0
+			}
+		}
+	}
+	return active
+}
+
+// reached reports whether anything that l writes has an adjoint.
+func (d *Adjoint) reached(l *Loop) bool {
+	for out := range l.Outputs {
+		if d.active[out.Buf] && d.adjoint[out.Buf] != NoBuffer {
+			return true
+		}
+	}
+	return false
+}
+
+// target returns where to add the adjoint of a read, with NoBuffer if nowhere.
+func (d *Adjoint) target(a Access) Access {
+	if a.Buf == NoBuffer || !d.active[a.Buf] {
+		return Access{NoBuffer, a.Pattern}
+	}
+	if d.adjoint[a.Buf] == NoBuffer {
+		d.adjoint[a.Buf] = d.NewTemp(d.Buffers[a.Buf].Len)
+	}
+	return Access{d.adjoint[a.Buf], a.Pattern}
+}
+
+// source returns where the adjoint of a write is, with NoBuffer if it is zero.
+func (d *Adjoint) source(a Access) Access {
+	if a.Pattern == nil {
+		return Access{Buf: NoBuffer}
+	}
+	return Access{d.adjoint[a.Buf], a.Pattern}
+}
+
+func (d *Adjoint) reverseCall(l *Loop) {
+	if l.Call.Reverse == nil {
+		return
+	}
+	var reads, writes []Access
+	for _, a := range l.Reads {
+		reads = append(reads, d.target(a))
+	}
+	for _, w := range l.Writes {
+		writes = append(writes, d.source(w.Access))
+	}
+	l.Call.Reverse(d.Program, l, reads, writes)
+}
+
+// reverseLoop appends the reverse of l, and returns l as it must now be.
+func (d *Adjoint) reverseLoop(l *Loop) *Loop {
+	// The forward body and its adjoint start out as one graph.
+	b := d.NewBuilder(l.Form, l.Counts)
+	b.rewrite(l.Writes, b.inline(l, nil))
+	active := b.l.activeNodes(int(b.Len()), b.At, d.active)
+	s := &splitter{d: d, both: b, carries: len(l.Carries), primalBuffers: BufferID(len(d.active))}
+	targets := make([]Access, len(b.l.Reads))
+	for i, a := range b.l.Reads {
+		targets[i] = d.target(a) // first, as a serial loop may be its own only reader
+	}
+
+	adjoints := graph.Absent(b.Len())
+	for _, w := range b.l.Writes {
+		if from := d.source(w.Access); from.Buf != NoBuffer && w.differentiable() && active[w.Value] {
+			b.Accumulate(&adjoints[w.Value], b.LoadAt(from, w.At))
+		}
+	}
+	// The adjoint of a carry is a carry, from the final value to the initial one.
+	// Carries come first in the graph, so carry k is node k.
+	back := graph.Absent(int32(len(l.Carries)))
+	for k, c := range b.l.Carries {
+		if active[k] || active[c.Next] {
+			back[k] = b.Carry(d.orZero(d.source(c.Final), len(l.Counts)))
+			b.Accumulate(&adjoints[c.Next], back[k])
+		}
+	}
+	b.Reverse(adjoints, active)
+
+	for r, adjoint := range adjoints {
+		if n := b.At(graph.Ref(r)); adjoint != graph.None && n.Kind == graph.Load && active[r] {
+			s.writes = append(s.writes, Write{targets[n.Index()], vm.AddTo, adjoint, n.Displacement()})
+		}
+	}
+	var after []*Loop
+	for k, carried := range back {
+		if carried == graph.None {
+			continue
+		}
+		var final Access
+		if to := d.target(l.Carries[k].Init); to.Buf != NoBuffer {
+			var add *Loop
+			final, add = d.addLater(to, len(l.Counts))
+			after = append(after, add)
+		}
+		if adjoints[k] == graph.None {
+			adjoints[k] = b.Const(0)
+		}
+		b.SetNext(carried, adjoints[k], final)
+	}
+	d.Append(s.reverse())
+	d.Loops = append(d.Loops, after...)
+	return b.Finish()
+}
+
+// orZero returns a, or if that is absent, a zero for each row.
+func (d *Adjoint) orZero(a Access, rows int) Access {
+	if a.Buf != NoBuffer {
+		return a
+	}
+	return Access{d.NewTemp(1), Strided(ones(rows), make([]int32, rows), 0)}
+}
+
+// addLater returns a temporary cell for each row, and a loop that adds those to a.
+func (p *Program) addLater(a Access, rows int) (Access, *Loop) {
+	temp := Access{p.NewTemp(rows), Packed(ones(rows), 0)}
+	b := p.NewBuilder(vm.Vector, ones(rows))
+	b.Write(a, vm.AddTo, b.Load(temp))
+	return temp, b.Finish()
+}
+
+func ones(n int) []int32 { return slices.Repeat([]int32{1}, n) }

@@ -1,0 +1,264 @@
+package trace
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"github.com/ad/ad/internal/graph"
+	"github.com/ad/ad/internal/loop"
+	"github.com/ad/ad/internal/vm"
+)
+
+// A scheduler groups trees. Each waits as long as it can without lengthening
+// the longest chain of dependencies. When one can wait no longer, all of its
+// shape that are ready go with it. So work that feeds a recurrence is grouped
+// before it, and work that hangs off a recurrence is grouped after it.
+type scheduler struct {
+	*forest
+	t *Trace
+	p *loop.Program
+
+	firstUser []int32 // tree i is an operand of users[firstUser[i]:firstUser[i+1]]
+	users     []treeID
+	waiting   []int32    // operands and terms not yet done; −1 once the tree is done
+	ready     [][]treeID // by shape
+	places    []place
+
+	constants constantPool
+	scalars   scalarRun
+	layout    layout
+}
+
+// A place is where the value of a tree is stored.
+type place struct {
+	buf  loop.BufferID
+	cell int32
+}
+
+func newScheduler(t *Trace, f *forest) *scheduler {
+	n := len(f.trees)
+	s := &scheduler{
+		forest: f, t: t, p: &t.Program,
+		firstUser: make([]int32, n+2), waiting: make([]int32, n), ready: make([][]treeID, len(f.shapes)),
+		places: make([]place, n), constants: constantPool{p: &t.Program, buf: loop.NoBuffer},
+	}
+	s.scalars.reset()
+	for id, tr := range f.trees {
+		s.places[id].buf = loop.NoBuffer
+		if t.At(tr.root).Kind == graph.Block && tr.shape == noShape {
+			s.places[id].buf = t.block(tr.root).buf
+		}
+		if tr.join != graph.None {
+			s.waiting[tr.join]++
+		}
+	}
+	s.eachUse(func(operand, user treeID) { s.firstUser[operand+2]++ })
+	for i := range n {
+		s.firstUser[i+2] += s.firstUser[i+1]
+	}
+	s.users = make([]treeID, s.firstUser[n+1])
+	s.eachUse(func(operand, user treeID) {
+		s.users[s.firstUser[operand+1]] = user
+		s.firstUser[operand+1]++
+		s.waiting[user]++
+	})
+	return s
+}
+
+// eachUse calls f for each operand of each tree that is not there from the start.
+func (s *scheduler) eachUse(f func(operand, user treeID)) {
+	for user := range treeID(len(s.trees)) {
+		for _, a := range s.operands(user) {
+			if id := s.source(a); id != graph.None && (s.trees[id].shape != noShape || s.trees[id].cell > 0) {
+				f(id, user)
+			}
+		}
+	}
+}
+
+func (s *scheduler) usersOf(id treeID) []treeID { return s.users[s.firstUser[id]:s.firstUser[id+1]] }
+
+// source returns the tree that gives a leaf its value, None for a constant.
+func (s *scheduler) source(leaf graph.Ref) treeID {
+	switch n := s.t.At(leaf); n.Kind {
+	case graph.Const:
+		return graph.None
+	case graph.Elem:
+		return s.treeAt[n.Args[0]]
+	}
+	return s.treeAt[leaf]
+}
+
+// locate returns where a leaf that is not a constant is stored.
+func (s *scheduler) locate(leaf graph.Ref) place {
+	if n := s.t.At(leaf); n.Kind == graph.Elem {
+		block := s.places[s.treeAt[n.Args[0]]]
+		return place{block.buf, block.cell + n.Index()}
+	}
+	return s.places[s.treeAt[leaf]]
+}
+
+func (s *scheduler) run() {
+	order, heights := s.byUrgency()
+	for id := range treeID(len(s.trees)) {
+		if s.waiting[id] == 0 && s.trees[id].shape != noShape {
+			s.release(id)
+		}
+	}
+	var due []int32
+	for len(order) > 0 {
+		due = due[:0]
+		for height := heights[order[0]]; len(order) > 0 && heights[order[0]] == height; order = order[1:] {
+			id := order[0]
+			if shape := s.trees[id].shape; s.waiting[id] == 0 && shape != noShape && (len(due) == 0 || due[len(due)-1] != shape) {
+				due = append(due, shape)
+			}
+		}
+		// The largest group goes first, and so chooses the layout of the sums it shares.
+		slices.SortFunc(due, func(a, b int32) int { return cmp.Or(len(s.ready[b])-len(s.ready[a]), int(a-b)) })
+		for _, shape := range slices.Compact(due) {
+			s.flush(shape)
+		}
+	}
+	s.closeScalars()
+}
+
+// byUrgency returns the trees by falling height, the length of the longest
+// chain of trees that wait for each.
+func (s *scheduler) byUrgency() (order []treeID, heights []int32) {
+	heights = make([]int32, len(s.trees))
+	for id := treeID(len(s.trees)) - 1; id >= 0; id-- {
+		if join := s.trees[id].join; join != graph.None {
+			heights[id] = heights[join] + 1
+		}
+		for _, user := range s.usersOf(id) {
+			heights[id] = max(heights[id], heights[user]+1)
+		}
+	}
+	top := slices.Max(heights)
+	starts := make([]int32, top+2)
+	for _, h := range heights {
+		starts[top-h+1]++
+	}
+	for i := range top {
+		starts[i+1] += starts[i]
+	}
+	order = make([]treeID, len(heights))
+	for id, h := range heights {
+		order[starts[top-h]] = treeID(id)
+		starts[top-h]++
+	}
+	return order, heights
+}
+
+// release notes that a tree has nothing more to wait for.
+func (s *scheduler) release(id treeID) {
+	if shape := s.trees[id].shape; shape != noShape {
+		s.ready[shape] = append(s.ready[shape], id)
+		return
+	}
+	s.finish(id)
+}
+
+func (s *scheduler) finish(id treeID) {
+	s.waiting[id] = -1
+	arrive := func(user treeID) {
+		if s.waiting[user]--; s.waiting[user] == 0 {
+			s.release(user)
+		}
+	}
+	for _, user := range s.usersOf(id) {
+		arrive(user)
+	}
+	if join := s.trees[id].join; join != graph.None {
+		arrive(join)
+	}
+}
+
+// flush emits the ready trees of a shape.
+func (s *scheduler) flush(id int32) {
+	group, shape := s.ready[id], &s.shapes[id]
+	slices.Sort(group)
+	if shape.call == nil && !worthALoop(len(group), shape.cost) {
+		for _, tree := range group {
+			s.addScalar(tree)
+		}
+	} else {
+		if slices.ContainsFunc(group, s.awaitsScalars) {
+			s.closeScalars()
+		}
+		s.emitGroup(shape, group)
+	}
+	for _, tree := range group {
+		s.finish(tree)
+	}
+	// Finishing may have made more of this shape ready.
+	s.ready[id] = append(s.ready[id][:0], s.ready[id][len(group):]...)
+}
+
+func worthALoop(lanes, cost int) bool { return lanes >= 8 || lanes >= 4 && lanes*cost >= 64 }
+
+// partition yields the group in parts whose trees have each operand, and their
+// join, in the same buffer.
+func (s *scheduler) partition(shape *shape, group []treeID, yield func([]treeID)) {
+	var key, previous []byte
+	var parts [][]treeID
+	var numbers map[string]int
+	part := 0
+	for i, id := range group {
+		key = key[:0]
+		for slot, a := range s.operands(id) {
+			if shape.slots[slot] != graph.Const {
+				key = binary.LittleEndian.AppendUint32(key, uint32(s.locate(a).buf))
+			}
+		}
+		if join := s.trees[id].join; join != graph.None {
+			key = binary.LittleEndian.AppendUint32(key, uint32(s.places[join].buf))
+		} else {
+			key = append(key, 0)
+		}
+		if i > 0 && string(key) != string(previous) {
+			if parts == nil {
+				parts, numbers = [][]treeID{group[:i:i]}, map[string]int{string(previous): 0}
+			}
+			var ok bool
+			if part, ok = numbers[string(key)]; !ok {
+				part, numbers[string(key)] = len(parts), len(parts)
+				parts = append(parts, nil)
+			}
+		}
+		if parts != nil {
+			parts[part] = append(parts[part], id)
+		}
+		key, previous = previous, key
+	}
+	if parts == nil {
+		yield(group)
+	}
+	for _, trees := range parts {
+		yield(trees)
+	}
+}
+
+// neutral returns what a cell holds before a reduction starts.
+func neutral(mode vm.Kind) float64 {
+	if mode == vm.MinTo {
+		return math.Inf(1)
+	}
+	return 0
+}
+
+// allocate returns n more cells of a buffer.
+func (s *scheduler) allocate(buf loop.BufferID, n int32) place {
+	b := &s.p.Buffers[buf]
+	b.Len += int(n)
+	return place{buf, int32(b.Len) - n}
+}
+
+// array returns the access to any element of a block.
+func (s *scheduler) array(block graph.Ref, counts []int32) loop.Access {
+	buf := s.locate(block).buf
+	return loop.Access{Buf: buf, Pattern: loop.Anywhere(counts, 0, int32(s.p.Buffers[buf].Len))}
+}

@@ -1,0 +1,112 @@
+// Package trace records a run of a scalar function as a graph, and recovers the
+// loops that the function had.
+//
+// Recovery has four steps, a file each. The graph is cut into small trees
+// (cut.go), and trees that are alike are given one shape (shape.go). Trees of a
+// shape that can run together are grouped (schedule.go). A large group becomes
+// a vector loop (group.go, layout.go); what is left becomes serial loops where
+// it repeats, and straight-line code where it does not (scalar.go).
+package trace
+
+import (
+	"math"
+
+	"github.com/ad/ad/internal/graph"
+	"github.com/ad/ad/internal/loop"
+	"github.com/ad/ad/prims"
+)
+
+// A Trace is a graph of scalars, and of the arrays that they come from and go to.
+type Trace struct {
+	graph.Graph
+	// Program holds the buffers, and after Recover the loops.
+	Program loop.Program
+
+	blocks []block
+	guards int
+	guard  graph.Ref // the number of the first guard to fail so far, if guards > 0
+}
+
+// A block is an array.
+type block struct {
+	buf      loop.BufferID // NoBuffer leaves the place to recovery
+	operands []graph.Ref   // its elements, or for a call the block of its inputs
+	call     *Function
+}
+
+func (t *Trace) newBlock(b block) graph.Ref {
+	t.blocks = append(t.blocks, b)
+	return t.Append(graph.IndexNode(graph.Block, graph.None, int32(len(t.blocks)-1)))
+}
+
+func (t *Trace) block(r graph.Ref) *block { return &t.blocks[t.At(r).Index()] }
+
+// Array returns the block for a buffer that the caller fills.
+func (t *Trace) Array(buf loop.BufferID) graph.Ref { return t.newBlock(block{buf: buf}) }
+
+// Pack returns a block with the given elements, which it keeps, in a buffer of
+// their length.
+func (t *Trace) Pack(buf loop.BufferID, elements []graph.Ref) graph.Ref {
+	return t.newBlock(block{buf: buf, operands: elements})
+}
+
+// Elem returns element i of a block.
+func (t *Trace) Elem(block graph.Ref, i int) graph.Ref {
+	return t.Intern(graph.IndexNode(graph.Elem, block, int32(i)))
+}
+
+// Take returns the element of an Array or Pack at a position that is computed.
+// That must always be a whole number within range.
+func (t *Trace) Take(block, at graph.Ref) graph.Ref {
+	return t.Intern(graph.Node{Kind: graph.Take, N: 2, Args: [3]graph.Ref{block, at}})
+}
+
+// Record returns op of args, which must not all be constants.
+func (t *Trace) Record(op prims.Op, args [prims.MaxArity]graph.Ref) graph.Ref {
+	n := graph.PrimNode(op, args)
+	if isSum(&n) && t.scaled(args[1]) && (isSum(t.At(args[0])) || t.scaled(args[0]) || t.At(args[0]).Kind == graph.Const) {
+		// Rows of a design matrix often start alike. Merging the prefixes of
+		// their dot products would turn a matrix into a tree.
+		return t.Append(n)
+	}
+	return t.Intern(n)
+}
+
+func isSum(n *graph.Node) bool { return n.Is(prims.Add) || n.Is(prims.Sub) }
+
+// scaled reports whether r is a product with a constant.
+func (t *Trace) scaled(r graph.Ref) bool {
+	n := t.At(r)
+	return n.Is(prims.Mul) && (t.At(n.Args[0]).Kind == graph.Const || t.At(n.Args[1]).Kind == graph.Const)
+}
+
+// Guard requires cond to be nonzero, or zero, as it was when traced. Guards are
+// numbered from 0.
+func (t *Trace) Guard(cond graph.Ref, outcome bool) {
+	// The outcome is data, so that it does not split a loop.
+	args := [3]graph.Ref{cond, t.Const(math.Inf(1)), t.Const(float64(t.guards))}
+	if !outcome {
+		args[1], args[2] = args[2], args[1]
+	}
+	failure := t.Append(graph.PrimNode(prims.Where, args))
+	t.guard = t.Append(graph.Node{Kind: graph.Guard, N: 2, Args: [3]graph.Ref{t.Failure(), failure}})
+	t.guards++
+}
+
+// Failure returns the number of the first guard so far that fails, or +Inf.
+func (t *Trace) Failure() graph.Ref {
+	if t.guards == 0 {
+		return t.Const(math.Inf(1))
+	}
+	return t.guard
+}
+
+// Recover appends to t.Program the loops that compute the given blocks, and
+// returns the number of scalar operations that those need. Nothing can be
+// recorded afterwards.
+func (t *Trace) Recover(results ...graph.Ref) int {
+	t.Seal()
+	c := cut(t, results)
+	newScheduler(t, c.forest()).run()
+	return c.operations
+}

@@ -1,0 +1,137 @@
+package ad
+
+import (
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/ad/ad/internal/fault"
+)
+
+// A Program is a function compiled for its value and derivatives. Goroutines
+// may call it at the same time, and once warm a call allocates nothing.
+type Program struct {
+	f      Func
+	inputs int
+	config config
+
+	// mu is held for reading by each replay, so that no code is freed under it.
+	mu       sync.RWMutex
+	variants []*variant // the likeliest first; nil once closed
+
+	// credit rises when a replay succeeds and falls when one fails. Without any,
+	// calls go straight to the eager tape.
+	credit atomic.Int32
+	slow   fallback
+	report report
+}
+
+const maxCredit = 8
+
+// Compile traces f at x and compiles the trace. The program then takes any
+// input of that length, and agrees with a [Tape] to rounding.
+//
+// Where f compares variables or reads their values, the program checks that the
+// outcome is the traced one. If not, it still gives the right answer, by calling
+// f again, never from two goroutines at once. That is slower; [Program.Stats]
+// names the lines at fault, and [Where] avoids it.
+//
+// Whatever f captures must not change while the program lives: numbers that it
+// reads are compiled in. Use [Data] for what changes, and [WithCheck] to test
+// that nothing else does.
+func Compile(f Func, x []float64, opts ...Option) (*Program, error) {
+	p := &Program{f: f, inputs: len(x), config: newConfig(opts)}
+	v, err := p.compile("Compile", x)
+	if err != nil {
+		return nil, err
+	}
+	p.variants, p.slow.origin = []*variant{v}, v.origin
+	p.credit.Store(maxCredit)
+	return p, nil
+}
+
+// Value returns the function's value at x.
+func (p *Program) Value(x []float64) (float64, error) {
+	return p.call(request{op: "Value", kind: valuePlan, x: x})
+}
+
+// Gradient stores the function's gradient at x in grad and returns its value.
+// On an error, grad is unchanged.
+func (p *Program) Gradient(grad, x []float64) (float64, error) {
+	if err := checkLen("Gradient", "grad", len(grad), p.inputs); err != nil {
+		return 0, err
+	}
+	return p.call(request{op: "Gradient", kind: gradientPlan, x: x, dst: grad})
+}
+
+// A request is one call of a program.
+type request struct {
+	op     string
+	kind   planKind
+	x, dst []float64
+}
+
+func (p *Program) call(q request) (float64, error) {
+	if err := checkLen(q.op, "x", len(q.x), p.inputs); err != nil {
+		return 0, err
+	}
+	if p.config.checked {
+		return p.checkedCall(q)
+	}
+	if value, done, err := p.replay(q, nil); done {
+		return value, err
+	}
+	return p.fallBack(q)
+}
+
+// replay tries the compiled variants, and reports whether that settled the
+// call. If pins is not nil, it receives the data that the call saw.
+func (p *Program) replay(q request, pins *[]pin) (value float64, done bool, err error) {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	if p.variants == nil {
+		return 0, true, errProgramClosed(q.op)
+	}
+	for _, v := range p.variants {
+		if p.credit.Load() <= 0 {
+			break
+		}
+		value, failed, err := v.run(q, p.config, pins)
+		if err != nil {
+			return 0, true, err
+		} else if failed == noFailure {
+			p.earn(2)
+			return value, true, nil
+		}
+		p.credit.Add(-1)
+		p.report.guardFailed(v, failed)
+	}
+	return 0, false, nil
+}
+
+func (p *Program) earn(credit int32) {
+	if p.credit.Load() < maxCredit {
+		p.credit.Add(credit)
+	}
+}
+
+func errProgramClosed(op string) error { return fault.New(op, ErrClosed, "the program is closed") }
+
+// Close waits for calls in progress and frees the program's code and memory.
+// Closing again does nothing. A program that is dropped unclosed is released
+// when the garbage collector finds it, which may be much later.
+func (p *Program) Close() error {
+	p.slow.mu.Lock()
+	defer p.slow.mu.Unlock()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var err error
+	if p.slow.tape != nil {
+		err = p.slow.tape.Close()
+	}
+	for _, v := range p.variants {
+		err = errors.Join(err, v.close())
+	}
+	p.variants = nil
+	return err
+}
