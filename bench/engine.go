@@ -1,6 +1,9 @@
 package bench
 
 import (
+	"errors"
+	"time"
+
 	"gonum.org/v1/gonum/optimize"
 
 	"github.com/ad/ad"
@@ -21,6 +24,7 @@ var engines = []engine{
 	{"hand", openHand},
 	{"closure", openClosure},
 	{"tape", openTape},
+	{"compiled", openCompiled},
 }
 
 // An evaluator is an engine made ready for one model. Only call is required.
@@ -66,5 +70,29 @@ func openTape(m problem.Model) (evaluator, error) {
 		problem:  optim.Problem(tape, f),
 		describe: func(r *Result) { r.Bytes = tape.Stats().Bytes },
 		release:  tape.Close,
+	}, nil
+}
+
+func openCompiled(m problem.Model) (evaluator, error) {
+	x := m.Start()
+	grad := make([]float64, len(x))
+	start := time.Now()
+	p, err := ad.Compile(m.AD, x)
+	if err != nil {
+		return evaluator{}, err
+	}
+	// Whatever the compiler leaves to the first call is part of compiling.
+	if _, err := p.Gradient(grad, x); err != nil {
+		return evaluator{}, errors.Join(err, p.Close())
+	}
+	elapsed := time.Since(start)
+	return evaluator{
+		call:    p.Gradient,
+		problem: optim.CompiledProblem(p),
+		describe: func(r *Result) {
+			stats := p.Stats()
+			r.Compile, r.Bytes, r.Backend = elapsed, int64(stats.CodeBytes)+stats.WorkspaceBytes, stats.Backend
+		},
+		release: p.Close,
 	}, nil
 }

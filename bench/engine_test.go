@@ -115,3 +115,17 @@ func BenchmarkGradient(b *testing.B) {
 		}
 	}
 }
+
+func BenchmarkCompile(b *testing.B) {
+	for _, spec := range problem.All {
+		b.Run(fmt.Sprintf("problem=%s/size=%d/engine=compiled", spec.Name, spec.DefaultSize), func(b *testing.B) {
+			m := spec.New(spec.DefaultSize)
+			b.ReportAllocs()
+			for b.Loop() {
+				ev, err := openCompiled(m)
+				require.NoError(b, err)
+				require.NoError(b, ev.close())
+			}
+		})
+	}
+}

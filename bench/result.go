@@ -25,9 +25,11 @@ type Result struct {
 	// workspace. It is zero for the baselines.
 	Bytes int64
 
-	// Compile is the time from the function to its first compiled gradient. It
-	// is zero for an engine that does not compile.
+	// Compile is the time from the function to its first compiled gradient, and
+	// Backend names what runs the program. Both are zero for an engine that does
+	// not compile.
 	Compile time.Duration
+	Backend string
 
 	// Minimum is nil for the baselines, and when minimising was not asked for.
 	Minimum *Minimum

@@ -39,3 +39,11 @@ func Problem(t *ad.Tape, f ad.Func) optimize.Problem {
 		return t.Gradient(grad, f, x)
 	})
 }
+
+// CompiledProblem returns the problem of minimising the function compiled in p.
+//
+// The caller still owns the program: closing p releases the problem's memory.
+// Several problems may share one program, and run in parallel.
+func CompiledProblem(p *ad.Program) optimize.Problem {
+	return newProblem(p.Gradient)
+}

@@ -166,3 +166,27 @@ func TestConcurrentEvaluations(t *testing.T) {
 	}
 	wg.Wait()
 }
+
+func TestCompiledProblem(t *testing.T) {
+	start := []float64{-1.2, 1}
+	program, err := ad.Compile(rosenbrock, start)
+	require.NoError(t, err)
+	p := optim.CompiledProblem(program)
+
+	result, err := optimize.Minimize(p, start, &optimize.Settings{GradientThreshold: 1e-8}, nil)
+	require.NoError(t, err)
+	assert.InDeltaSlice(t, []float64{1, 1}, result.X, 1e-6)
+
+	grad := make([]float64, 2)
+	assert.Zero(t, testing.AllocsPerRun(20, func() {
+		p.Func(start)
+		p.Grad(grad, start)
+	}))
+
+	_, err = optimize.Minimize(optim.CompiledProblem(program), []float64{1, 2, 3}, nil, nil)
+	assert.ErrorIs(t, err, ad.ErrShape)
+
+	require.NoError(t, program.Close())
+	_, err = optimize.Minimize(p, start, nil, nil)
+	assert.ErrorIs(t, err, ad.ErrClosed)
+}

@@ -38,6 +38,7 @@ type row struct {
 	AllocBytes   int64     `json:"alloc_bytes_per_call"`
 	Bytes        int64     `json:"memory_bytes,omitzero"`
 	Compile      int64     `json:"compile_ns,omitzero"`
+	Backend      string    `json:"backend,omitzero"`
 	BreakEven    int64     `json:"break_even_calls,omitzero"` // against the tape; zero if never, or if that did not run
 	Disagreement float64   `json:"disagreement"`
 	Calls        int       `json:"calls_per_round"`
@@ -98,7 +99,7 @@ func newRow(r bench.Result, all []bench.Result) row {
 		Problem: r.Problem, Size: r.Size, Inputs: r.Inputs, Engine: r.Engine,
 		Time: r.Nanoseconds(), Calls: r.Calls, Samples: r.Samples,
 		Allocs: r.Allocs, AllocBytes: r.AllocBytes, Bytes: r.Bytes,
-		Compile: r.Compile.Nanoseconds(), Disagreement: r.Disagreement,
+		Compile: r.Compile.Nanoseconds(), Backend: r.Backend, Disagreement: r.Disagreement,
 	}
 	out.ToPlain = out.Time / timeOf("plain")
 	if r.Engine != "plain" {

@@ -56,17 +56,17 @@ func writeTimes(w io.Writer, rep report) {
 }
 
 func writeCompilations(w io.Writer, results []row) {
-	rows := [][]string{{"problem", "size", "engine", "compile time", "calls to break even with tape"}}
+	rows := [][]string{{"problem", "size", "engine", "back end", "compile time", "calls to break even with tape"}}
 	for _, r := range results {
 		if r.Compile > 0 {
 			calls := missing
 			if r.BreakEven > 0 {
 				calls = strconv.FormatInt(r.BreakEven, 10)
 			}
-			rows = append(rows, []string{r.Problem, strconv.Itoa(r.Size), r.Engine, formatTime(float64(r.Compile)), calls})
+			rows = append(rows, []string{r.Problem, strconv.Itoa(r.Size), r.Engine, r.Backend, formatTime(float64(r.Compile)), calls})
 		}
 	}
-	writeSection(w, "Compiling", "lrlrr", rows)
+	writeSection(w, "Compiling", "lrllrr", rows)
 }
 
 func writeMinima(w io.Writer, results []row) {
