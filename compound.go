@@ -139,7 +139,7 @@ func (op *Op) applyCompound(r *recorder, y, x []Var) {
 	}
 	run := r.compounds.last
 	if run == nil || run.c != op.compound {
-		run = r.compounds.find(op.compound, len(x))
+		run = r.compounds.find(op)
 	}
 	cells, slots := run.cells, run.slots[:len(x)]
 	for j := range x {
@@ -215,19 +215,25 @@ type compoundCache struct {
 const maxCachedCompounds = 256
 
 type compoundRun struct {
-	c      *compound
-	runner *replay.Runner
-	cells  []float64
-	slots  []uint32
+	c *compound
+	// The operation, if it has one output with an edge to every input.
+	denseOp *Op
+	runner  *replay.Runner
+	cells   []float64
+	slots   []uint32
 }
 
-func (cache *compoundCache) find(c *compound, inputs int) *compoundRun {
+func (cache *compoundCache) find(op *Op) *compoundRun {
+	c := op.compound
 	run := cache.all[c]
 	if run == nil {
 		if cache.all == nil || len(cache.all) == maxCachedCompounds {
 			cache.all = make(map[*compound]*compoundRun)
 		}
-		run = &compoundRun{c, c.schedule.NewRunner(), make([]float64, c.schedule.Stats().WorkCells), make([]uint32, inputs)}
+		run = &compoundRun{c, nil, c.schedule.NewRunner(), make([]float64, c.schedule.Stats().WorkCells), make([]uint32, op.inputs)}
+		if op.outputs == 1 && len(c.edges[0]) == op.inputs && c.kernel.Buffers[0].Len == 2*op.inputs+1 {
+			run.denseOp = op
+		}
 		run.runner.Bind(0, run.cells)
 		cache.all[c] = run
 	}

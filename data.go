@@ -89,14 +89,16 @@ func (ix *Indices) set(op string, indices []int) error {
 	return nil
 }
 
-// Gather sets dst[i] to src[index i]. The slices must not overlap, the length of
-// src must be the bound, and one of its elements at least must be a variable.
+// Gather sets dst[i] to src[index i]. The slices may overlap. The length of src
+// must be the bound, and one of its elements at least must be a variable.
 func (ix *Indices) Gather(dst, src []Var) {
 	const op = "Indices.Gather"
 	must(checkLen(op, "src", len(src), ix.bound))
 	r := anchor(op, src)
 	p := r.pin(&ix.source)
 	must(checkLen(op, "dst", len(dst), len(p.values)))
+	r.gathered = append(r.gathered[:0], src...)
+	src = r.gathered
 	if !r.replaceable() {
 		for i, k := range p.values {
 			if dst[i] = src[int(k)]; dst[i].r == nil {

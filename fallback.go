@@ -103,7 +103,8 @@ func (p *Program) eager(q request, pins []pin) (value float64, err error) {
 	}
 	y := p.f(x)
 	r.check(q.op, []Var{y})
-	if s.result = resize(s.result, len(q.dst)); q.kind == gradientPlan {
+	if q.kind == gradientPlan {
+		s.result = resize(s.result, len(q.dst))
 		r.gradient(q.op, s.result, y, r.base)
 	}
 	return y.v, nil
@@ -114,7 +115,7 @@ func (p *Program) eager(q request, pins []pin) (value float64, err error) {
 func (p *Program) checkOrigin(op string) error {
 	o := p.slow.origin
 	r := p.slowTape()
-	r.compounds.exact = true
+	r.compounds.exact, r.compounds.last = true, nil
 	defer func() { r.compounds.exact = false }()
 	value, err := p.eager(request{op: op, kind: valuePlan, x: o.x}, o.pins)
 	// Not quite exact, since a function may sum in the random order of a map.
@@ -150,7 +151,7 @@ func (p *Program) checkedCall(q request) (float64, error) {
 	if !agree(value, want, tol*max(1, math.Abs(want))) {
 		return 0, fault.New(q.op, ErrChanged, "the replay gives the value %v and the eager tape %v", value, want)
 	}
-	for i, want := range p.slow.result {
+	for i, want := range p.slow.result[:len(q.dst)] {
 		if got := replayed.dst[i]; !agree(got, want, tol*max(1, math.Abs(want))) {
 			return 0, fault.New(q.op, ErrChanged, "by input %d, the replay gives %v and the eager tape %v", i, got, want)
 		}

@@ -49,6 +49,26 @@ func checkSignature(op, name string, inputs, outputs, most int) error {
 
 // Call applies an operation that has one output.
 func (op *Op) Call(x ...Var) Var {
+	if len(x) == op.inputs && x[0].r != nil {
+		// The hot path, for a compound operation in a loop: all inputs are
+		// current variables, and each gets an edge.
+		r := x[0].r
+		if run := r.compounds.last; run != nil && run.denseOp == op && r.tape.HasRoomFor(len(x)) {
+			slots, partials := r.tape.Spare(len(x))
+			cells := run.cells[:2*len(x)+1]
+			j := 0
+			for ; j < len(x) && x[j].r == r && x[j].id-r.base < uint64(r.tape.Nodes()); j++ {
+				cells[j], slots[j] = x[j].v, uint32(x[j].id-r.base)
+			}
+			if j == len(x) {
+				run.runner.Run()
+				for j, partial := range cells[len(x)+1:] {
+					partials[j] = partial
+				}
+				return r.newVar(r.tape.AppendN(len(x)), cells[len(x)])
+			}
+		}
+	}
 	var y [1]Var
 	op.Apply(y[:], x)
 	return y[0]

@@ -27,6 +27,7 @@ type recorder struct {
 	pins       []pin // the replaceable data that has been read
 
 	compounds compoundCache
+	gathered  []Var // scratch for Indices.Gather
 
 	inputs, outputs []Var // scratch for calls of a user's function
 }

@@ -15,6 +15,7 @@ type ProgramStats struct {
 	Loops          int    // in the schedule, pieces of straight-line code included
 	Kernels        int    // distinct loop bodies
 	CodeBytes      int    // of machine code
+	DataBytes      int64  // the schedule, and the constants and indices compiled in
 	WorkspaceBytes int64  // for each call in progress
 
 	GuardFailures  int64 // replays that found they had taken the wrong path
@@ -65,7 +66,7 @@ func (p *Program) Stats() ProgramStats {
 		g := v.plans[gradientPlan].Load().schedule.Stats()
 		s = ProgramStats{
 			Backend: g.Backend, Operations: v.operations, Loops: g.Loops, Kernels: g.Kernels,
-			CodeBytes: g.CodeBytes, WorkspaceBytes: 8 * int64(g.WorkCells),
+			CodeBytes: g.CodeBytes, DataBytes: g.DataBytes, WorkspaceBytes: 8 * int64(g.WorkCells),
 		}
 	}
 	p.report.mu.Lock()

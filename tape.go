@@ -114,7 +114,7 @@ func (t *Tape) Reset() { t.recorder().reset() }
 func (t *Tape) Release() error {
 	r := t.recorder()
 	r.reset()
-	r.inputs, r.outputs, r.pins, r.compounds = nil, nil, nil, compoundCache{}
+	r.inputs, r.outputs, r.gathered, r.pins, r.compounds = nil, nil, nil, nil, compoundCache{}
 	if err := r.tape.Release(); err != nil {
 		return fault.Wrap("Release", errors.Join(ErrMap, err))
 	}

@@ -91,7 +91,7 @@ func openCompiled(m problem.Model) (evaluator, error) {
 		problem: optim.CompiledProblem(p),
 		describe: func(r *Result) {
 			stats := p.Stats()
-			r.Compile, r.Bytes, r.Backend = elapsed, int64(stats.CodeBytes)+stats.WorkspaceBytes, stats.Backend
+			r.Compile, r.Bytes, r.Backend = elapsed, int64(stats.CodeBytes)+stats.DataBytes+stats.WorkspaceBytes, stats.Backend
 		},
 		release: p.Close,
 	}, nil

@@ -21,7 +21,7 @@ type Result struct {
 
 	Allocs, AllocBytes int64 // heap allocations of a warm call, and their size
 
-	// Bytes is the size of the tape, or of a compiled program's code and
+	// Bytes is the size of the tape, or of a compiled program's code, data and
 	// workspace. It is zero for the baselines.
 	Bytes int64
 

@@ -3,6 +3,7 @@ package replay
 import (
 	"slices"
 
+	"github.com/ad/ad/internal/jit"
 	"github.com/ad/ad/internal/vm"
 )
 
@@ -13,6 +14,10 @@ type Runner struct {
 	spaces        [][]float64
 	rebind        bool
 	reads, writes [][]float64
+
+	// Set while the memory is bound, if the schedule is all machine code.
+	direct *jit.Runner
+	rows   []int32
 }
 
 // NewRunner returns a runner with no memory bound.
@@ -29,11 +34,19 @@ func (s *Schedule) NewRunner() *Runner {
 // Bind sets the workspace if space is 0, and else the external buffer of that
 // number. Each must be bound before a run, at its full length.
 func (r *Runner) Bind(space int, cells []float64) {
-	r.spaces[space], r.rebind = cells, true
+	r.spaces[space], r.rebind, r.direct = cells, true, nil
 }
 
 // Run runs the schedule.
 func (r *Runner) Run() {
+	if r.direct != nil {
+		r.direct.Run(r.rows)
+	} else {
+		r.runSteps()
+	}
+}
+
+func (r *Runner) runSteps() {
 	if r.rebind {
 		r.bind()
 	}
@@ -54,6 +67,10 @@ func (r *Runner) bind() {
 		}
 	}
 	r.rebind = false
+	if steps := r.s.steps; len(steps) == 1 && steps[0].call == nil {
+		r.direct, _ = r.runners[steps[0].interpreted].(*jit.Runner)
+		r.rows = steps[0].rows
+	}
 }
 
 func (r *Runner) slices(list [][]float64, extents []extent) [][]float64 {

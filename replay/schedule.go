@@ -52,7 +52,8 @@ type Stats struct {
 	Loops     int
 	Kernels   int // distinct loop bodies
 	CodeBytes int
-	WorkCells int // the length of the workspace
+	DataBytes int64 // of rows, indices and constants
+	WorkCells int   // the length of the workspace
 }
 
 // New compiles an optimised program. It fails with [tape.ErrFull] if the
@@ -76,6 +77,13 @@ func New(p *loop.Program, maxBytes int64, interpret bool) (*Schedule, error) {
 			}
 		}
 		s.backends[i] = vm.NewInterpreter(kernels)
+	}
+	s.stats.DataBytes = 4 * int64(len(s.ints))
+	for _, step := range s.steps {
+		s.stats.DataBytes += 4 * int64(len(step.rows))
+	}
+	for _, constants := range s.spaces {
+		s.stats.DataBytes += 8 * int64(len(constants))
 	}
 	return s, nil
 }

@@ -80,10 +80,13 @@ func (t *Tape) MappedBytes() int64 {
 // without a call to Reserve.
 func (t *Tape) HasRoom() bool { return t.nodes < t.roomUntil }
 
+// HasRoomFor is HasRoom for a node with any number of edges.
+func (t *Tape) HasRoomFor(edges int) bool { return edges>>1 < t.roomUntil-t.nodes }
+
 // Reserve makes room to append the given numbers of nodes and edges. On
 // failure, which wraps [ErrFull] or [arena.ErrMap], the contents are unchanged.
 func (t *Tape) Reserve(nodes, edges int) error {
-	if max(nodes, edges/2+1) <= t.roomUntil-t.nodes {
+	if nodes <= 1 && t.HasRoomFor(edges) {
 		return nil
 	}
 	return t.grow(nodes, edges)

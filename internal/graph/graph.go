@@ -4,6 +4,7 @@ package graph
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/ad/ad/prims"
 )
@@ -105,9 +106,8 @@ type Graph struct {
 	// In pages, so that a trace of millions of nodes is never copied.
 	pages [][]Node
 	n     int32
-	// An open-addressed set of the interned nodes, each as its Ref plus 1.
-	table    []Ref
-	interned int
+	// An open-addressed set of the nodes, each as its Ref plus 1.
+	table []Ref
 }
 
 // Len returns the number of nodes.
@@ -123,10 +123,10 @@ func (g *Graph) Reset() {
 	}
 	g.table = g.table[:min(len(g.table), minTable)]
 	clear(g.table)
-	g.n, g.interned = 0, 0
+	g.n = 0
 }
 
-// Append adds a node that no other will be merged with.
+// Append adds a node without looking for an equal one.
 func (g *Graph) Append(n Node) Ref {
 	page := int(g.n >> pageBits)
 	if page == len(g.pages) {
@@ -141,7 +141,7 @@ func (g *Graph) Append(n Node) Ref {
 // or product, and adds n if there is none. The order given is kept, because
 // loop recovery goes by the shape of the source.
 func (g *Graph) Intern(n Node) Ref {
-	if 2*g.interned >= len(g.table) {
+	if 2*int(g.n) >= len(g.table) {
 		g.rehash()
 	}
 	key := n.canonical()
@@ -149,7 +149,6 @@ func (g *Graph) Intern(n Node) Ref {
 	for i := key.hash(); ; i++ {
 		entry := &g.table[i&mask]
 		if *entry == 0 {
-			g.interned++
 			*entry = g.Append(n) + 1
 		} else if g.At(*entry-1).canonical() != key {
 			continue
@@ -160,8 +159,8 @@ func (g *Graph) Intern(n Node) Ref {
 
 // Const returns the constant c. Constants are told apart by their bits.
 func (g *Graph) Const(c float64) Ref {
-	bits := math.Float64bits(c)
-	return g.Intern(Node{Kind: Const, Args: [3]Ref{0, Ref(bits >> 32), Ref(bits)}})
+	u := math.Float64bits(c)
+	return g.Intern(Node{Kind: Const, Args: [3]Ref{0, Ref(u >> 32), Ref(u)}})
 }
 
 // Seal frees what interning needs, for a graph that will grow no more.
@@ -170,18 +169,20 @@ func (g *Graph) Seal() { g.table = nil }
 const minTable = 64
 
 func (g *Graph) rehash() {
-	old := g.table
-	g.table = make([]Ref, max(minTable, 2*len(old)))
-	mask := uint64(len(g.table) - 1)
-	for _, entry := range old {
-		if entry == 0 {
-			continue
-		}
-		i := g.At(entry - 1).canonical().hash()
+	size := max(minTable, 2<<bits.Len32(uint32(g.n)))
+	if size > cap(g.table) {
+		g.table = make([]Ref, size)
+	} else {
+		g.table = g.table[:size]
+		clear(g.table)
+	}
+	mask := uint64(size - 1)
+	for r := range g.n {
+		i := g.At(r).canonical().hash()
 		for g.table[i&mask] != 0 {
 			i++
 		}
-		g.table[i&mask] = entry
+		g.table[i&mask] = r + 1
 	}
 }
 

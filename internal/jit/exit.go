@@ -83,6 +83,7 @@ func (g *generator) eachSavedGPR(f func(isa.GPR, isa.Mem)) {
 // copy, which helps the processor to predict it.
 func (g *generator) emitDispatch() {
 	g.asm.LoadInt(isa.Index, isa.At(isa.Row, 0))
+	g.asm.Link(g.asm.JumpIfLess(isa.Index, 0), g.finish) // cheaper than an indirect jump
 	g.asm.JumpVia(isa.Mem{Base: isa.Frame, Index: isa.Index, Scale: 8, Disp: g.frame.jumpsAt})
 }
 

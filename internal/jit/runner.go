@@ -33,12 +33,14 @@ func (b *backend) NewRunner() vm.Runner {
 	words := make([]uint64, len(b.image)+2*lineWords)
 	frame := words[-addressOf(words)/8%lineWords:][:len(b.image)]
 	copy(frame, b.image)
-	return &runner{backend: b, header: (*[spacesAt / 8]uint64)(frame), bases: frame[spacesAt/8:][:b.spaces], entries: frame[b.endAt:]}
+	return &Runner{backend: b, header: (*[spacesAt / 8]uint64)(frame), bases: frame[spacesAt/8:][:b.spaces], entries: frame[b.endAt:]}
 }
 
 func addressOf[T any](s []T) uint64 { return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(s)))) }
 
-type runner struct {
+// A Runner is the vm.Runner of machine code. Calling it directly saves an
+// indirect call, which is much of the cost of a small schedule.
+type Runner struct {
 	*backend
 	header         *[spacesAt / 8]uint64 // the parts of the frame that Go uses
 	bases, entries []uint64
@@ -46,7 +48,8 @@ type runner struct {
 	boundInts      *int32
 }
 
-func (r *runner) Bind(m vm.Memory) {
+// Bind implements vm.Runner.
+func (r *Runner) Bind(m vm.Memory) {
 	spaces, ints, bases := m.Spaces, m.Ints, r.bases
 	r.header[tableAt/8] = addressOf(ints)
 	for i := 0; i < len(spaces) && i < len(bases); i++ {
@@ -55,7 +58,8 @@ func (r *runner) Bind(m vm.Memory) {
 	r.boundSpaces, r.boundInts = unsafe.SliceData(spaces), unsafe.SliceData(ints)
 }
 
-func (r *runner) Run(rows []int32) {
+// Run implements vm.Runner.
+func (r *Runner) Run(rows []int32) {
 	if exit := enter(uintptr(r.entries[rows[0]-vm.End]), &r.header[0], &rows[0]); exit != finished {
 		r.serve(exit)
 	}
@@ -65,7 +69,7 @@ func (r *runner) Run(rows []int32) {
 
 // serve takes exits until the schedule ends. The stack check in enter is where
 // the goroutine can be preempted.
-func (r *runner) serve(exit int) {
+func (r *Runner) serve(exit int) {
 	start := r.code.Addr()
 	for exit != finished {
 		e := &r.exits[exit]
@@ -76,7 +80,7 @@ func (r *runner) serve(exit int) {
 }
 
 // patch does what a patch node leaves to Go. See exchangeAt.
-func (r *runner) patch(e *exit) {
+func (r *Runner) patch(e *exit) {
 	const mask, x, y, w = 1 * maxStep, 2 * maxStep, 3 * maxStep, 4 * maxStep
 	for lane := range e.lanes {
 		if cells := r.header[exchangeAt/8+lane:]; cells[mask] != 0 {

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	maxFusedBody  = 2048 // nodes
-	maxFusedOnce  = 256
+	maxFusedBody  = 6000 // by Loop.size
+	minFusedBody  = 320
 	minRefinedRow = 16 // lanes, on average, in the rows that a loop may be cut into
 	maxOpen       = 32 // loops that keep a builder at one time
 )
@@ -31,13 +31,23 @@ type fuser struct {
 type host struct {
 	loop *Loop
 	b    *Builder
+	size int
 }
 
-func (h *host) state() (l *Loop, size int) {
+func (h *host) state() *Loop {
 	if h.b != nil {
-		return &h.b.l, int(h.b.Len())
+		return &h.b.l
 	}
-	return h.loop, len(h.loop.Body)
+	return h.loop
+}
+
+// size estimates the machine code of a loop's body.
+func (l *Loop) size() int {
+	size := len(l.Body)
+	for i := range l.Body {
+		size += l.Body[i].Cost()
+	}
+	return size
 }
 
 func (p *Program) fuse() {
@@ -46,7 +56,7 @@ func (p *Program) fuse() {
 		at := f.join(l)
 		if at < 0 {
 			at = len(f.hosts)
-			f.hosts = append(f.hosts, host{loop: l})
+			f.hosts = append(f.hosts, host{loop: l, size: l.size()})
 			if l.Form == vm.Once {
 				f.lastOnce = at
 			}
@@ -102,18 +112,16 @@ func (f *fuser) join(l *Loop) int {
 }
 
 func (f *fuser) shares(at int, a Access) bool {
-	h, _ := f.hosts[at].state()
+	h := f.hosts[at].state()
 	return slices.ContainsFunc(h.Reads, func(r Access) bool { return r.Buf == a.Buf && r.Lo == a.Lo && r.Hi == a.Hi })
 }
 
 // merge adds l to a host, and reports whether it could.
 func (f *fuser) merge(at int, l *Loop) bool {
-	h, size := f.hosts[at].state()
-	limit := maxFusedBody
-	if l.Form == vm.Once {
-		limit = maxFusedOnce
-	}
-	if h.Call != nil || h.Form != l.Form || size+len(l.Body) > limit {
+	h, size := f.hosts[at].state(), f.hosts[at].size+l.size()
+	// Few lanes do not repay a large kernel, as when time steps fuse into one.
+	limit := min(minFusedBody+4*l.Lanes(), maxFusedBody)
+	if h.Call != nil || h.Form != l.Form || size > limit {
 		return false
 	}
 	counts := commonRows(h.Counts, l.Counts)
@@ -127,6 +135,7 @@ func (f *fuser) merge(at int, l *Loop) bool {
 		}
 	}
 
+	f.hosts[at].size = size
 	b := f.builder(at, counts)
 	b.rewrite(l.Writes, b.inline(l, func(a Access) graph.Ref {
 		i, _ := b.l.writerOf(a)

@@ -1,6 +1,9 @@
 package trace
 
 import (
+	"encoding/binary"
+	"slices"
+
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/loop"
 	"github.com/ad/ad/internal/vm"
@@ -10,21 +13,115 @@ import (
 // results share a buffer however many loops it takes, so that an irregular lane
 // in one group does not split the next.
 func (s *scheduler) emitGroup(shape *shape, group []treeID) {
+	parts := s.partition(shape, group)
 	if shape.call != nil {
-		s.partition(shape, group, func(batch []treeID) { s.emitCalls(shape.call, batch) })
+		for _, batch := range parts {
+			s.emitCalls(shape.call, batch)
+		}
 		return
 	}
 	results := s.p.NewBuffer(loop.Buffer{Fill: neutral(shape.mode)})
-	s.partition(shape, group, func(trees []treeID) { s.emitLoop(shape, trees, results) })
+	if s.worthCollecting(shape, group, len(parts)) {
+		s.emitLoop(shape, group, results, s.collect(shape, group))
+		return
+	}
+	for _, trees := range parts {
+		s.emitLoop(shape, trees, results, func(lane, slot int) place { return s.locate(s.operands(trees[lane])[slot]) })
+	}
 }
 
-func (s *scheduler) emitLoop(shape *shape, trees []treeID, results loop.BufferID) {
+// partition returns the group in parts whose trees have each operand, and their
+// join, in the same buffer.
+func (s *scheduler) partition(shape *shape, group []treeID) [][]treeID {
+	var key, previous []byte
+	var parts [][]treeID
+	var numbers map[string]int
+	part := 0
+	for i, id := range group {
+		key = key[:0]
+		for slot, a := range s.operands(id) {
+			if shape.slots[slot] != graph.Const {
+				key = binary.LittleEndian.AppendUint32(key, uint32(s.locate(a).buf))
+			}
+		}
+		if join := s.trees[id].join; join != graph.None {
+			key = binary.LittleEndian.AppendUint32(key, uint32(s.places[join].buf))
+		} else {
+			key = append(key, 0)
+		}
+		if i > 0 && string(key) != string(previous) {
+			if parts == nil {
+				parts, numbers = [][]treeID{group[:i:i]}, map[string]int{string(previous): 0}
+			}
+			var ok bool
+			if part, ok = numbers[string(key)]; !ok {
+				part, numbers[string(key)] = len(parts), len(parts)
+				parts = append(parts, nil)
+			}
+		}
+		if parts != nil {
+			parts[part] = append(parts[part], id)
+		}
+		key, previous = previous, key
+	}
+	if parts == nil {
+		return [][]treeID{group}
+	}
+	return parts
+}
+
+// worthCollecting reports whether a group has so few trees in each part, and so
+// much work in each tree, that its operands should be copied together first.
+// That is typical of a loss that reads a little of each time step.
+func (s *scheduler) worthCollecting(shape *shape, group []treeID, parts int) bool {
+	joinBuf := func(id treeID) loop.BufferID {
+		if join := s.trees[id].join; join != graph.None {
+			return s.places[join].buf
+		}
+		return loop.NoBuffer - 1
+	}
+	return parts >= 8 && len(group) < 4*parts && shape.cost >= 8*len(shape.slots) &&
+		!slices.Contains(shape.slots, graph.Block) &&
+		!slices.ContainsFunc(group, func(id treeID) bool { return joinBuf(id) != joinBuf(group[0]) })
+}
+
+// collect copies each operand that is in several buffers to a new one, and
+// returns where all operands then are.
+func (s *scheduler) collect(shape *shape, group []treeID) func(lane, slot int) place {
+	at := func(lane, slot int) place { return s.locate(s.operands(group[lane])[slot]) }
+	copies := slices.Repeat([]loop.BufferID{loop.NoBuffer}, len(shape.slots))
+	for slot, kind := range shape.slots {
+		for lane := 1; kind == graph.Elem && lane < len(group) && copies[slot] == loop.NoBuffer; lane++ {
+			if at(lane, slot).buf != at(0, slot).buf {
+				copies[slot] = s.p.NewTemp(len(group))
+			}
+		}
+	}
+	for lane := range group {
+		b := s.p.NewBuilder(vm.Once, []int32{1})
+		for slot, buf := range copies {
+			if buf != loop.NoBuffer {
+				b.Write(cellAt(place{buf, int32(lane)}), vm.Store, b.Load(cellAt(at(lane, slot))))
+			}
+		}
+		s.p.Append(b.Finish())
+	}
+	return func(lane, slot int) place {
+		if copies[slot] != loop.NoBuffer {
+			return place{copies[slot], int32(lane)}
+		}
+		return at(lane, slot)
+	}
+}
+
+// emitLoop appends the loop for trees that have each operand in one buffer.
+func (s *scheduler) emitLoop(shape *shape, trees []treeID, results loop.BufferID, at func(lane, slot int) place) {
 	l, first := &s.layout, s.operands(trees[0])
 	l.reset(len(trees), shape.cost)
 	columns := make([]int, len(first))
 	for slot, kind := range shape.slots {
 		if kind == graph.Elem {
-			columns[slot] = l.addColumn(func(lane int) int32 { return s.locate(s.operands(trees[lane])[slot]).cell })
+			columns[slot] = l.addColumn(func(lane int) int32 { return at(lane, slot).cell })
 		}
 	}
 	isTerm := s.trees[trees[0]].join != graph.None
@@ -40,7 +137,7 @@ func (s *scheduler) emitLoop(shape *shape, trees []treeID, results loop.BufferID
 				return s.t.At(s.operands(trees[order[lane]])[slot]).Value()
 			})
 		}
-		return b.Load(loop.Access{Buf: s.locate(first[slot]).buf, Pattern: l.pattern(columns[slot])})
+		return b.Load(loop.Access{Buf: at(0, int(slot)).buf, Pattern: l.pattern(columns[slot])})
 	}, func(slot int32) loop.Access { return s.array(first[slot], counts) })
 
 	if isTerm {

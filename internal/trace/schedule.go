@@ -2,7 +2,6 @@ package trace
 
 import (
 	"cmp"
-	"encoding/binary"
 	"math"
 	"slices"
 
@@ -199,48 +198,6 @@ func (s *scheduler) flush(id int32) {
 }
 
 func worthALoop(lanes, cost int) bool { return lanes >= 8 || lanes >= 4 && lanes*cost >= 64 }
-
-// partition yields the group in parts whose trees have each operand, and their
-// join, in the same buffer.
-func (s *scheduler) partition(shape *shape, group []treeID, yield func([]treeID)) {
-	var key, previous []byte
-	var parts [][]treeID
-	var numbers map[string]int
-	part := 0
-	for i, id := range group {
-		key = key[:0]
-		for slot, a := range s.operands(id) {
-			if shape.slots[slot] != graph.Const {
-				key = binary.LittleEndian.AppendUint32(key, uint32(s.locate(a).buf))
-			}
-		}
-		if join := s.trees[id].join; join != graph.None {
-			key = binary.LittleEndian.AppendUint32(key, uint32(s.places[join].buf))
-		} else {
-			key = append(key, 0)
-		}
-		if i > 0 && string(key) != string(previous) {
-			if parts == nil {
-				parts, numbers = [][]treeID{group[:i:i]}, map[string]int{string(previous): 0}
-			}
-			var ok bool
-			if part, ok = numbers[string(key)]; !ok {
-				part, numbers[string(key)] = len(parts), len(parts)
-				parts = append(parts, nil)
-			}
-		}
-		if parts != nil {
-			parts[part] = append(parts[part], id)
-		}
-		key, previous = previous, key
-	}
-	if parts == nil {
-		yield(group)
-	}
-	for _, trees := range parts {
-		yield(trees)
-	}
-}
 
 // neutral returns what a cell holds before a reduction starts.
 func neutral(mode vm.Kind) float64 {
