@@ -9,18 +9,22 @@ type Matrix struct {
 	RowStride, ColStride int
 }
 
+// Views are passed by pointer. A Matrix is too large for Go to keep in registers,
+// and copying one that was just written stalls the processor for longer than a
+// small product takes.
+
 // from returns the view whose first element is (i, j).
-func (x Matrix) from(i, j int) Matrix {
-	return Matrix{x.Data[i*x.RowStride+j*x.ColStride:], x.RowStride, x.ColStride}
+func (x *Matrix) from(i, j int) *Matrix {
+	return &Matrix{x.Data[i*x.RowStride+j*x.ColStride:], x.RowStride, x.ColStride}
 }
 
-func (x Matrix) transposed() Matrix {
-	return Matrix{x.Data, x.ColStride, x.RowStride}
+func (x *Matrix) transposed() *Matrix {
+	return &Matrix{x.Data, x.ColStride, x.RowStride}
 }
 
 // holds reports whether Data has every element of a rows×cols matrix that is
 // not empty. Overflow cannot fool it.
-func (x Matrix) holds(rows, cols int) bool {
+func (x *Matrix) holds(rows, cols int) bool {
 	over1, down := bits.Mul(uint(rows-1), uint(x.RowStride))
 	over2, across := bits.Mul(uint(cols-1), uint(x.ColStride))
 	last, over3 := bits.Add(down, across, 0)

@@ -15,7 +15,7 @@ import "github.com/ad/ad/internal/cpu"
 // be subnormal, and so slow.
 //
 //go:noinline
-func pack(dst []float64, src Matrix, rows, cols int) {
+func pack(dst []float64, src *Matrix, rows, cols int) {
 	switch {
 	case cpu.SIMD && src.ColStride == 1:
 		packRowsSIMD(dst, src.Data, src.RowStride, rows, cols)
@@ -26,7 +26,7 @@ func pack(dst []float64, src Matrix, rows, cols int) {
 	}
 }
 
-func packGo(dst []float64, src Matrix, rows, cols int) {
+func packGo(dst []float64, src *Matrix, rows, cols int) {
 	for p := range rows {
 		row := (*[panelCols]float64)(dst[p*panelCols:])
 		*row = [panelCols]float64{}

@@ -40,7 +40,7 @@ func panelsCells(n, k int) int {
 // strides or alignment. It panics if a size or a stride is negative, or a slice
 // is too short.
 func Product(c []float64, a, b Matrix, m, n, k int, add bool, scratch []float64) {
-	dst := Matrix{c, n, 1}
+	dst := &Matrix{c, n, 1}
 	switch {
 	case m < 0 || n < 0 || k < 0:
 		badProduct("a negative size", m, n, k)
@@ -73,7 +73,7 @@ func badProduct(problem string, m, n, k int) {
 }
 
 // multiplyBlocks is Product for m ≤ blockRows and k ≤ blockDepth.
-func multiplyBlocks(c []float64, a, b Matrix, m, n, k int, add bool, scratch []float64) {
+func multiplyBlocks(c []float64, a, b *Matrix, m, n, k int, add bool, scratch []float64) {
 	strips, packed := scratch[:stripsCells(m, k)], scratch[stripsCells(m, k):]
 	panelCells := k * panelCols
 
@@ -104,14 +104,14 @@ func multiplyBlocks(c []float64, a, b Matrix, m, n, k int, add bool, scratch []f
 				if j == 0 {
 					pack(strips[s:], strip.transposed(), k, rows)
 				}
-				strip = Matrix{strips[s:], 1, panelCols}
+				strip = &Matrix{strips[s:], 1, panelCols}
 			}
 			dst := c[i*n+j:]
 			if inPlace > 0 {
-				multiplyStrip(dst, n, strip, panels{b.Data[j:], b.RowStride, panelCols}, rows, inPlace, k, add)
+				multiplyStrip(dst, n, strip, &panels{b.Data[j:], b.RowStride, panelCols}, rows, inPlace, k, add)
 			}
 			if inPlace < cols {
-				multiplyStrip(dst[inPlace:], n, strip, panels{packed, panelCols, panelCells}, rows, cols-inPlace, k, add)
+				multiplyStrip(dst[inPlace:], n, strip, &panels{packed, panelCols, panelCells}, rows, cols-inPlace, k, add)
 			}
 		}
 	}

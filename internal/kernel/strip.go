@@ -28,7 +28,7 @@ type panels struct {
 // The assembly fuses each multiplication with its addition.
 //
 //go:noinline
-func multiplyStrip(c []float64, stride int, a Matrix, b panels, m, n, k int, add bool) {
+func multiplyStrip(c []float64, stride int, a *Matrix, b *panels, m, n, k int, add bool) {
 	if cpu.SIMD {
 		multiplyStripSIMD(c, stride, a, b, m, n, k, add)
 	} else {
@@ -36,7 +36,7 @@ func multiplyStrip(c []float64, stride int, a Matrix, b panels, m, n, k int, add
 	}
 }
 
-func multiplyStripGo(c []float64, stride int, a Matrix, b panels, m, n, k int, add bool) {
+func multiplyStripGo(c []float64, stride int, a *Matrix, b *panels, m, n, k int, add bool) {
 	for j := 0; j < n; j += panelCols {
 		panel := b.data[j/panelCols*b.panelStride:]
 		for i := range m {
