@@ -1,0 +1,2 @@
+// Package openblas calls OpenBLAS on one thread. Without cgo it is empty.
+package openblas
