@@ -63,7 +63,7 @@ func (a Var) PowConst(c float64) Var {
 
 // Atan2 returns the angle of the point (b, a); write y.Atan2(x).
 func (a Var) Atan2(b Var) Var {
-	z := math.Atan2(a.v, b.v)
+	z := special.Atan2(a.v, b.v)
 	var da, db float64
 	if a.r != nil {
 		da = (b.v / math.Hypot(a.v, b.v)) / math.Hypot(a.v, b.v)
@@ -185,7 +185,7 @@ func (a Var) Exp2() Var {
 
 // Expm1 returns exp(a) − 1, accurately near 0.
 func (a Var) Expm1() Var {
-	z := math.Expm1(a.v)
+	z := special.Expm1(a.v)
 	if a.r == nil {
 		return Const(z)
 	}
@@ -230,25 +230,25 @@ func (a Var) Log1p() Var {
 
 // Sin returns the sine of a.
 func (a Var) Sin() Var {
-	z := math.Sin(a.v)
+	z := special.Sin(a.v)
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.Sin, a, 0, z, math.Cos(a.v))
+	return unary(prims.Sin, a, 0, z, special.Cos(a.v))
 }
 
 // Cos returns the cosine of a.
 func (a Var) Cos() Var {
-	z := math.Cos(a.v)
+	z := special.Cos(a.v)
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.Cos, a, 0, z, -math.Sin(a.v))
+	return unary(prims.Cos, a, 0, z, -special.Sin(a.v))
 }
 
 // Tan returns the tangent of a.
 func (a Var) Tan() Var {
-	z := math.Tan(a.v)
+	z := special.Tan(a.v)
 	if a.r == nil {
 		return Const(z)
 	}

@@ -16,6 +16,14 @@ func Exp(x float64) float64 {
 	return math.Exp(x)
 }
 
+// Expm1 returns exp(x) − 1. math.Expm1 overflows before the true value does.
+func Expm1(x float64) float64 {
+	if x > expSafe {
+		return Exp(x)
+	}
+	return math.Expm1(x)
+}
+
 // Log returns the natural logarithm. On amd64, math.Log misreads subnormals.
 func Log(x float64) float64 {
 	if x < minNormal {
@@ -40,17 +48,9 @@ func Log10(x float64) float64 {
 	return math.Log10(x)
 }
 
-// Pow returns x to the power y, with the special cases of math.Pow.
-func Pow(x, y float64) float64 {
-	switch {
-	case y == 2:
-		return x * x
-	case x > 0 && x < minNormal && math.Abs(y) < 2:
-		// math.Pow takes the logarithm of x.
-		return math.Pow(x*0x1p64, y) * math.Exp2(-64*y)
-	}
-	return math.Pow(x, y)
-}
+// Atan2 returns the angle of the point (x, y). Where y/x underflows in the third
+// quadrant, math.Atan2 gives π for −π.
+func Atan2(y, x float64) float64 { return math.Copysign(math.Atan2(y, x), y) }
 
 // Asin returns the arcsine. Near ±1, math.Asin cancels.
 func Asin(x float64) float64 { return math.Atan2(x, math.Sqrt((1-x)*(1+x))) }

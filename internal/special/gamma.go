@@ -11,7 +11,8 @@ var bernoulli = [...]float64{
 // asymptotic is where the series in 1/x reach full precision for order 0.
 const asymptotic = 10
 
-// Lgamma returns log |Γ(x)|.
+// Lgamma returns log |Γ(x)|. Near its negative roots, the error is small only
+// in absolute terms.
 func Lgamma(x float64) float64 {
 	if a := math.Abs(x); a < minNormal {
 		return -Log(a)
@@ -21,9 +22,13 @@ func Lgamma(x float64) float64 {
 }
 
 // Digamma returns the derivative of Lgamma. It is NaN at negative integers.
+// Near its negative roots, the error is small only in absolute terms.
 func Digamma(x float64) float64 {
-	if x < 0 {
+	switch {
+	case x < 0:
 		return Digamma(1-x) - math.Pi*cotPi(x)
+	case x > 0.5 && x < 3:
+		return digammaNearRoot(x)
 	}
 	var below float64
 	for ; x < asymptotic; x++ {
@@ -36,6 +41,30 @@ func Digamma(x float64) float64 {
 	return math.Log(x) - 0.5/x - series - below
 }
 
+// digammaNearRoot returns Digamma(x) − Digamma(root) term by term. Each
+// difference has the factor x − root, so nothing is left to cancel.
+func digammaNearRoot(x float64) float64 {
+	const (
+		root   = 1.461632144968362341262659542325721328468
+		rootHi = 0x1.762d86356be3fp+0
+		far    = root + asymptotic
+	)
+	d := (x - rootHi) - (root - rootHi)
+	var below float64
+	for k := asymptotic - 1.0; k >= 0; k-- {
+		below += 1 / ((x + k) * (root + k))
+	}
+	x += asymptotic
+	// The series is a polynomial in 1/x², and slope is its divided difference.
+	u, v := 1/(x*x), 1/(far*far)
+	var series, slope float64
+	for k := len(bernoulli); k > 0; k-- {
+		series = series*u + bernoulli[k-1]/float64(2*k)
+		slope = slope*v + series
+	}
+	return math.Log1p(d/far) + d*(below+(0.5/(x*far)+slope*(x+far)*u*v))
+}
+
 // Polygamma returns the derivative of Digamma of the given order, which must
 // be a small positive integer.
 func Polygamma(order, x float64) float64 {
@@ -45,7 +74,7 @@ func Polygamma(order, x float64) float64 {
 	n := int(order)
 	parity := float64(1 - n%2*2) // (−1)ⁿ
 	if x < 0 {
-		return parity*Polygamma(order, 1-x) - math.Pow(math.Pi, order+1)*cotDerivative(n, cotPi(x))
+		return parity*Polygamma(order, 1-x) - Pow(math.Pi, order+1)*cotDerivative(n, cotPi(x))
 	}
 	return -parity * math.Gamma(order+1) * hurwitz(order+1, x)
 }
@@ -54,7 +83,7 @@ func Polygamma(order, x float64) float64 {
 func hurwitz(s, x float64) float64 {
 	var below float64
 	for ; x < asymptotic+s; x++ {
-		below += math.Pow(1/x, s)
+		below += Pow(x, -s)
 	}
 	tail := 1/(s-1) + 0.5/x
 	term := s / (2 * x * x)
@@ -63,7 +92,7 @@ func hurwitz(s, x float64) float64 {
 		j := float64(2*k + 2)
 		term *= (s + j - 1) * (s + j) / ((j + 1) * (j + 2) * x * x)
 	}
-	return below + tail*math.Pow(1/x, s-1)
+	return below + tail*Pow(x, 1-s)
 }
 
 // cotPi returns cot(πx), reducing x exactly first. It is NaN at integers.
@@ -73,9 +102,9 @@ func cotPi(x float64) float64 {
 	case r == 0:
 		return math.NaN()
 	case math.Abs(r) > 0.25:
-		return math.Tan(math.Pi * (math.Copysign(0.5, r) - r))
+		return Tan(math.Pi * (math.Copysign(0.5, r) - r))
 	}
-	return 1 / math.Tan(math.Pi*r)
+	return 1 / Tan(math.Pi*r)
 }
 
 // cotDerivative returns the nth derivative of the cotangent where that equals

@@ -12,9 +12,8 @@ import (
 // Arithmetic, comparisons and selections agree with [prims.Op.Eval] bit for
 // bit, except for the payload of a NaN and the sign of a zero from mulzero.
 // Elementary functions are within 2 ulp of the true value, and have the special
-// values of package math. There are two exceptions: logaddexp has the error of
-// the formula max(x, y) + log1p(exp(−|x − y|)), and sin, cos and tan exit to
-// Go beyond ±2⁴⁰.
+// values of package math. The exception is logaddexp, which has the error of
+// the formula max(x, y) + log1p(exp(−|x − y|)).
 func Lower(b Builder, op prims.Op, args ...Value) (Value, bool) {
 	name := op.String()
 	if f, ok := unary[name]; ok {

@@ -22,9 +22,8 @@ type Args = [prims.MaxArity]float64
 // op.Eval, NaN payloads and the sign of mulzero's zero aside. That applies to
 // special values, and to primitives that have no inexact vector form.
 //
-// Two errors are excused. For logaddexp, x − y counts as exact, and the ulp is
-// that of the larger term where the final sum cancels. For sin, cos and tan
-// beyond ±2⁴⁰, the value of op.Eval counts as exact.
+// One error is excused: for logaddexp, x − y counts as exact, and the ulp is
+// that of the larger term where the final sum cancels.
 func Ulps(op prims.Op, args Args, got float64) float64 {
 	x, y := args[0], args[1]
 	eval := op.Eval(x, y, args[2])
@@ -35,8 +34,6 @@ func Ulps(op prims.Op, args Args, got float64) float64 {
 			return 0
 		}
 		return math.Inf(1)
-	case (op == prims.Sin || op == prims.Cos || op == prims.Tan) && math.Abs(x) > 0x1p40 && got == eval:
-		return 0
 	case op == prims.LogAddExp:
 		want := reference(x, y)
 		excess := logAddExp(-math.Abs(x-y), 0)
