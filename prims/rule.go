@@ -20,6 +20,12 @@ func Chain[T any](b Builder[T], op Op, i int, args [MaxArity]T, result, seed T) 
 		return b.Apply(Where, [MaxArity]T{in.build(rule.args[0]), seed, b.Const(0)})
 	case rule.kind == routeUnless:
 		return b.Apply(Where, [MaxArity]T{in.build(rule.args[0]), b.Const(0), seed})
+	case op == MulZero && i == 1:
+		// A zero in either factor must hide the other. Both sides are the same
+		// product, so higher derivatives survive where a factor is zero.
+		bySeed := b.Apply(MulZero, [MaxArity]T{seed, args[0]})
+		byOperand := b.Apply(MulZero, [MaxArity]T{args[0], seed})
+		return b.Apply(Where, [MaxArity]T{args[0], bySeed, byOperand})
 	case rule.is(1):
 		return seed
 	case rule.is(-1):
