@@ -22,7 +22,10 @@ TEXT ·packRowsSIMD(SB), NOSPLIT, $0-72
 	SHLQ $3, STRIDE
 	LOAD_MASKS(COLS, LEFT_MASK, RIGHT_MASK)
 
+	// Rows may be too far apart for the processor to predict, so this fetches
+	// for the panel after next. A prefetch cannot fault.
 row:
+	PREFETCHT1 128(SRC)
 	VMASKMOVPD (SRC), LEFT_MASK, Y0
 	VMASKMOVPD 32(SRC), RIGHT_MASK, Y1
 	VMOVUPD    Y0, (DST)
