@@ -3,13 +3,12 @@ package ad
 import (
 	"errors"
 	"math"
-	"sync"
 
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/graph"
+	"github.com/ad/ad/internal/jit"
 	"github.com/ad/ad/internal/loop"
 	"github.com/ad/ad/internal/vm"
-	"github.com/ad/ad/prims"
 	"github.com/ad/ad/replay"
 )
 
@@ -25,9 +24,15 @@ type compound struct {
 	results []graph.Ref
 
 	// The kernel works on one array: the inputs, the outputs, then what edges need.
-	kernel   *loop.Program
+	kernel *loop.Program
+	cells  int
+	edges  [][]compoundEdge // by output
+	// Set if there is one output, which always has an edge to every input.
+	dense bool
+
+	// Just one is set: the leaf, if the kernel can be one.
+	leaf     *jit.Leaf
 	schedule *replay.Schedule
-	edges    [][]compoundEdge // by output
 }
 
 // A compoundEdge is an entry of the Jacobian that is not always zero.
@@ -59,7 +64,11 @@ func NewCompound(name string, inputs, outputs int, body VectorFunc) (*Op, error)
 	if err := c.compile(inputs); err != nil {
 		return nil, fault.Wrap(op, err)
 	}
-	return &Op{name: name, inputs: inputs, outputs: outputs, compound: c}, nil
+	result := &Op{name: name, inputs: inputs, outputs: outputs, compound: c}
+	if c.dense && inputs == 2 {
+		result.binary = c.leaf
+	}
+	return result, nil
 }
 
 func traceCompound(inputs, outputs int, body VectorFunc) (c *compound, err error) {
@@ -127,116 +136,37 @@ func (c *compound) compile(inputs int) (err error) {
 		}
 	}
 	p.Append(b.Finish())
-	c.kernel = p
-	c.schedule, err = replay.New(p, math.MaxInt64, false)
-	return err
+	c.kernel, c.cells = p, p.Buffers[cells].Len
+	c.dense = len(c.edges) == 1 && len(c.edges[0]) == inputs && c.cells == 2*inputs+1
+	if c.leaf = jit.CompileLeaf(leafKernel(p.Loops[0], c.cells)); c.leaf != nil {
+		return nil
+	}
+	if c.schedule, err = replay.New(p, math.MaxInt64, false); err != nil {
+		return err
+	}
+	c.cells = c.schedule.Stats().WorkCells
+	return nil
 }
 
-func (op *Op) applyCompound(r *recorder, y, x []Var) {
-	if r == nil || r.trace != nil || r.compounds.exact {
-		op.inline(r, y, x)
-		return
-	}
-	run := r.compounds.last
-	if run == nil || run.c != op.compound {
-		run = r.compounds.find(op)
-	}
-	cells, slots := run.cells, run.slots[:len(x)]
-	for j := range x {
-		a := &x[j]
-		if cells[j], slots[j] = a.v, noSlot; a.r != nil {
-			slots[j] = r.slot(op.name, *a)
-		}
-	}
-	run.runner.Run()
-	for i, edges := range op.compound.edges {
-		r.reserve(op.name, 1, len(edges))
-		sources, partials := r.tape.Spare(len(edges))
-		n := 0
-		for _, e := range edges {
-			if slot := slots[e.input]; slot != noSlot && (e.taken == 0 || cells[e.taken] != 0) {
-				sources[n], partials[n] = slot, cells[e.partial]
-				n++
-			}
-		}
-		y[i] = r.newVar(r.tape.AppendN(n), cells[len(x)+i])
-	}
-}
-
-const noSlot = math.MaxUint32
-
-// inline applies the body one primitive at a time: to the variables of a trace,
-// or else to values alone.
-func (op *Op) inline(r *recorder, y, x []Var) {
-	c, tracing := op.compound, r != nil && r.trace != nil
-	for j := 0; tracing && j < len(x); j++ {
-		if x[j].r != nil {
-			r.ref(op.name, x[j])
-		}
-	}
-	scratch := inlineScratch.Get().(*[]Var)
-	vars := resize(*scratch, int(c.body.Len()))
-	for i := range c.body.Len() {
-		switch n := c.body.At(i); n.Kind {
+// leafKernel translates straight-line code that reads and writes single cells.
+// Node r becomes instruction r.
+func leafKernel(l *loop.Loop, cells int) vm.Kernel {
+	k := vm.Kernel{Form: vm.Once, Streams: make([]vm.Stream, cells)}
+	for _, n := range l.Body {
+		in := vm.Instr{Args: [...]vm.Ref{vm.None, vm.None, vm.None}}
+		switch n.Kind {
 		case graph.Const:
-			vars[i] = Const(n.Value())
-		case graph.Elem:
-			if vars[i] = x[n.Index()]; !tracing {
-				vars[i] = Const(vars[i].v)
-			}
-		case graph.Prim:
-			var args [prims.MaxArity]Var
-			for k, a := range n.Operands() {
-				args[k] = vars[a]
-			}
-			vars[i] = nary(n.Op, args, n.Op.Eval(args[0].v, args[1].v, args[2].v), [3]float64{})
+			in.Kind, in.Value = vm.Const, n.Value()
+		case graph.Load:
+			in.Kind, in.Stream = vm.Load, l.Reads[n.Index()].Lo
+		default:
+			in.Kind, in.Op = vm.Prim, n.Op
+			copy(in.Args[:], n.Operands())
 		}
+		k.Code = append(k.Code, in)
 	}
-	for i, result := range c.results {
-		if y[i] = vars[result]; r != nil && !tracing {
-			y[i] = r.inert(op.name, y[i].v)
-		}
+	for _, w := range l.Writes {
+		k.Code = append(k.Code, vm.Instr{Kind: vm.Store, Stream: w.Lo, Args: [...]vm.Ref{vm.None, w.Value, vm.None}})
 	}
-	clear(vars)
-	*scratch = vars
-	inlineScratch.Put(scratch)
-}
-
-var inlineScratch = sync.Pool{New: func() any { return new([]Var) }}
-
-// A compoundCache holds a tape's means of running compound operations.
-type compoundCache struct {
-	last *compoundRun
-	all  map[*compound]*compoundRun
-	// exact asks for values alone, rounded as they are in a trace.
-	exact bool
-}
-
-const maxCachedCompounds = 256
-
-type compoundRun struct {
-	c *compound
-	// The operation, if it has one output with an edge to every input.
-	denseOp *Op
-	runner  *replay.Runner
-	cells   []float64
-	slots   []uint32
-}
-
-func (cache *compoundCache) find(op *Op) *compoundRun {
-	c := op.compound
-	run := cache.all[c]
-	if run == nil {
-		if cache.all == nil || len(cache.all) == maxCachedCompounds {
-			cache.all = make(map[*compound]*compoundRun)
-		}
-		run = &compoundRun{c, nil, c.schedule.NewRunner(), make([]float64, c.schedule.Stats().WorkCells), make([]uint32, op.inputs)}
-		if op.outputs == 1 && len(c.edges[0]) == op.inputs && c.kernel.Buffers[0].Len == 2*op.inputs+1 {
-			run.denseOp = op
-		}
-		run.runner.Bind(0, run.cells)
-		cache.all[c] = run
-	}
-	cache.last = run
-	return run
+	return k
 }

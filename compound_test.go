@@ -68,6 +68,54 @@ func TestCompoundIsOneNodeAnOutput(t *testing.T) {
 	_ = requirePanicsWith(t, ErrStale, func() { op.Apply(x, []Var{tp.Var(1), stale, Const(1)}) })
 }
 
+func TestBinaryCompoundChecksItsOperands(t *testing.T) {
+	op, err := NewCompound("product", 2, 1, func(y, x []Var) { y[0] = x[0].Mul(x[1]) })
+	require.NoError(t, err)
+	tp := newTestTape(t)
+	stale := tp.Var(1)
+	tp.Reset()
+	x, foreign := tp.Var(3), newTestTape(t).Var(1)
+	for bad, want := range map[*Var]error{&stale: ErrStale, &foreign: ErrMixedTapes} {
+		_ = requirePanicsWith(t, want, func() { op.Call(x, *bad) })
+		_ = requirePanicsWith(t, want, func() { op.Call(*bad, x) })
+	}
+	_ = requirePanicsWith(t, ErrShape, func() { op.Call(x) })
+	tp.Backward(op.Call(op.Call(x, x), Const(2)))
+	assert.Equal(t, 12.0, x.Adjoint())
+
+	small := NewTape(WithMaxBytes(1 << 10))
+	defer func() { require.NoError(t, small.Close()) }()
+	_, err = small.Gradient(floats{0}, func(x []Var) Var {
+		for y := x[0]; ; {
+			y = op.Call(y, x[0])
+		}
+	}, floats{1})
+	assert.ErrorIs(t, err, ErrTapeFull)
+}
+
+// Wide bodies spill and Lgamma exits to Go, so neither can be a leaf.
+func TestCompoundsShareATape(t *testing.T) {
+	bodies := []Func{rosenbrock, func(x []Var) Var { return rosenbrock(x).Lgamma() }}
+	var direct, compiled []Func
+	for _, n := range []int{2, 3, 100} {
+		for _, body := range bodies {
+			op := compounded(t, body, n)
+			direct = append(direct, func(x []Var) Var { return body(x[:n]) })
+			compiled = append(compiled, func(x []Var) Var { return op(x[:n]) })
+		}
+	}
+	twice := func(terms []Func) Func {
+		return func(x []Var) (sum Var) {
+			for i := range 2 * len(terms) {
+				sum = sum.Add(terms[i%len(terms)](x[i:]))
+			}
+			return sum
+		}
+	}
+	x := ramp(120, 0.3, 1e-3)
+	requireClose(t, eagerGradient(t, twice(direct), x), eagerGradient(t, twice(compiled), x), 1e-12)
+}
+
 func TestCompoundDoesNotLookLikeAChange(t *testing.T) {
 	// Fused, a·b − 1 differs from the traced value in every digit.
 	residual := compounded(t, ofTwo(func(a, b Var) Var { return a.Mul(b).AddConst(-1) }), 2)

@@ -6,12 +6,13 @@ import (
 
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/graph"
+	"github.com/ad/ad/internal/jit"
 	"github.com/ad/ad/internal/trace"
 )
 
 // An Op is an operation of the user's own, with any number of inputs and
-// outputs: a primitive made by [NewOp], or a [NewCompound]. On a tape each output is one node. An Op belongs to no tape, and
-// goroutines may share it.
+// outputs: a primitive made by [NewOp], or a [NewCompound]. On a tape each
+// output is one node. An Op belongs to no tape, and goroutines may share it.
 type Op struct {
 	name            string
 	inputs, outputs int
@@ -19,6 +20,7 @@ type Op struct {
 	eval     func(y, jac, x []float64) // of a primitive
 	function trace.Function
 	compound *compound
+	binary   *jit.Leaf // the leaf of a dense compound operation with two inputs
 }
 
 // maxJacobian bounds the inputs times the outputs of an Op.
@@ -49,23 +51,47 @@ func checkSignature(op, name string, inputs, outputs, most int) error {
 
 // Call applies an operation that has one output.
 func (op *Op) Call(x ...Var) Var {
-	if len(x) == op.inputs && x[0].r != nil {
-		// The hot path, for a compound operation in a loop: all inputs are
-		// current variables, and each gets an edge.
+	// The hot path is that of binary, with a leaf for the arithmetic.
+	if len(x) == 2 && op.binary != nil && x[0].r != nil && x[0].r == x[1].r {
 		r := x[0].r
-		if run := r.compounds.last; run != nil && run.denseOp == op && r.tape.HasRoomFor(len(x)) {
-			slots, partials := r.tape.Spare(len(x))
-			cells := run.cells[:2*len(x)+1]
+		i, okA := r.current(x[0])
+		j, okB := r.current(x[1])
+		if okA && okB && r.tape.HasRoom() && !r.compounds.exact {
+			cells := &r.compounds.binaryCells
+			cells[0], cells[1] = x[0].v, x[1].v
+			op.binary.Run(cells[:])
+			return r.newVar(r.tape.Append2(i, cells[3], j, cells[4]), cells[2])
+		}
+	}
+	return op.call(x)
+}
+
+// call is apart so that the hot path has a small stack frame. It has a shortcut
+// of its own for a dense compound operation on current variables.
+func (op *Op) call(x []Var) Var {
+	if c, n := op.compound, len(x); n == op.inputs && c != nil && c.dense && x[0].r != nil {
+		r := x[0].r
+		if cache := &r.compounds; len(cache.cells) >= c.cells && r.tape.HasRoomFor(n) && !cache.exact {
+			cells := cache.cells
+			slots, partials := r.tape.Spare(n)
 			j := 0
-			for ; j < len(x) && x[j].r == r && x[j].id-r.base < uint64(r.tape.Nodes()); j++ {
-				cells[j], slots[j] = x[j].v, uint32(x[j].id-r.base)
-			}
-			if j == len(x) {
-				run.runner.Run()
-				for j, partial := range cells[len(x)+1:] {
-					partials[j] = partial
+			for ; j < n && x[j].r == r; j++ {
+				slot, ok := r.current(x[j])
+				if !ok {
+					break
 				}
-				return r.newVar(r.tape.AppendN(len(x)), cells[len(x)])
+				cells[j], slots[j] = x[j].v, slot
+			}
+			if j == n {
+				if c.leaf != nil {
+					c.leaf.Run(cells)
+				} else {
+					cache.runner(c).Run()
+				}
+				for j := range partials {
+					partials[j] = cells[n+1+j]
+				}
+				return r.newVar(r.tape.AppendN(n), cells[n])
 			}
 		}
 	}

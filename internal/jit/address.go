@@ -199,6 +199,9 @@ func (g *generator) setPointer(p pointer, to isa.Mem) {
 
 // rowStart returns the address of a source's element for lane 0.
 func (g *generator) rowStart(s source) isa.Mem {
+	if g.leaf {
+		return leafCell(s.stream)
+	}
 	g.asm.LoadInt(isa.Index, isa.At(isa.Row, offsetField(s.stream)))
 	return isa.Mem{Base: g.pointer(*g.base(s)), Index: isa.Index, Scale: s.size()}
 }

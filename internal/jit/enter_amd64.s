@@ -13,3 +13,13 @@ TEXT ·enter(SB), 0, $8-32
 	CALL AX
 	MOVQ AX, ret+24(FP)
 	RET
+
+// func enterLeaf(l *Leaf, cells *float64)
+TEXT ·enterLeaf(SB), 0, $8-16
+	NO_LOCAL_POINTERS
+	MOVQ l+0(FP), BX
+	MOVQ Leaf_entry(BX), AX
+	MOVQ Leaf_frame(BX), DI
+	MOVQ cells+8(FP), SI
+	CALL AX
+	RET

@@ -11,7 +11,8 @@
 //	row.go        the loop, its tail and the accumulators
 //	emit.go       nodes to instructions, with registers.go and address.go
 //
-// They are written once, against the instruction set of package isa.
+// They are written once, against the instruction set of package isa. A [Leaf] is
+// one straight-line kernel that is called by itself, with no schedule.
 package jit
 
 import (

@@ -14,6 +14,7 @@ type generator struct {
 	asm     isa.Assembler
 	machine isa.Machine
 	frame   layout
+	leaf    bool // see Leaf
 	stubs
 
 	lowerer
@@ -32,14 +33,18 @@ type generator struct {
 func (g *generator) here() int       { return len(g.asm.Code()) }
 func (g *generator) land(j isa.Jump) { g.asm.Link(j, g.here()) }
 
-// emitKernel emits the code that runs one row and goes on to the next.
-func (g *generator) emitKernel(k *vm.Kernel) {
+// startKernel runs the passes that come before any code is emitted.
+func (g *generator) startKernel(k *vm.Kernel) {
 	g.lower(k)
 	g.analyse()
 	g.makePlan()
 	g.places = zeroed(g.places, len(g.nodes)*g.unroll)
 	g.free = 1<<g.pool - 1
+}
 
+// emitKernel emits the code that runs one row and goes on to the next.
+func (g *generator) emitKernel(k *vm.Kernel) {
+	g.startKernel(k)
 	g.setUpAddresses()
 	for _, v := range g.invariants {
 		if home := g.usage[v].home; g.isConstant(v) && !home.InMemory {
