@@ -35,9 +35,9 @@ func CheckGradient(f Func, x []float64, tol float64) (err error) {
 	moved := slices.Clone(x)
 	at := func(i int, xi float64) float64 {
 		moved[i] = xi
-		y := f(t.r.begin("CheckGradient", moved))
+		y := (&function{scalar: f}).record(t.r, "CheckGradient", moved, nil)
 		moved[i] = x[i]
-		return y.Value()
+		return y.v.v
 	}
 	worst := tol
 	for i, g := range grad {

@@ -12,7 +12,7 @@ import (
 // applyCompound runs the kernel and appends a node for each output. The owner
 // of x is r.
 func (op *Op) applyCompound(r *recorder, y, x []Var) {
-	if r == nil || r.trace != nil || r.compounds.exact {
+	if r == nil || !r.isTape() || r.compounds.exact {
 		op.inline(r, y, x)
 		return
 	}
@@ -57,9 +57,9 @@ const noSlot = math.MaxUint32
 // inline applies the body one primitive at a time: to the variables of a trace,
 // or else to values alone.
 func (op *Op) inline(r *recorder, y, x []Var) {
-	c, tracing := op.compound, r != nil && r.trace != nil
+	c, tracing := op.compound, r != nil && !r.isTape()
 	for j := 0; tracing && j < len(x); j++ {
-		if x[j].r != nil {
+		if x[j].r != nil && r.trace != nil {
 			r.ref(op.name, x[j])
 		}
 	}
@@ -78,7 +78,7 @@ func (op *Op) inline(r *recorder, y, x []Var) {
 			for k, a := range n.Operands() {
 				args[k] = vars[a]
 			}
-			vars[i] = nary(n.Op, args, n.Op.Eval(args[0].v, args[1].v, args[2].v), [3]float64{})
+			vars[i] = variables{}.Apply(n.Op, args)
 		}
 	}
 	for i, result := range c.results {

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/ad/ad/internal/array"
 	"github.com/ad/ad/internal/fault"
-	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/loop"
 )
 
@@ -38,19 +38,34 @@ func (d *Data) Set(values []float64) error {
 // after the function returns.
 func (d *Data) Vars(x []Var) []Var {
 	const op = "Data.Vars"
-	r := anchor(op, x)
-	p := r.pin(&d.source)
+	r := anchor(op, x...)
+	all, p := r.sourceTensor(op, &d.source, nil), r.pin(&d.source)
 	if len(p.vars) != len(p.values) {
-		p.vars = resize(p.vars, len(p.values))
-		if r.replaceable() {
-			r.array(op, loop.Buffer{Name: "data", External: r.external(&d.source)}, p.values, p.vars)
-			return p.vars
-		}
-		for i, v := range p.values {
-			p.vars[i] = r.inert(op, v)
-		}
+		p.vars = all.Vars(p.vars[:0])
 	}
 	return p.vars
+}
+
+// Tensor is Vars for a tensor in the given shape, or else a vector. It takes
+// constant time. Any tensor that depends on the function's inputs serves as x.
+func (d *Data) Tensor(x Tensor, shape ...int) Tensor {
+	const op = "Data.Tensor"
+	return anchor(op, x.v).sourceTensor(op, &d.source, shape)
+}
+
+// sourceTensor returns the version of a source that r sees.
+func (r *recorder) sourceTensor(op string, s *source, shape []int) Tensor {
+	p := r.pin(s)
+	switch {
+	case p.tensor.form != single:
+	case r.replaceable():
+		p.tensor, _ = r.traceInput(op, loop.Buffer{Name: "data", External: r.external(s)}, array.NewShape(op, len(p.values)), p.values)
+	case r.isTape():
+		p.tensor = Tensor{v: r.token(op), form: inert, values: p.values}
+	default:
+		p.tensor = Tensor{form: inert, values: p.values}
+	}
+	return p.tensor.view(0, shapeFor(op, len(p.values), shape))
 }
 
 // Indices is like [Data] for positions in a slice, such as the group of each row.
@@ -89,36 +104,35 @@ func (ix *Indices) set(op string, indices []int) error {
 	return nil
 }
 
-// Gather sets dst[i] to src[index i]. The slices may overlap. The length of src
-// must be the bound, and one of its elements at least must be a variable.
-func (ix *Indices) Gather(dst, src []Var) {
+// Gather sets dst[i] to src[index i]. The slices may overlap, and the length of
+// src must be the bound. As for [Data.Vars], x is the function's inputs.
+func (ix *Indices) Gather(dst, src, x []Var) {
 	const op = "Indices.Gather"
 	must(checkLen(op, "src", len(src), ix.bound))
-	r := anchor(op, src)
-	p := r.pin(&ix.source)
-	must(checkLen(op, "dst", len(dst), len(p.values)))
-	r.gathered = append(r.gathered[:0], src...)
-	src = r.gathered
-	if !r.replaceable() {
-		for i, k := range p.values {
-			if dst[i] = src[int(k)]; dst[i].r == nil {
-				dst[i] = r.inert(op, dst[i].v)
-			}
-		}
+	r := anchor(op, x...)
+	must(checkLen(op, "dst", len(dst), len(ix.source.get())))
+	if !r.isTape() {
+		ix.rows(op, r, TensorOf(src)).Vars(dst[:0])
 		return
 	}
-	if len(p.vars) != len(p.values) {
-		p.vars = make([]Var, len(p.values))
-		r.array(op, loop.Buffer{Name: "indices", External: r.external(&ix.source)}, p.values, p.vars)
+	r.gathered = append(r.gathered[:0], src...)
+	for i, k := range r.pin(&ix.source).values {
+		if dst[i] = r.gathered[int(k)]; dst[i].r == nil {
+			dst[i] = r.inert(op, dst[i].v)
+		}
 	}
-	elements := make([]graph.Ref, len(src))
-	for i, a := range src {
-		elements[i] = r.ref(op, a)
-	}
-	table := r.trace.Pack(r.trace.Program.NewTemp(len(src)), elements)
-	for i, k := range p.vars {
-		dst[i] = r.traced(op, r.trace.Take(table, graph.Ref(k.id)), src[int(k.v)].v)
-	}
+}
+
+// Rows is [Tensor.Gather] by the indices. The number of rows of src must be the
+// bound. As for [Data.Tensor], x is a tensor that depends on the function's inputs.
+func (ix *Indices) Rows(src, x Tensor) Tensor {
+	const op = "Indices.Rows"
+	must(checkLen(op, "the first axis of src", src.rows(op), ix.bound))
+	return ix.rows(op, anchor(op, x.v), src)
+}
+
+func (ix *Indices) rows(op string, r *recorder, src Tensor) Tensor {
+	return apply(array.Gather, nil, src, r.sourceTensor(op, &ix.source, nil))
 }
 
 // A source holds the current version of replaceable data. Versions are immutable.
@@ -137,22 +151,33 @@ func (s *source) get() []float64 {
 type pin struct {
 	source *source
 	values []float64
-	vars   []Var // empty until needed
+	vars   []Var  // empty until needed
+	tensor Tensor // likewise zero
 }
 
 // anchor returns the tape or trace that x are in.
-func anchor(op string, x []Var) *recorder {
-	i := slices.IndexFunc(x, func(a Var) bool { return a.r != nil })
-	if i < 0 {
-		panic(fault.New(op, ErrShape, "none of the %d values passed is a variable, so they name no tape", len(x)))
+func anchor(op string, x ...Var) *recorder {
+	for _, a := range x {
+		for a.r != nil && a.r.nest != nil {
+			if n := &a.r.nest.nodes[a.r.index(op, a)]; n.kind == nestIsArray {
+				a = a.r.nest.arrays[n.from[0]].value.v
+			} else {
+				a = n.value
+			}
+		}
+		switch r := a.r; {
+		case r == nil:
+			continue
+		case r.isTape():
+			r.slot(op, a)
+		default:
+			if r.ref(op, a); r.trace.pure || r.trace.abstract {
+				panic(fault.New(op, ErrTrace, "read the data outside this body, and pass or capture them"))
+			}
+		}
+		return a.r
 	}
-	r := x[i].r
-	if r.trace == nil {
-		r.slot(op, x[i])
-	} else if r.ref(op, x[i]); r.trace.pure {
-		panic(fault.New(op, ErrTrace, "a compound operation must take its data as inputs"))
-	}
-	return r
+	panic(fault.New(op, ErrShape, "x holds no variable, so it names no tape"))
 }
 
 // replaceable reports whether r is making a program, which outlives a version of the data.
@@ -160,8 +185,13 @@ func (r *recorder) replaceable() bool { return r.trace != nil && r.trace.debug =
 
 // external returns the number, from 1, of a source that is pinned, else 0.
 func (r *recorder) external(s *source) int {
+	if len(r.pins) > fewPins {
+		return r.pinned[s]
+	}
 	return 1 + slices.IndexFunc(r.pins, func(p pin) bool { return p.source == s })
 }
+
+const fewPins = 8
 
 func (r *recorder) pin(s *source) *pin {
 	if i := r.external(s); i > 0 {
@@ -173,13 +203,22 @@ func (r *recorder) pin(s *source) *pin {
 func (r *recorder) pinVersion(s *source, values []float64) *pin {
 	r.pins = slices.Grow(r.pins, 1)[:len(r.pins)+1]
 	p := &r.pins[len(r.pins)-1]
-	*p = pin{s, values, p.vars[:0]}
+	*p = pin{source: s, values: values, vars: p.vars[:0]}
+	if len(r.pins) > fewPins {
+		if r.pinned == nil {
+			r.pinned = make(map[*source]int)
+		}
+		for i := len(r.pinned); i < len(r.pins); i++ {
+			r.pinned[r.pins[i].source] = i + 1
+		}
+	}
 	return p
 }
 
 func (r *recorder) unpin() {
 	for i := range r.pins {
-		r.pins[i].source, r.pins[i].values = nil, nil
+		r.pins[i] = pin{vars: r.pins[i].vars}
 	}
 	r.pins = r.pins[:0]
+	clear(r.pinned)
 }

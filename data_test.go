@@ -18,7 +18,7 @@ func TestReplacedDataNeedsNoRecompilation(t *testing.T) {
 		require.NoError(t, err)
 		f := func(x []Var) (loss Var) {
 			means := make([]Var, rows)
-			indices.Gather(means, []Var{x[0], x[1].Exp(), Const(2), x[0].Mul(x[2])})
+			indices.Gather(means, []Var{x[0], x[1].Exp(), Const(2), x[0].Mul(x[2])}, x)
 			for i, y := range data.Vars(x) {
 				loss = loss.Add(means[i].Sub(y.Sin()).Square())
 			}
@@ -76,9 +76,9 @@ func TestBadData(t *testing.T) {
 	assert.EqualError(t, indices.Set([]int{0, 2}), "ad: Indices.Set: index out of range: index 2, at position 1, is not in [0, 2)")
 	inEveryMode(t, func(t *testing.T, gradient mode) {
 		assert.Equal(t, floats{7, 0, 1}, gradient(t, func(x []Var) Var {
-			_ = requirePanicsWith(t, ErrShape, func() { indices.Gather(make([]Var, 2), x[:1]) })
-			_ = requirePanicsWith(t, ErrShape, func() { indices.Gather(nil, x) })
-			indices.Gather(x, x)
+			_ = requirePanicsWith(t, ErrShape, func() { indices.Gather(make([]Var, 2), x[:1], x) })
+			_ = requirePanicsWith(t, ErrShape, func() { indices.Gather(nil, x, x) })
+			indices.Gather(x, x, x)
 			return x[0].Add(x[1]).Sub(x[1])
 		}, floats{5, 7}), "a failed Set changes nothing")
 	})

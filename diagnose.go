@@ -9,7 +9,6 @@ import (
 
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/graph"
-	"github.com/ad/ad/internal/loop"
 	"github.com/ad/ad/prims"
 )
 
@@ -35,16 +34,24 @@ func (e *NonFiniteError) Error() string {
 // CheckFinite returns nil if the value and gradient of f at x are finite, and
 // otherwise a [*NonFiniteError] for the first operation to blame. It passes over
 // those that do no harm, such as the untaken side of a [Where]. It is slow.
-func CheckFinite(f Func, x []float64) (err error) {
+func CheckFinite(f Func, x []float64) error { return checkFinite(function{scalar: f}, x) }
+
+// CheckTensorFinite is [CheckFinite] for a function of a tensor. It blames whole
+// tensor operations, and lists no operands for them.
+func CheckTensorFinite(f TensorFunc, x []float64) error { return checkFinite(function{tensor: f}, x) }
+
+func checkFinite(f function, x []float64) (err error) {
 	const op = "CheckFinite"
 	defer fault.Catch(&err)
 	r := newTracer(defaultMaxBytes)
 	defer r.trace.end()
-	d := &debugLog{g: &r.trace.Graph, calls: make(map[graph.Ref]debugCall), sites: make(map[stack]*stack)}
+	d := &debugLog{
+		g: &r.trace.Graph, sites: make(map[stack]*stack),
+		calls: make(map[graph.Ref]debugCall), arrays: make(map[graph.Ref]*debugArray),
+	}
 	r.trace.debug = d
-	inputs := make([]Var, len(x))
-	r.array(op, loop.Buffer{}, x, inputs)
-	out := f(inputs)
+	result := f.call(r, op, x)
+	out := result.scalar(op)
 	y := r.ref(op, out)
 	d.note(r.trace, y, out.v)
 	if !finite(out.v) {
@@ -66,6 +73,7 @@ type debugLog struct {
 	stacks []*stack
 	sites  map[stack]*stack
 	calls  map[graph.Ref]debugCall // by output
+	arrays map[graph.Ref]*debugArray
 }
 
 type stack [12]uintptr
@@ -126,6 +134,14 @@ func (d *debugLog) valueOrigin(y graph.Ref) graph.Ref {
 		if !tainted[r] {
 			continue
 		}
+		if a := d.arrays[r]; a != nil {
+			if d.values[r], _ = firstNonFinite(a.values); a.plan != nil {
+				first = r
+			}
+			a.taint(d, tainted)
+		} else if n := d.g.At(r); n.Kind == graph.Elem && d.arrays[n.Args[0]] != nil {
+			d.arrays[n.Args[0]].taintElement(n.Args[0], int(n.Index()), tainted)
+		}
 		for i, a := range d.operands(r) {
 			first = r
 			if n := d.g.At(r); !finite(d.values[a]) && (n.Kind != graph.Prim || !n.Op.Routes() || d.chain(r, i, 1) != 0) {
@@ -139,27 +155,56 @@ func (d *debugLog) valueOrigin(y graph.Ref) graph.Ref {
 // gradientOrigin returns the first operation of the reverse sweep whose
 // derivative is not finite and reaches an input, or None.
 func (d *debugLog) gradientOrigin(y graph.Ref) (at graph.Ref, derivative float64) {
-	type origin struct {
-		at         graph.Ref
-		derivative float64
-	}
-	adjoints, origins := make([]float64, y+1), make(map[graph.Ref]origin)
-	adjoints[y], at = 1, graph.None
+	scalars, worst := make([]debugAdjoint, y+1), debugAdjoint{origin: graph.None}
+	scalars[y].value = 1
 	for r := y; r >= 0; r-- {
-		from, spoilt := origins[r]
-		if spoilt && d.g.At(r).Kind == graph.Elem && d.operands(r) == nil && from.at > at {
-			at, derivative = from.at, from.derivative
+		adjoint, n := scalars[r], d.g.At(r)
+		switch a := d.arrays[r]; {
+		case a != nil && r != inputBlock:
+			a.passBack(d, r, scalars)
+		case n.Kind == graph.Elem && d.arrays[n.Args[0]] != nil:
+			d.arrays[n.Args[0]].adjoint(int(n.Index())).add(adjoint.value, adjoint, r)
+		case n.Kind == graph.Elem && n.Args[0] == inputBlock:
+			worst = worst.worse(adjoint)
 		}
 		for i, a := range d.operands(r) {
-			was := adjoints[a]
-			if adjoints[a] += d.chain(r, i, adjoints[r]); finite(was) && !finite(adjoints[a]) {
-				if origins[a] = from; !spoilt {
-					origins[a] = origin{r, adjoints[a]}
-				}
-			}
+			scalars[a].add(d.chain(r, i, adjoint.value), adjoint, r)
 		}
 	}
-	return at, derivative
+	if inputs := d.arrays[inputBlock]; inputs != nil {
+		for _, adjoint := range inputs.adjoints {
+			worst = worst.worse(adjoint)
+		}
+	}
+	return worst.origin, worst.first
+}
+
+const inputBlock graph.Ref = 0
+
+// A debugAdjoint knows, if it is not finite, where that began.
+type debugAdjoint struct {
+	value  float64
+	origin graph.Ref
+	first  float64 // the derivative there
+}
+
+// add adds what node r passes back of its own adjoint.
+func (a *debugAdjoint) add(term float64, from debugAdjoint, r graph.Ref) {
+	was := a.value
+	if a.value += term; !finite(was) || finite(a.value) {
+		return
+	}
+	if a.origin, a.first = from.origin, from.first; finite(from.value) {
+		a.origin, a.first = r, a.value
+	}
+}
+
+// worse returns whichever went wrong earlier in the sweep.
+func (a debugAdjoint) worse(b debugAdjoint) debugAdjoint {
+	if !finite(b.value) && b.origin > a.origin {
+		return b
+	}
+	return a
 }
 
 func (d *debugLog) blame(r graph.Ref, result float64, inGradient bool) error {
@@ -170,6 +215,8 @@ func (d *debugLog) blame(r graph.Ref, result float64, inGradient bool) error {
 	switch n := d.g.At(r); {
 	case n.Kind == graph.Prim:
 		e.Op = n.Op.String()
+	case d.arrays[r] != nil:
+		e.Op = d.arrays[r].plan.Name
 	case n.Kind == graph.Const:
 		e.Op = "constant"
 	case e.Operands == nil:

@@ -26,6 +26,13 @@ var (
 	// ErrChanged reports a compiled function that no longer computes what was
 	// traced, most likely because something that it captures has changed.
 	ErrChanged = fault.ErrChanged
+	// ErrDomain reports an operand for which an operation is not defined, such as
+	// a singular matrix.
+	ErrDomain = fault.ErrDomain
+	// ErrDerivative reports a user's operation that lacks a derivative that is needed.
+	ErrDerivative = fault.ErrDerivative
+	// ErrBusy reports a tape used by a user's operation that the tape is running.
+	ErrBusy = tape.ErrPinned
 	// ErrMap reports that the operating system refused memory.
 	ErrMap = arena.ErrMap
 )

@@ -97,15 +97,11 @@ func (p *Program) slowTape() *recorder {
 func (p *Program) eager(q request, pins []pin) (value float64, err error) {
 	defer fault.Catch(&err)
 	s, r := &p.slow, p.slowTape()
-	x := r.begin(q.op, q.x)
-	for _, data := range pins {
-		r.pinVersion(data.source, data.values)
-	}
-	y := p.f(x)
-	r.check(q.op, []Var{y})
+	result := p.f.record(r, q.op, q.x, pins)
+	y := result.scalar(q.op)
 	if q.kind == gradientPlan {
 		s.result = resize(s.result, len(q.dst))
-		r.gradient(q.op, s.result, y, r.base)
+		r.gradient(q.op, s.result, y)
 	}
 	return y.v, nil
 }

@@ -14,6 +14,12 @@ func (a Var) Add(b Var) Var {
 	return binary(prims.Add, a, b, a.v+b.v, 1, 1)
 }
 
+// Add is [Var.Add] for each element.
+func (t Tensor) Add(u Tensor) Tensor { return elementwise(prims.Add, t, u) }
+
+// AddConst is Add with a constant scalar.
+func (t Tensor) AddConst(c float64) Tensor { return t.Add(Const(c).Tensor()) }
+
 // AddConst is Add with a constant operand.
 func (a Var) AddConst(c float64) Var {
 	return unary(prims.Add, a, c, a.v+c, 1)
@@ -24,10 +30,19 @@ func (a Var) Sub(b Var) Var {
 	return binary(prims.Sub, a, b, a.v-b.v, 1, -1)
 }
 
+// Sub is [Var.Sub] for each element.
+func (t Tensor) Sub(u Tensor) Tensor { return elementwise(prims.Sub, t, u) }
+
 // Mul returns a · b.
 func (a Var) Mul(b Var) Var {
 	return binary(prims.Mul, a, b, a.v*b.v, b.v, a.v)
 }
+
+// Mul is [Var.Mul] for each element.
+func (t Tensor) Mul(u Tensor) Tensor { return elementwise(prims.Mul, t, u) }
+
+// MulConst is Mul with a constant scalar.
+func (t Tensor) MulConst(c float64) Tensor { return t.Mul(Const(c).Tensor()) }
 
 // MulConst is Mul with a constant operand.
 func (a Var) MulConst(c float64) Var {
@@ -38,6 +53,9 @@ func (a Var) MulConst(c float64) Var {
 func (a Var) Div(b Var) Var {
 	return binary(prims.Div, a, b, a.v/b.v, 1/b.v, (-(a.v / b.v))/b.v)
 }
+
+// Div is [Var.Div] for each element.
+func (t Tensor) Div(u Tensor) Tensor { return elementwise(prims.Div, t, u) }
 
 // Pow returns a to the power b.
 func (a Var) Pow(b Var) Var {
@@ -51,6 +69,12 @@ func (a Var) Pow(b Var) Var {
 	}
 	return binary(prims.Pow, a, b, z, da, db)
 }
+
+// Pow is [Var.Pow] for each element.
+func (t Tensor) Pow(u Tensor) Tensor { return elementwise(prims.Pow, t, u) }
+
+// PowConst is Pow with a constant scalar.
+func (t Tensor) PowConst(c float64) Tensor { return t.Pow(Const(c).Tensor()) }
 
 // PowConst is Pow with a constant operand.
 func (a Var) PowConst(c float64) Var {
@@ -74,6 +98,9 @@ func (a Var) Atan2(b Var) Var {
 	return binary(prims.Atan2, a, b, z, da, db)
 }
 
+// Atan2 is [Var.Atan2] for each element.
+func (t Tensor) Atan2(u Tensor) Tensor { return elementwise(prims.Atan2, t, u) }
+
 // Hypot returns √(a² + b²). Its gradient at the origin is 0.
 func (a Var) Hypot(b Var) Var {
 	z := math.Hypot(a.v, b.v)
@@ -86,6 +113,9 @@ func (a Var) Hypot(b Var) Var {
 	}
 	return binary(prims.Hypot, a, b, z, da, db)
 }
+
+// Hypot is [Var.Hypot] for each element.
+func (t Tensor) Hypot(u Tensor) Tensor { return elementwise(prims.Hypot, t, u) }
 
 // LogAddExp returns log(exp(a) + exp(b)) without overflow.
 func (a Var) LogAddExp(b Var) Var {
@@ -100,6 +130,9 @@ func (a Var) LogAddExp(b Var) Var {
 	return binary(prims.LogAddExp, a, b, z, da, db)
 }
 
+// LogAddExp is [Var.LogAddExp] for each element.
+func (t Tensor) LogAddExp(u Tensor) Tensor { return elementwise(prims.LogAddExp, t, u) }
+
 // Min returns the smaller of a and b: a on a tie, the NaN if there is one.
 // The whole derivative goes to the operand returned.
 func (a Var) Min(b Var) Var {
@@ -108,6 +141,9 @@ func (a Var) Min(b Var) Var {
 	}
 	return route(prims.Min, [3]Var{a, b}, 1)
 }
+
+// Min is [Var.Min] for each element.
+func (t Tensor) Min(u Tensor) Tensor { return elementwise(prims.Min, t, u) }
 
 // Max returns the larger of a and b: a on a tie, the NaN if there is one.
 // The whole derivative goes to the operand returned.
@@ -118,15 +154,24 @@ func (a Var) Max(b Var) Var {
 	return route(prims.Max, [3]Var{a, b}, 1)
 }
 
+// Max is [Var.Max] for each element.
+func (t Tensor) Max(u Tensor) Tensor { return elementwise(prims.Max, t, u) }
+
 // Step returns 1 where a ≥ b, else 0. It has no derivative.
 func (a Var) Step(b Var) Var {
 	return flat(prims.Step, a, b, special.Step(a.v, b.v))
 }
 
+// Step is [Var.Step] for each element.
+func (t Tensor) Step(u Tensor) Tensor { return elementwise(prims.Step, t, u) }
+
 // Neg returns −a.
 func (a Var) Neg() Var {
 	return unary(prims.Neg, a, 0, -a.v, -1)
 }
+
+// Neg is [Var.Neg] for each element.
+func (t Tensor) Neg() Tensor { return elementwise(prims.Neg, t) }
 
 // Abs returns |a|. Its derivative at 0 is 0.
 func (a Var) Abs() Var {
@@ -137,15 +182,24 @@ func (a Var) Abs() Var {
 	return unary(prims.Abs, a, 0, z, special.Sign(a.v))
 }
 
+// Abs is [Var.Abs] for each element.
+func (t Tensor) Abs() Tensor { return elementwise(prims.Abs, t) }
+
 // Square returns a².
 func (a Var) Square() Var {
 	return unary(prims.Square, a, 0, a.v*a.v, a.v+a.v)
 }
 
+// Square is [Var.Square] for each element.
+func (t Tensor) Square() Tensor { return elementwise(prims.Square, t) }
+
 // Recip returns 1 / a.
 func (a Var) Recip() Var {
 	return unary(prims.Recip, a, 0, 1/a.v, -((1 / a.v) * (1 / a.v)))
 }
+
+// Recip is [Var.Recip] for each element.
+func (t Tensor) Recip() Tensor { return elementwise(prims.Recip, t) }
 
 // Sqrt returns √a. Its derivative at 0 is +Inf.
 func (a Var) Sqrt() Var {
@@ -156,6 +210,9 @@ func (a Var) Sqrt() Var {
 	return unary(prims.Sqrt, a, 0, z, 0.5/(z+0))
 }
 
+// Sqrt is [Var.Sqrt] for each element.
+func (t Tensor) Sqrt() Tensor { return elementwise(prims.Sqrt, t) }
+
 // Cbrt returns the cube root of a.
 func (a Var) Cbrt() Var {
 	z := math.Cbrt(a.v)
@@ -164,6 +221,9 @@ func (a Var) Cbrt() Var {
 	}
 	return unary(prims.Cbrt, a, 0, z, 0.3333333333333333/(z*z))
 }
+
+// Cbrt is [Var.Cbrt] for each element.
+func (t Tensor) Cbrt() Tensor { return elementwise(prims.Cbrt, t) }
 
 // Exp returns e to the power a.
 func (a Var) Exp() Var {
@@ -174,6 +234,9 @@ func (a Var) Exp() Var {
 	return unary(prims.Exp, a, 0, z, z)
 }
 
+// Exp is [Var.Exp] for each element.
+func (t Tensor) Exp() Tensor { return elementwise(prims.Exp, t) }
+
 // Exp2 returns 2 to the power a.
 func (a Var) Exp2() Var {
 	z := math.Exp2(a.v)
@@ -182,6 +245,9 @@ func (a Var) Exp2() Var {
 	}
 	return unary(prims.Exp2, a, 0, z, z*0.6931471805599453)
 }
+
+// Exp2 is [Var.Exp2] for each element.
+func (t Tensor) Exp2() Tensor { return elementwise(prims.Exp2, t) }
 
 // Expm1 returns exp(a) − 1, accurately near 0.
 func (a Var) Expm1() Var {
@@ -192,6 +258,9 @@ func (a Var) Expm1() Var {
 	return unary(prims.Expm1, a, 0, z, special.Exp(a.v))
 }
 
+// Expm1 is [Var.Expm1] for each element.
+func (t Tensor) Expm1() Tensor { return elementwise(prims.Expm1, t) }
+
 // Log returns the natural logarithm of a.
 func (a Var) Log() Var {
 	z := special.Log(a.v)
@@ -200,6 +269,9 @@ func (a Var) Log() Var {
 	}
 	return unary(prims.Log, a, 0, z, 1/a.v)
 }
+
+// Log is [Var.Log] for each element.
+func (t Tensor) Log() Tensor { return elementwise(prims.Log, t) }
 
 // Log2 returns the binary logarithm of a.
 func (a Var) Log2() Var {
@@ -210,6 +282,9 @@ func (a Var) Log2() Var {
 	return unary(prims.Log2, a, 0, z, 1.4426950408889634/a.v)
 }
 
+// Log2 is [Var.Log2] for each element.
+func (t Tensor) Log2() Tensor { return elementwise(prims.Log2, t) }
+
 // Log10 returns the decimal logarithm of a.
 func (a Var) Log10() Var {
 	z := special.Log10(a.v)
@@ -218,6 +293,9 @@ func (a Var) Log10() Var {
 	}
 	return unary(prims.Log10, a, 0, z, 0.4342944819032518/a.v)
 }
+
+// Log10 is [Var.Log10] for each element.
+func (t Tensor) Log10() Tensor { return elementwise(prims.Log10, t) }
 
 // Log1p returns log(1 + a), accurately near 0.
 func (a Var) Log1p() Var {
@@ -228,6 +306,9 @@ func (a Var) Log1p() Var {
 	return unary(prims.Log1p, a, 0, z, 1/(1+a.v))
 }
 
+// Log1p is [Var.Log1p] for each element.
+func (t Tensor) Log1p() Tensor { return elementwise(prims.Log1p, t) }
+
 // Sin returns the sine of a.
 func (a Var) Sin() Var {
 	z := special.Sin(a.v)
@@ -236,6 +317,9 @@ func (a Var) Sin() Var {
 	}
 	return unary(prims.Sin, a, 0, z, special.Cos(a.v))
 }
+
+// Sin is [Var.Sin] for each element.
+func (t Tensor) Sin() Tensor { return elementwise(prims.Sin, t) }
 
 // Cos returns the cosine of a.
 func (a Var) Cos() Var {
@@ -246,6 +330,9 @@ func (a Var) Cos() Var {
 	return unary(prims.Cos, a, 0, z, -special.Sin(a.v))
 }
 
+// Cos is [Var.Cos] for each element.
+func (t Tensor) Cos() Tensor { return elementwise(prims.Cos, t) }
+
 // Tan returns the tangent of a.
 func (a Var) Tan() Var {
 	z := special.Tan(a.v)
@@ -254,6 +341,9 @@ func (a Var) Tan() Var {
 	}
 	return unary(prims.Tan, a, 0, z, 1+(z*z))
 }
+
+// Tan is [Var.Tan] for each element.
+func (t Tensor) Tan() Tensor { return elementwise(prims.Tan, t) }
 
 // Asin returns the arcsine of a.
 func (a Var) Asin() Var {
@@ -264,6 +354,9 @@ func (a Var) Asin() Var {
 	return unary(prims.Asin, a, 0, z, 1/math.Sqrt(math.FMA(-a.v, a.v, 1)))
 }
 
+// Asin is [Var.Asin] for each element.
+func (t Tensor) Asin() Tensor { return elementwise(prims.Asin, t) }
+
 // Acos returns the arccosine of a.
 func (a Var) Acos() Var {
 	z := special.Acos(a.v)
@@ -272,6 +365,9 @@ func (a Var) Acos() Var {
 	}
 	return unary(prims.Acos, a, 0, z, -1/math.Sqrt(math.FMA(-a.v, a.v, 1)))
 }
+
+// Acos is [Var.Acos] for each element.
+func (t Tensor) Acos() Tensor { return elementwise(prims.Acos, t) }
 
 // Atan returns the arctangent of a.
 func (a Var) Atan() Var {
@@ -282,6 +378,9 @@ func (a Var) Atan() Var {
 	return unary(prims.Atan, a, 0, z, 1/(1+(a.v*a.v)))
 }
 
+// Atan is [Var.Atan] for each element.
+func (t Tensor) Atan() Tensor { return elementwise(prims.Atan, t) }
+
 // Sinh returns the hyperbolic sine of a.
 func (a Var) Sinh() Var {
 	z := special.Sinh(a.v)
@@ -290,6 +389,9 @@ func (a Var) Sinh() Var {
 	}
 	return unary(prims.Sinh, a, 0, z, special.Cosh(a.v))
 }
+
+// Sinh is [Var.Sinh] for each element.
+func (t Tensor) Sinh() Tensor { return elementwise(prims.Sinh, t) }
 
 // Cosh returns the hyperbolic cosine of a.
 func (a Var) Cosh() Var {
@@ -300,6 +402,9 @@ func (a Var) Cosh() Var {
 	return unary(prims.Cosh, a, 0, z, special.Sinh(a.v))
 }
 
+// Cosh is [Var.Cosh] for each element.
+func (t Tensor) Cosh() Tensor { return elementwise(prims.Cosh, t) }
+
 // Tanh returns the hyperbolic tangent of a.
 func (a Var) Tanh() Var {
 	z := math.Tanh(a.v)
@@ -308,6 +413,9 @@ func (a Var) Tanh() Var {
 	}
 	return unary(prims.Tanh, a, 0, z, 4*special.SigmoidDerivative(a.v+a.v))
 }
+
+// Tanh is [Var.Tanh] for each element.
+func (t Tensor) Tanh() Tensor { return elementwise(prims.Tanh, t) }
 
 // Asinh returns the inverse hyperbolic sine of a.
 func (a Var) Asinh() Var {
@@ -318,6 +426,9 @@ func (a Var) Asinh() Var {
 	return unary(prims.Asinh, a, 0, z, 1/math.Hypot(a.v, 1))
 }
 
+// Asinh is [Var.Asinh] for each element.
+func (t Tensor) Asinh() Tensor { return elementwise(prims.Asinh, t) }
+
 // Acosh returns the inverse hyperbolic cosine of a.
 func (a Var) Acosh() Var {
 	z := math.Acosh(a.v)
@@ -326,6 +437,9 @@ func (a Var) Acosh() Var {
 	}
 	return unary(prims.Acosh, a, 0, z, 1/(math.Sqrt(a.v-1)*math.Sqrt(a.v+1)))
 }
+
+// Acosh is [Var.Acosh] for each element.
+func (t Tensor) Acosh() Tensor { return elementwise(prims.Acosh, t) }
 
 // Atanh returns the inverse hyperbolic tangent of a.
 func (a Var) Atanh() Var {
@@ -336,6 +450,9 @@ func (a Var) Atanh() Var {
 	return unary(prims.Atanh, a, 0, z, 1/math.FMA(-a.v, a.v, 1))
 }
 
+// Atanh is [Var.Atanh] for each element.
+func (t Tensor) Atanh() Tensor { return elementwise(prims.Atanh, t) }
+
 // Erf returns the error function of a.
 func (a Var) Erf() Var {
 	z := math.Erf(a.v)
@@ -344,6 +461,9 @@ func (a Var) Erf() Var {
 	}
 	return unary(prims.Erf, a, 0, z, special.ErfDerivative(a.v))
 }
+
+// Erf is [Var.Erf] for each element.
+func (t Tensor) Erf() Tensor { return elementwise(prims.Erf, t) }
 
 // Erfc returns 1 − erf(a), accurately for large a.
 func (a Var) Erfc() Var {
@@ -354,6 +474,9 @@ func (a Var) Erfc() Var {
 	return unary(prims.Erfc, a, 0, z, -special.ErfDerivative(a.v))
 }
 
+// Erfc is [Var.Erfc] for each element.
+func (t Tensor) Erfc() Tensor { return elementwise(prims.Erfc, t) }
+
 // ErfDerivative returns (2/√π)·exp(−a²).
 func (a Var) ErfDerivative() Var {
 	z := special.ErfDerivative(a.v)
@@ -362,6 +485,9 @@ func (a Var) ErfDerivative() Var {
 	}
 	return unary(prims.ErfDerivative, a, 0, z, special.MulZero(z, -2*a.v))
 }
+
+// ErfDerivative is [Var.ErfDerivative] for each element.
+func (t Tensor) ErfDerivative() Tensor { return elementwise(prims.ErfDerivative, t) }
 
 // Sigmoid returns 1 / (1 + exp(−a)).
 func (a Var) Sigmoid() Var {
@@ -372,6 +498,9 @@ func (a Var) Sigmoid() Var {
 	return unary(prims.Sigmoid, a, 0, z, special.SigmoidDerivative(a.v))
 }
 
+// Sigmoid is [Var.Sigmoid] for each element.
+func (t Tensor) Sigmoid() Tensor { return elementwise(prims.Sigmoid, t) }
+
 // Softplus returns log(1 + exp(a)) without overflow.
 func (a Var) Softplus() Var {
 	z := special.Softplus(a.v)
@@ -380,6 +509,9 @@ func (a Var) Softplus() Var {
 	}
 	return unary(prims.Softplus, a, 0, z, special.Sigmoid(a.v))
 }
+
+// Softplus is [Var.Softplus] for each element.
+func (t Tensor) Softplus() Tensor { return elementwise(prims.Softplus, t) }
 
 // Lgamma returns log |Γ(a)|.
 func (a Var) Lgamma() Var {
@@ -390,6 +522,9 @@ func (a Var) Lgamma() Var {
 	return unary(prims.Lgamma, a, 0, z, special.Digamma(a.v))
 }
 
+// Lgamma is [Var.Lgamma] for each element.
+func (t Tensor) Lgamma() Tensor { return elementwise(prims.Lgamma, t) }
+
 // Digamma returns the derivative of log |Γ| at a.
 func (a Var) Digamma() Var {
 	z := special.Digamma(a.v)
@@ -399,13 +534,22 @@ func (a Var) Digamma() Var {
 	return unary(prims.Digamma, a, 0, z, special.Polygamma(1, a.v))
 }
 
+// Digamma is [Var.Digamma] for each element.
+func (t Tensor) Digamma() Tensor { return elementwise(prims.Digamma, t) }
+
 // MulAdd returns a·b + c, rounded once.
 func (a Var) MulAdd(b, c Var) Var {
 	return nary(prims.MulAdd, [3]Var{a, b, c}, math.FMA(a.v, b.v, c.v), [3]float64{b.v, a.v, 1})
 }
+
+// MulAdd is [Var.MulAdd] for each element.
+func (t Tensor) MulAdd(u, v Tensor) Tensor { return elementwise(prims.MulAdd, t, u, v) }
 
 // StopGradient returns the value of a with no derivative. Unlike Const(a.Value()),
 // it follows a in a compiled program.
 func (a Var) StopGradient() Var {
 	return flat(prims.StopGradient, a, Var{}, special.Identity(a.v))
 }
+
+// StopGradient is [Var.StopGradient] for each element.
+func (t Tensor) StopGradient() Tensor { return elementwise(prims.StopGradient, t) }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/ad/ad/internal/array"
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/jit"
@@ -19,6 +20,7 @@ type Op struct {
 
 	eval     func(y, jac, x []float64) // of a primitive
 	function trace.Function
+	tensor   *array.Op // the same on a vector; all that NewRuleOp sets
 	compound *compound
 	binary   *jit.Leaf // the leaf of a dense compound operation with two inputs
 }
@@ -36,8 +38,12 @@ func NewOp(name string, inputs, outputs int, eval func(y, jac, x []float64)) (*O
 	if err := checkSignature("NewOp", name, inputs, outputs, maxJacobian); err != nil {
 		return nil, err
 	}
+	if eval == nil {
+		return nil, fault.New("NewOp", ErrDerivative, "%q has no function", name)
+	}
 	op := &Op{name: name, inputs: inputs, outputs: outputs, eval: eval}
-	op.function = trace.Function{Name: name, Inputs: inputs, Outputs: outputs, Eval: op.evaluateRaw}
+	op.function = trace.Function{Name: name, ID: array.NewID(), Inputs: inputs, Outputs: outputs, Eval: op.evaluateRaw}
+	op.tensor = op.asTensorOp()
 	return op, nil
 }
 
@@ -109,6 +115,8 @@ func (op *Op) Apply(y, x []Var) {
 	switch r := owner(x); {
 	case op.compound != nil:
 		op.applyCompound(r, y, x)
+	case op.eval == nil || r != nil && r.nest != nil:
+		apply(op.tensor, nil, TensorOf(x)).Vars(y[:0])
 	case r != nil && r.trace != nil:
 		op.traceCall(r, y, x)
 	default:
@@ -123,20 +131,27 @@ func (op *Op) Apply(y, x []Var) {
 }
 
 func (op *Op) traceCall(r *recorder, y, x []Var) {
-	inputs := make([]graph.Ref, len(x))
+	var short [8]graph.Ref
+	inputs := short[:0]
 	for j := range x {
-		inputs[j] = r.ref(op.name, x[j])
+		inputs = append(inputs, r.ref(op.name, x[j]))
 	}
 	if r.trace.pure {
 		panic(fault.New(op.name, ErrTrace, "a compound operation cannot call a primitive made by NewOp"))
 	}
+	call := r.trace.Call(&op.function, inputs)
+	if r.trace.scalar = false; r.trace.abstract {
+		for i := range y {
+			y[i] = r.traced(op.name, r.trace.Elem(call, i), 0)
+		}
+		return
+	}
 	s := op.evaluate(x)
 	defer s.release()
-	call := r.trace.Call(&op.function, inputs)
 	for i, z := range s.y {
 		y[i] = r.traced(op.name, r.trace.Elem(call, i), z)
 		if d := r.trace.debug; d != nil {
-			d.calls[graph.Ref(y[i].id)] = debugCall{op.name, inputs, slices.Clone(s.jac[i*len(x):][:len(x)])}
+			d.calls[graph.Ref(y[i].id)] = debugCall{op.name, slices.Clone(inputs), slices.Clone(s.jac[i*len(x):][:len(x)])}
 		}
 	}
 }

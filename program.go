@@ -11,7 +11,7 @@ import (
 // A Program is a function compiled for its value and derivatives. Goroutines
 // may call it at the same time, and once warm a call allocates nothing.
 type Program struct {
-	f      Func
+	f      function
 	inputs int
 	config config
 
@@ -40,8 +40,18 @@ const maxCredit = 8
 // reads are compiled in. Use [Data] for what changes, and [WithCheck] to test
 // that nothing else does.
 func Compile(f Func, x []float64, opts ...Option) (*Program, error) {
+	return compile("Compile", function{scalar: f}, x, opts)
+}
+
+// CompileTensor is [Compile] for a function of a tensor. Constant tensors that
+// it captures are used in place, not copied.
+func CompileTensor(f TensorFunc, x []float64, opts ...Option) (*Program, error) {
+	return compile("CompileTensor", function{tensor: f}, x, opts)
+}
+
+func compile(op string, f function, x []float64, opts []Option) (*Program, error) {
 	p := &Program{f: f, inputs: len(x), config: newConfig(opts)}
-	v, err := p.compile("Compile", x)
+	v, err := p.compile(op, x)
 	if err != nil {
 		return nil, err
 	}
@@ -102,6 +112,8 @@ func (p *Program) replay(q request, pins *[]pin) (value float64, done bool, err 
 		} else if failed == noFailure {
 			p.earn(2)
 			return value, true, nil
+		} else if failed == userFailure {
+			continue
 		}
 		p.credit.Add(-1)
 		p.report.guardFailed(v, failed)

@@ -60,7 +60,7 @@ func nary(op prims.Op, args [3]Var, z float64, partials [3]float64) Var {
 	r := owner(args[:])
 	if r == nil {
 		return Const(z)
-	} else if r.trace != nil {
+	} else if !r.isTape() {
 		return r.record(op, args, z)
 	}
 	return r.node(op.String(), args[:], z, partials[:])
@@ -71,7 +71,7 @@ func route(op prims.Op, args [3]Var, chosen int) Var {
 	r, a := owner(args[:]), args[chosen]
 	if r == nil {
 		return a
-	} else if r.trace != nil {
+	} else if !r.isTape() {
 		return r.record(op, args, a.v)
 	}
 	r.check(op.String(), args[:])
@@ -85,7 +85,7 @@ func route(op prims.Op, args [3]Var, chosen int) Var {
 // flat records op(a, b), whose value is z and which has no derivative.
 func flat(op prims.Op, a, b Var, z float64) Var {
 	args := [3]Var{a, b}
-	if r := owner(args[:]); r != nil && r.trace != nil {
+	if r := owner(args[:]); r != nil && !r.isTape() {
 		return r.record(op, args, z)
 	} else if r != nil {
 		r.check(op.String(), args[:])
@@ -107,6 +107,9 @@ func (r *recorder) inert(op string, z float64) Var {
 func compare(op prims.Op, a, b Var, outcome bool) bool {
 	args := [3]Var{a, b}
 	r := owner(args[:])
+	for ; r != nil && r.nest != nil; r = owner(args[:]) {
+		args[0], args[1] = r.lower("comparison", args[0]), r.lower("comparison", args[1])
+	}
 	switch {
 	case r == nil:
 		return outcome
@@ -124,13 +127,13 @@ func compare(op prims.Op, a, b Var, outcome bool) bool {
 }
 
 // owner returns the recorder of an operation on args, nil if all are constants.
-func owner(args []Var) *recorder {
+func owner(args []Var) (r *recorder) {
 	for i := range args {
-		if r := args[i].r; r != nil {
-			return r
+		if args[i].r != r {
+			r = innermost(r, args[i].r)
 		}
 	}
-	return nil
+	return r
 }
 
 // check panics unless every operand is a constant or a current variable of r,

@@ -1,15 +1,18 @@
 package ad
 
 import (
+	"errors"
 	"math"
 	"runtime"
 
 	"github.com/ad/ad/internal/fault"
+	"github.com/ad/ad/internal/plan"
 	"github.com/ad/ad/tape"
 )
 
-// A recorder is what a Var belongs to: the state of a Tape, or of a trace.
-// A trace keeps its tape empty, so every operation takes the slow path to it.
+// A recorder is what a Var belongs to: the state of a Tape, of a trace or of a
+// nest. The last two keep their tape empty, so every operation takes the slow
+// path to them.
 type recorder struct {
 	tape tape.Tape
 	// Vars are numbered from base, which moves past them all on a reset. So one
@@ -18,19 +21,32 @@ type recorder struct {
 	swept  int // how many nodes have an adjoint
 	closed bool
 
-	trace *tracer // nil for a tape
+	resets uint64
+
+	records  []record // the tensors on the tape
+	operands []operand
+	plans    plan.Cache
+
+	// A tape has neither. Only nests and the bodies of combinators are above level 0.
+	trace *tracer
+	nest  *nest
+	level uint64
+
 	// A hash of what Go code has learnt from variables, which decides its path.
 	path uint64
 	// Set on a program's tape, whose path must be comparable with that of a
 	// trace: whatever would be a variable there is one here.
 	comparable bool
-	pins       []pin // the replaceable data that has been read
+	pinned     map[*source]int // where each is in pins, if there are many
+	pins       []pin           // the replaceable data that has been read
 
 	compounds compoundCache
 	gathered  []Var // scratch for Indices.Gather
 
 	inputs, outputs []Var // scratch for calls of a user's function
 }
+
+func (r *recorder) isTape() bool { return r.trace == nil && r.nest == nil }
 
 func (r *recorder) newVar(slot int, v float64) Var {
 	return Var{v: v, r: r, id: r.base + uint64(slot)}
@@ -59,9 +75,11 @@ func (r *recorder) misuse(op string, a Var) error {
 		}
 	}
 	switch _, current := a.r.current(a); {
-	case a.r.trace != nil && a.r.trace.ended():
+	case a.r.trace != nil && (a.r.trace.ended() || a.id-a.r.base >= uint64(a.r.trace.Len())):
 		return fault.New(op, ErrStale, "it was traced, and is used outside its trace")
-	case a.r.trace == nil && !current:
+	case a.r.nest != nil && a.id-a.r.base >= uint64(len(a.r.nest.nodes)):
+		return fault.New(op, ErrStale, "it is used outside the inner function that it belongs to")
+	case a.r.isTape() && !current:
 		return fault.New(op, ErrStale, "its tape was reset after it was made")
 	}
 	return fault.Wrap(op, ErrMixedTapes)
@@ -81,21 +99,26 @@ func (r *recorder) reserve(op string, nodes, edges int) {
 	}
 }
 
-// observe notes that Go code has read the value of a.
-func (r *recorder) observe(a Var) {
-	if r.trace != nil {
-		r.guardValue(a)
-	} else {
-		r.slot("Value", a)
+// observe notes that Go code has read the value of a, which is not a constant.
+func observe(a Var) {
+	for a.r.nest != nil {
+		if a = a.r.lower("Value", a); a.r == nil {
+			return
+		}
 	}
-	r.learn(math.Float64bits(a.v))
+	if a.r.trace != nil {
+		a.r.guardValue(a)
+	} else {
+		a.r.slot("Value", a)
+	}
+	a.r.learn(math.Float64bits(a.v))
 }
 
 func (r *recorder) learn(fact uint64) { r.path = (r.path ^ r.path>>32 + fact + 1) * 0x9e3779b97f4a7c15 }
 
 func (r *recorder) adjoint(a Var) float64 {
-	if r.trace != nil && !r.trace.ended() {
-		panic(fault.New("Adjoint", ErrTrace, "a trace is not swept"))
+	if !r.isTape() && errors.Is(r.misuse("Adjoint", a), ErrMixedTapes) { // so it is not stale
+		panic(fault.New("Adjoint", ErrTrace, "only a tape is swept; use Grad"))
 	}
 	slot := r.slot("Adjoint", a)
 	if int(slot) >= r.swept {
@@ -106,42 +129,41 @@ func (r *recorder) adjoint(a Var) float64 {
 	return adjoint
 }
 
-func (r *recorder) reset() {
+// checkIdle panics if the tape is running a user's operation, which is the caller.
+func (r *recorder) checkIdle(op string) {
+	if r.tape.Pinned() {
+		panic(fault.Wrap(op, ErrBusy))
+	}
+}
+
+func (r *recorder) reset(op string) {
+	r.checkIdle(op)
 	r.base += uint64(r.tape.Nodes())
-	r.swept, r.path = 0, 0
+	r.swept, r.path, r.resets = 0, 0, r.resets+1
+	r.records, r.operands = emptied(r.records), emptied(r.operands)
 	r.unpin()
 	r.tape.Reset()
 }
 
-// begin resets the tape and returns x as its first variables.
-func (r *recorder) begin(op string, x []float64) []Var {
-	must(r.checkOpen(op))
-	r.reset()
-	r.reserve(op, len(x), 0)
-	r.inputs = resize(r.inputs, len(x))
-	for i, v := range x {
-		r.inputs[i] = r.newVar(r.tape.Append0(), v)
-	}
-	return r.inputs
-}
-
 // backward sets the adjoints to the derivatives of Σ seeds[i]·ys[i].
 func (r *recorder) backward(op string, ys []Var, seeds []float64) {
-	must(r.checkOpen(op))
-	for _, y := range ys {
-		if y.r != nil {
-			r.slot(op, y)
-		}
-	}
-	r.tape.ClearAdjoints()
-	adjoints := r.tape.Adjoints()
+	r.check(op, ys)
+	adjoints := r.clearAdjoints(op)
 	for i, y := range ys {
 		if y.r != nil {
 			adjoints[r.slot(op, y)] += seeds[i]
 		}
 	}
-	r.tape.Backward(sweep, r.tape.Mark(), tape.Mark{})
-	r.swept = len(adjoints)
+	r.sweepAll()
+}
+
+// clearAdjoints starts a sweep.
+func (r *recorder) clearAdjoints(op string) []float64 {
+	must(r.checkOpen(op))
+	r.checkIdle(op)
+	r.swept = 0
+	r.tape.ClearAdjoints()
+	return r.tape.Adjoints()
 }
 
 // resize returns a slice of length n, reusing s if it can. The contents are arbitrary.

@@ -3,6 +3,7 @@ package ad
 import (
 	"math"
 
+	"github.com/ad/ad/internal/array"
 	"github.com/ad/ad/internal/special"
 )
 
@@ -15,7 +16,7 @@ func Sum(xs []Var) Var {
 			sum += x.v
 		}
 		return Const(sum)
-	} else if r.trace != nil {
+	} else if !r.isTape() {
 		return sumOf(len(xs), func(i int) Var { return xs[i] })
 	}
 	slots, partials := r.spare("Sum", xs)
@@ -37,13 +38,11 @@ func Dot(a, b []Var) Var {
 	for i := range a {
 		sum += special.Mul(a[i].v, b[i].v)
 	}
-	r := owner(a)
+	r := innermost(owner(a), owner(b))
 	if r == nil {
-		if r = owner(b); r == nil {
-			return Const(sum)
-		}
+		return Const(sum)
 	}
-	if r.trace != nil {
+	if !r.isTape() {
 		return sumOf(len(a), func(i int) Var { return a[i].Mul(b[i]) })
 	}
 	slots, partials := r.spare("Dot", a, b)
@@ -71,7 +70,7 @@ func DotConst(a []Var, c []float64) Var {
 	r := owner(a)
 	if r == nil {
 		return Const(sum)
-	} else if r.trace != nil {
+	} else if !r.isTape() {
 		return sumOf(len(a), func(i int) Var { return a[i].MulConst(c[i]) })
 	}
 	return r.node("DotConst", a, sum, c)
@@ -85,15 +84,15 @@ func Norm(xs []Var) Var {
 		for _, x := range xs {
 			largest = largest.Max(x.Abs())
 		}
-		scale := normScale(largest)
+		scale := array.NormScale(variables{}, largest)
 		sum := sumOf(len(xs), func(i int) Var { return xs[i].Mul(scale).Square() })
-		return Where(sum, sum.Sqrt(), Var{}).Div(scale)
+		return array.NormOf(variables{}, sum, scale)
 	}
 	var largest float64
 	for _, x := range xs {
 		largest = special.Max(largest, math.Abs(x.v))
 	}
-	scale := normScale(Const(largest)).v
+	scale := array.NormScale(numbers{}, largest)
 	var sum float64
 	for _, x := range xs {
 		sum += special.Square(x.v * scale)
@@ -107,13 +106,6 @@ func Norm(xs []Var) Var {
 	})
 }
 
-// normScale returns a power of two by which numbers up to largest can be
-// multiplied and then squared safely.
-func normScale(largest Var) Var {
-	small := Where(largest.Step(Const(0x1p-400)), Const(1), Const(0x1p600))
-	return Where(largest.Step(Const(0x1p400)), Const(0x1p-600), small)
-}
-
 // LogSumExp returns log Σ exp(xs[i]) as one node, without overflow. Of nothing,
 // or of only −Inf, it is −Inf with a zero gradient.
 func LogSumExp(xs []Var) Var {
@@ -122,15 +114,15 @@ func LogSumExp(xs []Var) Var {
 		for _, x := range xs[1:] {
 			largest = largest.Max(x)
 		}
-		shift := finiteOrZero(largest).StopGradient()
+		shift := array.ExpShift(variables{}, largest)
 		sum := sumOf(len(xs), func(i int) Var { return xs[i].Sub(shift).Exp() })
-		return shift.Add(Where(sum, sum.Log(), Const(math.Inf(-1))))
+		return shift.Add(array.LogOfSum(variables{}, sum))
 	}
 	largest := math.Inf(-1)
 	for _, x := range xs {
 		largest = special.Max(largest, x.v)
 	}
-	shift := finiteOrZero(Const(largest)).v
+	shift := array.ExpShift(numbers{}, largest)
 	var sum float64
 	for _, x := range xs {
 		sum += special.Exp(x.v - shift)
@@ -143,15 +135,11 @@ func LogSumExp(xs []Var) Var {
 	})
 }
 
-func finiteOrZero(a Var) Var {
-	return Where(Const(math.MaxFloat64).Step(a.Abs()), a, Var{})
-}
-
-// traced reports whether xs are in a trace. There, each function of this file
-// is spelt out in primitives, in which the compiler finds the loop.
+// traced reports whether xs are in a trace or a nest. There, each function of
+// this file is spelt out in primitives, in which the compiler finds the loop.
 func traced(xs []Var) bool {
 	r := owner(xs)
-	return r != nil && r.trace != nil
+	return r != nil && !r.isTape()
 }
 
 func sumOf(n int, term func(i int) Var) (sum Var) {

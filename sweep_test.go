@@ -102,7 +102,7 @@ func BenchmarkSweep(b *testing.B) {
 		}{{"twin", tape.Sweep}, {"assembly", sweep}} {
 			b.Run(c.name+"/"+k.name, func(b *testing.B) {
 				r := newTestTape(b).r
-				y := c.f(r.begin("benchmark", ramp(c.n, 0.3, 1e-3)))
+				y := (&function{scalar: c.f}).record(r, "benchmark", ramp(c.n, 0.3, 1e-3), nil).v
 				for b.Loop() {
 					r.tape.ClearAdjoints()
 					r.tape.Adjoints()[r.slot("benchmark", y)] = 1

@@ -5,6 +5,7 @@ import (
 	"runtime"
 
 	"github.com/ad/ad/internal/fault"
+	"github.com/ad/ad/internal/plan"
 )
 
 // A Tape records operations as they run, for a later sweep in reverse. Reuse
@@ -59,17 +60,19 @@ func (t *Tape) BackwardFrom(ys []Var, seeds []float64) {
 // Gradient resets the tape, records f at x and sweeps. It stores the gradient
 // in grad, which must be as long as x, and returns the value. On an error, grad
 // is unchanged.
-func (t *Tape) Gradient(grad []float64, f Func, x []float64) (value float64, err error) {
-	const op = "Gradient"
+func (t *Tape) Gradient(grad []float64, f Func, x []float64) (float64, error) {
+	return t.gradient("Gradient", grad, function{scalar: f}, x)
+}
+
+func (t *Tape) gradient(op string, grad []float64, f function, x []float64) (value float64, err error) {
 	if err := checkLen(op, "grad", len(grad), len(x)); err != nil {
 		return 0, err
 	}
 	defer fault.Catch(&err)
 	r := t.recorder()
-	inputs := r.begin(op, x)
-	base := r.base
-	y := f(inputs)
-	r.gradient(op, grad, y, base)
+	result := f.record(r, op, x, nil)
+	y := result.scalar(op)
+	r.gradient(op, grad, y)
 	return y.v, nil
 }
 
@@ -82,51 +85,43 @@ func (t *Tape) Jacobian(jac, y []float64, f VectorFunc, x []float64) (err error)
 	}
 	defer fault.Catch(&err)
 	r := t.recorder()
-	inputs := r.begin(op, x)
-	base := r.base
-	outputs := resize(r.outputs, len(y))
-	r.outputs = outputs
-	clear(outputs)
-	f(outputs, inputs)
-	r.check(op, outputs)
-	for i, out := range outputs {
-		r.gradient(op, jac[i*len(x):][:len(x)], out, base)
+	results := (&function{vector: f, outputs: len(y)}).record(r, op, x, nil)
+	for i := range y {
+		out := results.element(op, i)
+		r.gradient(op, jac[i*len(x):][:len(x)], out)
 		y[i] = out.v
 	}
 	return nil
 }
 
-// gradient stores in grad the derivatives of y by the inputs, which were the
-// first variables when the tape had the given base.
-func (r *recorder) gradient(op string, grad []float64, y Var, base uint64) {
+// gradient stores in grad the derivatives of y by the first variables.
+func (r *recorder) gradient(op string, grad []float64, y Var) {
 	r.backward(op, []Var{y}, []float64{1})
-	if r.base != base {
-		panic(fault.New(op, ErrStale, "the function reset the tape that was recording it"))
-	}
 	copy(grad, r.tape.Adjoints())
 	runtime.KeepAlive(r)
 }
 
 // Reset empties the tape and keeps its memory. Its variables become stale.
-func (t *Tape) Reset() { t.recorder().reset() }
+func (t *Tape) Reset() { t.recorder().reset("Reset") }
 
 // Release is Reset, but gives the memory back. The tape grows again when used.
-func (t *Tape) Release() error {
-	r := t.recorder()
-	r.reset()
-	r.inputs, r.outputs, r.gathered, r.pins, r.compounds = nil, nil, nil, nil, compoundCache{}
-	if err := r.tape.Release(); err != nil {
-		return fault.Wrap("Release", errors.Join(ErrMap, err))
-	}
-	return nil
-}
+func (t *Tape) Release() error { return t.recorder().release("Release", false) }
 
 // Close gives the memory back and ends the use of the tape and its variables.
 // Closing again does nothing. A tape that is dropped unclosed is released when
 // the garbage collector finds it, which may be much later.
-func (t *Tape) Close() error {
-	t.recorder().closed = true
-	return t.Release()
+func (t *Tape) Close() error { return t.recorder().release("Close", true) }
+
+func (r *recorder) release(op string, closing bool) (err error) {
+	defer fault.Catch(&err)
+	r.reset(op)
+	r.closed = r.closed || closing
+	r.inputs, r.outputs, r.gathered, r.pins, r.pinned = nil, nil, nil, nil, nil
+	r.records, r.operands, r.plans, r.compounds = nil, nil, plan.Cache{}, compoundCache{}
+	if err := r.tape.Release(); err != nil {
+		return fault.Wrap(op, errors.Join(ErrMap, err))
+	}
+	return nil
 }
 
 // TapeStats describes the size of a tape.

@@ -1,6 +1,7 @@
 package ad
 
 import (
+	"cmp"
 	"runtime"
 
 	"github.com/ad/ad/internal/fault"
@@ -10,27 +11,36 @@ import (
 	"github.com/ad/ad/prims"
 )
 
-// A tracer is the part of a recorder that builds a graph. The id of a traced
-// Var is its node.
+// A tracer is the part of a recorder that builds a graph. The slot of a
+// traced Var is its node.
 type tracer struct {
 	*trace.Trace // nil once the trace has ended
 	maxNodes     int32
 	pure         bool      // the body of a compound operation: no guards, no data
 	guardSites   []uintptr // by guard, the call that made it
 	debug        *debugLog
+
+	// An abstract trace stands for many runs, so it has no values to branch on.
+	abstract bool
+	op       string // what it is for
+	lifts    bool   // it is the body of a combinator
+	captures
+
+	constants map[constantKey]constantPlace // of constant tensors
+	pool      graph.Ref                     // the block of the small ones
 }
 
 // traceNodeBytes is about what a node costs at the peak of compiling.
 const traceNodeBytes = 128
 
 func newTracer(maxBytes int64) *recorder {
-	return &recorder{trace: &tracer{Trace: new(trace.Trace), maxNodes: int32(min(maxBytes/traceNodeBytes, 1<<30))}}
+	return &recorder{trace: &tracer{Trace: new(trace.Trace), maxNodes: int32(min(maxBytes/traceNodeBytes, 1<<26))}}
 }
 
 func (t *tracer) ended() bool { return t.Trace == nil }
 
 // end makes the trace's variables stale. One that is kept holds no graph alive.
-func (t *tracer) end() { t.Trace, t.debug = nil, nil }
+func (t *tracer) end() { t.Trace, t.debug, t.constants = nil, nil, nil }
 
 // ref returns the node of a, and panics unless that is a constant or a variable
 // of this trace.
@@ -38,32 +48,39 @@ func (r *recorder) ref(op string, a Var) graph.Ref {
 	switch {
 	case r.trace.ended() && a.r == nil:
 		panic(r.misuse(op, Var{r: r}))
+	case r.trace.lifts && (a.r == nil || a.r.level < r.level):
+		return r.trace.capture(a)
 	case a.r == nil:
 		return r.trace.Const(a.v)
-	case a.r != r || r.trace.ended():
+	case a.r != r || r.trace.ended() || a.id-r.base >= uint64(r.trace.Len()):
 		panic(r.misuse(op, a))
 	}
-	return graph.Ref(a.id)
+	return graph.Ref(a.id - r.base)
 }
 
 // traced returns the variable for a node with the value z.
 func (r *recorder) traced(op string, ref graph.Ref, z float64) Var {
 	t := r.trace
-	if t.Len() > t.maxNodes {
+	if t.Size() > int64(t.maxNodes) {
 		panic(fault.New(op, ErrTapeFull, "the trace has more than %d operations and constants", t.maxNodes))
 	}
 	if t.debug != nil {
 		t.debug.note(t, ref, z)
 	}
-	return Var{v: z, r: r, id: uint64(ref)}
+	return r.newVar(int(ref), z)
 }
 
 // record adds op(args), whose value is z.
 func (r *recorder) record(op prims.Op, args [3]Var, z float64) Var {
+	if r.nest != nil {
+		return r.nestPrim(op, args)
+	}
 	var refs [3]graph.Ref
 	name := op.String()
 	for i := range op.Arity() {
-		refs[i] = r.ref(name, args[i])
+		if refs[i] = r.ref(name, args[i]); op == prims.Pow && i == 1 && r.trace.lifts && isSmallPower(args[i]) {
+			refs[i] = r.trace.Const(args[i].v)
+		}
 	}
 	return r.traced(name, r.trace.Record(op, refs), z)
 }
@@ -82,15 +99,15 @@ func (r *recorder) array(op string, b loop.Buffer, values []float64, vars []Var)
 // guard requires op(args) to come out in a replay as it has now. The user's
 // code is the caller of a method that is depth+1 calls above the caller of guard.
 func (r *recorder) guard(op prims.Op, args [3]Var, outcome bool, depth int) {
-	cond := r.record(op, args, 0)
+	cond := r.record(op, args, op.Eval(args[0].v, args[1].v, 0))
 	var site [1]uintptr
 	runtime.Callers(4+depth, site[:])
-	if r.trace.pure {
+	if r.trace.pure || r.trace.abstract {
 		file, line := position(site[0])
-		panic(fault.New("NewCompound", ErrTrace, "the body branches on a variable at %s:%d; use Where", file, line))
+		panic(fault.New(cmp.Or(r.trace.op, "NewCompound"), ErrTrace, "the body branches on a variable at %s:%d; use Where", file, line))
 	}
 	if r.trace.debug == nil {
-		r.trace.Guard(graph.Ref(cond.id), outcome)
+		r.trace.Guard(r.ref("", cond), outcome)
 		r.trace.guardSites = append(r.trace.guardSites, site[0])
 	}
 }

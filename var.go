@@ -33,7 +33,7 @@ func Const(c float64) Var { return Var{v: c} }
 // Value returns the number that a holds.
 func (a Var) Value() float64 {
 	if a.r != nil {
-		a.r.observe(a)
+		observe(a)
 	}
 	return a.v
 }

@@ -19,14 +19,16 @@ import (
 // A variant is one trace of a program's function: one path through it.
 type variant struct {
 	primal     *loop.Program
-	x, result  loop.BufferID // the result is the value, then the first guard to fail
+	result     loop.BufferID // the value, then the first guard to fail
 	operations int
 	guardSites []uintptr
 	origin     *origin
 
 	building sync.Mutex
-	plans    [planKinds]atomic.Pointer[plan]
+	plans    [planKinds]atomic.Pointer[compiled]
 }
+
+const inputBuffer loop.BufferID = 0
 
 // An origin is the call that a variant was traced from.
 type origin struct {
@@ -36,10 +38,11 @@ type origin struct {
 	path  uint64
 }
 
-// A plan is a variant compiled for one kind of result.
-type plan struct {
+// A compiled is a variant made ready for one kind of result.
+type compiled struct {
 	schedule   *replay.Schedule
 	derivative loop.BufferID
+	user       bool // it runs a user's code
 
 	mu   sync.Mutex
 	idle []*workspace
@@ -68,9 +71,8 @@ func (p *Program) compile(op string, x []float64) (v *variant, err error) {
 	defer r.trace.end()
 
 	v = &variant{origin: &origin{x: slices.Clone(x)}}
-	inputs := make([]Var, len(x))
-	v.x = r.array(op, loop.Buffer{Name: "x"}, x, inputs)
-	y := p.f(inputs)
+	result := p.f.call(r, op, x)
+	y := result.scalar(op)
 	v.result = t.Program.NewBuffer(loop.Buffer{Name: "result", Role: loop.Output, Len: 2})
 	v.operations = t.Recover(t.Pack(v.result, []graph.Ref{r.ref(op, y), t.Failure()}))
 	v.primal = &loop.Program{Buffers: t.Program.Buffers, Loops: t.Program.Loops}
@@ -91,7 +93,7 @@ func (v *variant) derive(kind planKind) (*loop.Program, loop.BufferID) {
 		return loop.Optimise(v.primal), loop.NoBuffer
 	}
 	d := loop.NewAdjoint(v.primal)
-	grad := d.Want(v.x, loop.Buffer{Name: "grad", Role: loop.Output})
+	grad := d.Want(inputBuffer, loop.Buffer{Name: "grad", Role: loop.Output})
 	b := d.NewBuilder(vm.Once, []int32{1})
 	b.Write(loop.Access{Buf: d.Seed(v.result, loop.Buffer{}), Pattern: loop.Cell(0)}, vm.AddTo, b.Const(1))
 	d.Append(b.Finish())
@@ -100,10 +102,11 @@ func (v *variant) derive(kind planKind) (*loop.Program, loop.BufferID) {
 }
 
 // plan returns the plan of a kind, compiling it on first use.
-func (v *variant) plan(op string, kind planKind, c config) (*plan, error) {
+func (v *variant) plan(op string, kind planKind, c config) (_ *compiled, err error) {
 	if p := v.plans[kind].Load(); p != nil {
 		return p, nil
 	}
+	defer fault.Catch(&err)
 	v.building.Lock()
 	defer v.building.Unlock()
 	if v.plans[kind].Load() == nil {
@@ -112,12 +115,24 @@ func (v *variant) plan(op string, kind planKind, c config) (*plan, error) {
 		if err != nil {
 			return nil, fault.Wrap(op, err)
 		}
-		v.plans[kind].Store(&plan{schedule: schedule, derivative: derivative})
+		v.plans[kind].Store(&compiled{schedule: schedule, derivative: derivative, user: schedule.Stats().User})
 	}
 	return v.plans[kind].Load(), nil
 }
 
-const noFailure = -1
+// What run returns in place of the number of a guard.
+const (
+	noFailure   = -1
+	userFailure = -2 // an index or a user's operation has failed, perhaps only on a stale path
+)
+
+// survives runs a user's operations, and reports whether none failed. If one
+// does, the eager tape finds out whether it had any business to run.
+func (w *workspace) survives() (ok bool) {
+	defer func() { ok = recover() == nil }()
+	w.runner.Run()
+	return true
+}
 
 // run replays the variant. Unless it returns the number of a guard that failed,
 // the request is answered.
@@ -141,11 +156,18 @@ func (v *variant) run(q request, c config, pins *[]pin) (value float64, failed i
 			*pins = append(*pins, data)
 		}
 	}
-	copy(w.cells[p.schedule.Offset(v.x):], q.x)
-	w.runner.Run()
+	copy(w.cells[p.schedule.Offset(inputBuffer):], q.x)
+	if !p.user {
+		w.runner.Run()
+	} else if !w.survives() {
+		return 0, userFailure, nil
+	}
 	result := w.cells[p.schedule.Offset(v.result):]
 	if !math.IsInf(result[1], 1) {
-		return 0, int(result[1]), nil
+		if failed = int(result[1]); v.guardSites[failed] == noSite {
+			failed = userFailure
+		}
+		return 0, failed, nil
 	}
 	if q.kind != valuePlan {
 		copy(q.dst, w.cells[p.schedule.Offset(p.derivative):])
@@ -153,7 +175,7 @@ func (v *variant) run(q request, c config, pins *[]pin) (value float64, failed i
 	return result[0], noFailure, nil
 }
 
-func (p *plan) acquire() (*workspace, error) {
+func (p *compiled) acquire() (*workspace, error) {
 	p.mu.Lock()
 	if n := len(p.idle); n > 0 {
 		w := p.idle[n-1]
@@ -172,7 +194,7 @@ func (p *plan) acquire() (*workspace, error) {
 }
 
 // release keeps a bounded number of workspaces for later calls.
-func (p *plan) release(w *workspace) {
+func (p *compiled) release(w *workspace) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.idle) < 2*runtime.NumCPU() {

@@ -55,7 +55,10 @@ import (
 		m := method{op, []string{"a.v", "b.v", "c.v"}[:op.Arity()]}
 		fmt.Fprintf(&b, "\n// %s returns %s.\nfunc (a Var) %[1]s(%[3]s) Var {\n%s\n}\n", m.name(),
 			strings.ReplaceAll(table[op].doc, "\n", "\n// "), []string{"", "b Var", "b, c Var"}[op.Arity()-1], m.body())
+		fmt.Fprintf(&b, "\n// %s is [Var.%[1]s] for each element.\nfunc (t Tensor) %[1]s(%s) Tensor { return elementwise(prims.%[1]s, %[3]s) }\n",
+			m.name(), []string{"", "u Tensor", "u, v Tensor"}[op.Arity()-1], "t, u, v"[:3*op.Arity()-2])
 		if op == Add || op == Mul || op == Pow {
+			fmt.Fprintf(&b, "\n// %sConst is %[1]s with a constant scalar.\nfunc (t Tensor) %[1]sConst(c float64) Tensor { return t.%[1]s(Const(c).Tensor()) }\n", m.name())
 			m.operands = []string{"a.v", "c"}
 			fmt.Fprintf(&b, "\n// %sConst is %[1]s with a constant operand.\nfunc (a Var) %[1]sConst(c float64) Var {\n%s\n}\n",
 				m.name(), m.unaryBody("c"))

@@ -13,7 +13,9 @@ import (
 func (s *Schedule) allocate(p *loop.Program) int64 {
 	last := make([]int, len(p.Buffers)) // the last loop to use each, from 1
 	for i, l := range p.Loops {
-		eachAccess(l, func(a loop.Access) { last[a.Buf] = i + 1 })
+		for a := range l.Accesses {
+			last[a.Buf] = i + 1
+		}
 	}
 	externals := 0
 	for _, b := range p.Buffers {
@@ -49,17 +51,17 @@ func (s *Schedule) allocate(p *loop.Program) int64 {
 		placed[id], last[id] = true, 0
 	}
 	for i, l := range p.Loops {
-		eachAccess(l, func(a loop.Access) {
+		for a := range l.Accesses {
 			if !placed[a.Buf] {
 				placed[a.Buf], s.homes[a.Buf] = true, take(&p.Buffers[a.Buf])
 			}
-		})
-		eachAccess(l, func(a loop.Access) {
+		}
+		for a := range l.Accesses {
 			if last[a.Buf] == i+1 {
 				size := sizeClass(p.Buffers[a.Buf].Len)
 				last[a.Buf], free[size] = 0, append(free[size], s.homes[a.Buf].offset)
 			}
-		})
+		}
 	}
 	return end
 }
@@ -79,13 +81,4 @@ func sizeClass(n int) int64 {
 		size += 9 * cacheLine
 	}
 	return size
-}
-
-func eachAccess(l *loop.Loop, f func(loop.Access)) {
-	for a := range l.Inputs {
-		f(a)
-	}
-	for a := range l.Outputs {
-		f(a)
-	}
 }

@@ -56,6 +56,7 @@ func (s *Schedule) lower(p *loop.Program) [2][]vm.Kernel {
 	w := &lowerer{s: s, known: map[string]kernelID{}, variants: map[string]int{}, tables: map[*int32]int32{}}
 	for _, l := range p.Loops {
 		if l.Call != nil {
+			s.stats.User = s.stats.User || l.Call.User
 			s.steps = append(s.steps, step{call: l.Call, reads: s.extents(l.Inputs), writes: s.extents(l.Outputs)})
 		} else {
 			w.appendRows(l, w.kernel(l))

@@ -37,6 +37,12 @@ func (r *Runner) Bind(space int, cells []float64) {
 	r.spaces[space], r.rebind, r.direct = cells, true, nil
 }
 
+// Unbind lets go of the workspace and the external buffers.
+func (r *Runner) Unbind() {
+	copy(r.spaces, r.s.spaces)
+	r.rebind, r.direct = true, nil
+}
+
 // Run runs the schedule.
 func (r *Runner) Run() {
 	if r.direct != nil {

@@ -53,6 +53,7 @@ type Stats struct {
 	Kernels   int // distinct loop bodies
 	CodeBytes int
 	DataBytes int64 // of rows, indices and constants
+	User      bool  // it runs a user's code
 	WorkCells int   // the length of the workspace
 }
 

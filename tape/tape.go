@@ -6,7 +6,7 @@
 //	tapeval  []float64  each edge's partial derivative
 //
 // A node is named by its slot, its position in the first two arrays. Its edges
-// follow those of the node before it.
+// follow those of the node before it. A fifth array holds the values of tensors.
 //
 // This package is a building block and exposes raw memory. Appends trust their
 // callers, and slices are valid only until the tape next grows or is released,
@@ -47,6 +47,9 @@ type Tape struct {
 	nparams, tapeidx, tapeval unsafe.Pointer
 
 	nodeMem, edgeMem columns
+	valueMem         arena.Region
+	values           int // cells in use
+	pinned           bool
 	maxBytes         int64
 	peakBytes        int64
 }
@@ -63,9 +66,9 @@ func (t *Tape) Nodes() int { return t.nodes }
 // Edges returns the number of edges.
 func (t *Tape) Edges() int { return t.edges }
 
-// Bytes returns the size of the nodes and edges in use.
+// Bytes returns the size of the nodes, edges and values in use.
 func (t *Tape) Bytes() int64 {
-	return int64(t.nodes)*NodeBytes + int64(t.edges)*EdgeBytes
+	return int64(t.nodes)*NodeBytes + int64(t.edges)*EdgeBytes + int64(t.values)*8
 }
 
 // PeakBytes returns the most that Bytes has ever been.
@@ -73,7 +76,7 @@ func (t *Tape) PeakBytes() int64 { return max(t.peakBytes, t.Bytes()) }
 
 // MappedBytes returns the size of the memory that the tape holds.
 func (t *Tape) MappedBytes() int64 {
-	return int64(t.nodeMem.region.Len()) + int64(t.edgeMem.region.Len())
+	return int64(t.nodeMem.region.Len()) + int64(t.edgeMem.region.Len()) + int64(t.valueMem.Len())
 }
 
 // HasRoom reports whether one node with up to two edges can be appended
@@ -96,8 +99,8 @@ func (t *Tape) grow(nodes, edges int) error {
 	if nodes > maxCount-t.nodes || edges > maxCount-t.edges {
 		return fmt.Errorf("%w: it holds at most %d nodes and as many edges", ErrFull, int64(maxCount))
 	}
-	if need := t.Bytes() + int64(nodes)*NodeBytes + int64(edges)*EdgeBytes; need > t.maxBytes {
-		return fmt.Errorf("%w: %d bytes are needed and the limit is %d", ErrFull, need, t.maxBytes)
+	if err := t.afford(int64(nodes)*NodeBytes + int64(edges)*EdgeBytes); err != nil {
+		return err
 	}
 	most := int(min(t.maxBytes/NodeBytes, maxCount))
 	defer t.locate()
@@ -107,10 +110,23 @@ func (t *Tape) grow(nodes, edges int) error {
 	return t.edgeMem.grow(t.edges, t.edges+edges, most)
 }
 
+func (t *Tape) afford(bytes int64) error {
+	if t.pinned {
+		return ErrPinned
+	}
+	if need := t.Bytes() + bytes; need > t.maxBytes {
+		return fmt.Errorf("%w: %d bytes are needed and the limit is %d", ErrFull, need, t.maxBytes)
+	}
+	return nil
+}
+
+// MaxBytes returns the limit on [Tape.Bytes].
+func (t *Tape) MaxBytes() int64 { return t.maxBytes }
+
 // Reset empties the tape and keeps its memory.
 func (t *Tape) Reset() {
 	t.peakBytes = t.PeakBytes()
-	t.nodes, t.edges = 0, 0
+	t.nodes, t.edges, t.values = 0, 0, 0
 	t.measureRoom()
 }
 
@@ -118,13 +134,15 @@ func (t *Tape) Reset() {
 func (t *Tape) Release() error {
 	t.Reset()
 	defer t.locate()
-	return errors.Join(t.nodeMem.release(), t.edgeMem.release())
+	return errors.Join(t.nodeMem.release(), t.edgeMem.release(), t.valueMem.Release())
 }
 
 func (t *Tape) measureRoom() {
 	affordable := (t.maxBytes - t.Bytes()) / (NodeBytes + 2*EdgeBytes)
 	mapped := min(t.nodeMem.size-t.nodes, (t.edgeMem.size-t.edges)/2)
-	t.roomUntil = t.nodes + int(min(affordable, int64(mapped)))
+	if t.roomUntil = t.nodes; !t.pinned {
+		t.roomUntil += int(min(affordable, int64(mapped)))
+	}
 }
 
 // columns is a []float64 followed by a []uint32 of the same size. Sharing a

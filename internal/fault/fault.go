@@ -14,6 +14,8 @@ var (
 	ErrClosed     = errors.New("use after Close")
 	ErrShape      = errors.New("wrong shape")
 	ErrIndex      = errors.New("index out of range")
+	ErrDomain     = errors.New("outside the operation's domain")
+	ErrDerivative = errors.New("no derivative of this order")
 	ErrTrace      = errors.New("cannot be traced")
 	ErrChanged    = errors.New("the function has changed since it was traced")
 )

@@ -178,11 +178,14 @@ func (g *Graph) rehash() {
 	}
 	mask := uint64(size - 1)
 	for r := range g.n {
-		i := g.At(r).canonical().hash()
-		for g.table[i&mask] != 0 {
+		key := g.At(r).canonical()
+		i := key.hash()
+		for g.table[i&mask] != 0 && g.At(g.table[i&mask]-1).canonical() != key {
 			i++
 		}
-		g.table[i&mask] = r + 1
+		if g.table[i&mask] == 0 {
+			g.table[i&mask] = r + 1
+		}
 	}
 }
 

@@ -20,7 +20,7 @@ func (p *Program) initialise() {
 		apart := l.Form == vm.Once && !slices.ContainsFunc(l.Writes, func(w Write) bool { return w.Dynamic })
 		changed := l
 		for i, w := range l.Writes {
-			if w.Mode == vm.Store && !w.Dynamic {
+			if w.Mode == vm.Store && !w.Dynamic && (l.Call == nil || !l.Call.Sparse) {
 				continue
 			}
 			if w.Mode != vm.AddTo || !w.injective || !in.all(w.Access, l.Counts, false) || !apart && l.crowds(i) {

@@ -10,8 +10,7 @@ import (
 // Optimise returns p fused, without dead code, and ready to run on memory with
 // arbitrary contents. The result cannot be differentiated.
 func Optimise(p *Program) *Program {
-	q := p.derived()
-	q.Loops = slices.Clone(p.Loops)
+	q := p.Clone()
 	q.prune()
 	q.propagate()
 	q.order()
@@ -73,6 +72,21 @@ func (p *Program) with(l *Loop, writes []Write, replace func(*Builder, Access) g
 	return b.Finish()
 }
 
+// Assume makes a buffer that p computes an input instead.
+func (p *Program) Assume(buf BufferID) {
+	p.Buffers[buf].Role = Input
+	given := func(w Write) bool { return w.Buf == buf }
+	loops := p.Loops
+	p.Loops = nil
+	for _, l := range loops {
+		if !slices.ContainsFunc(l.Writes, given) {
+			p.Append(l)
+		} else if l.Call == nil {
+			p.Append(p.with(l, slices.DeleteFunc(slices.Clone(l.Writes), given), nil))
+		}
+	}
+}
+
 // prune removes the writes that nothing reads, and what only they needed.
 func (p *Program) prune() {
 	read := make(history, len(p.Buffers))
@@ -115,6 +129,9 @@ func (p *Program) propagate() {
 	constant := func(a Access) (float64, bool) {
 		if a.Buf == NoBuffer || a.Hi-a.Lo != 1 {
 			return 0, false
+		}
+		if b := &p.Buffers[a.Buf]; b.Role == Constant {
+			return b.Values[a.Lo], true
 		}
 		if _, sole := written.latest(a); !sole {
 			return 0, false

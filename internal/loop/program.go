@@ -84,9 +84,13 @@ type Carry struct {
 	Final Access // stores the last Next, unless it is the zero Access
 }
 
-// A Call is an operation that Go code performs.
+// A Call is an operation that Go code performs. It does not depend on where its
+// cells are, and if it writes a result of a routine it writes no other that is read.
 type Call struct {
 	Name string
+	User bool // it runs a user's code
+	// Sparse is set if Run leaves some of the cells that its writes span untouched.
+	Sparse bool
 	// Run computes the cells written from the cells read. It keeps no slice.
 	Run func(reads, writes [][]float64)
 	// Reverse appends to p the loops that add to the adjoints of l's reads,
@@ -109,6 +113,11 @@ func (p *Program) Append(l *Loop) {
 	if l != nil {
 		p.Loops = append(p.Loops, l)
 	}
+}
+
+// Clone returns a copy of p that can be changed, short of its loops and patterns.
+func (p *Program) Clone() *Program {
+	return &Program{Buffers: slices.Clone(p.Buffers), Loops: slices.Clone(p.Loops)}
 }
 
 // derived returns a program with p's buffers and no loops.
@@ -151,4 +160,14 @@ func (l *Loop) Outputs(yield func(Access) bool) {
 			return
 		}
 	}
+}
+
+// Accesses yields the cells that l reads, then those that it writes.
+func (l *Loop) Accesses(yield func(Access) bool) {
+	for a := range l.Inputs {
+		if !yield(a) {
+			return
+		}
+	}
+	l.Outputs(yield)
 }

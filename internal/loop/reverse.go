@@ -60,6 +60,14 @@ func (d *Adjoint) Sweep() int {
 	return first + len(d.primal)
 }
 
+// Reaches reports whether a derivative flows from one buffer to another.
+func (p *Program) Reaches(from, to BufferID) bool {
+	active := make([]bool, len(p.Buffers))
+	active[from] = p.Buffers[from].Len > 0
+	activate(p.Loops, active)
+	return active[to]
+}
+
 // activate marks the buffers that depend differentiably on those marked.
 func activate(loops []*Loop, active []bool) {
 	for _, l := range loops {

@@ -55,3 +55,23 @@ func Read[Case any](dir, name string) ([]Case, error) {
 	}
 	return cases, nil
 }
+
+// An Array is a tensor in array.jsonl.
+type Array struct {
+	Shape []int
+	Data  []Number
+}
+
+// An ArrayCase is a line of array.jsonl.
+type ArrayCase struct {
+	Op    string
+	Attrs struct {
+		Axis, Extent, Start, Length, Size, Step, Dilation, Rows, Stride, Padding int
+		FullExtent                                                               int `json:"full_extent"`
+		Shape, Order, Indices                                                    []int
+		Epsilon                                                                  float64
+		Operator                                                                 string
+	}
+	Inputs, Grads     []Array
+	Output, Cotangent Array
+}

@@ -13,6 +13,12 @@ import (
 // results share a buffer however many loops it takes, so that an irregular lane
 // in one group does not split the next.
 func (s *scheduler) emitGroup(shape *shape, group []treeID) {
+	if shape.routines {
+		for _, id := range group {
+			s.emitRoutine(s.t.block(s.trees[id].root))
+		}
+		return
+	}
 	parts := s.partition(shape, group)
 	if shape.call != nil {
 		for _, batch := range parts {

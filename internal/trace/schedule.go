@@ -46,7 +46,7 @@ func newScheduler(t *Trace, f *forest) *scheduler {
 	s.scalars.reset()
 	for id, tr := range f.trees {
 		s.places[id].buf = loop.NoBuffer
-		if t.At(tr.root).Kind == graph.Block && tr.shape == noShape {
+		if t.At(tr.root).Kind == graph.Block {
 			s.places[id].buf = t.block(tr.root).buf
 		}
 		if tr.join != graph.None {
@@ -180,7 +180,7 @@ func (s *scheduler) finish(id treeID) {
 func (s *scheduler) flush(id int32) {
 	group, shape := s.ready[id], &s.shapes[id]
 	slices.Sort(group)
-	if shape.call == nil && !worthALoop(len(group), shape.cost) {
+	if shape.nodes != nil && !worthALoop(len(group), shape.cost) {
 		for _, tree := range group {
 			s.addScalar(tree)
 		}

@@ -20,7 +20,9 @@ type shape struct {
 	negated bool
 	cost    int
 
-	call *Function // if set, the trees are calls and there are no nodes
+	// If either is set, the trees are blocks and there are no nodes.
+	call     *Function
+	routines bool
 }
 
 // A treeID is a position in forest.trees. Trees follow those that they use.
@@ -96,13 +98,14 @@ func (c *cutter) forest() *forest {
 
 func (p *planter) plantBlock(r graph.Ref) {
 	b, first := p.t.block(r), len(p.trees)
-	if b.call != nil {
+	if b.call != nil || b.routine != nil {
+		// Routines all have the shape of no function.
 		if _, ok := p.callIDs[b.call]; !ok {
 			p.callIDs[b.call] = int32(len(p.shapes))
-			p.shapes = append(p.shapes, shape{call: b.call, slots: []graph.Kind{graph.Block}})
+			p.shapes = append(p.shapes, shape{call: b.call, routines: b.call == nil, slots: []graph.Kind{graph.Block}})
 		}
 		p.trees = append(p.trees, tree{r, p.callIDs[b.call], int32(len(p.leaves)), graph.None, 0})
-		p.leaves = append(p.leaves, b.operands[0])
+		p.leaves = append(p.leaves, b.operands...)
 		return
 	}
 	for i, a := range b.operands {

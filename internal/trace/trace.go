@@ -9,8 +9,10 @@
 package trace
 
 import (
+	"encoding/binary"
 	"math"
 
+	"github.com/ad/ad/internal/array"
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/loop"
 	"github.com/ad/ad/prims"
@@ -22,16 +24,39 @@ type Trace struct {
 	// Program holds the buffers, and after Recover the loops.
 	Program loop.Program
 
-	blocks []block
-	guards int
-	guard  graph.Ref // the number of the first guard to fail so far, if guards > 0
+	blocks    []block
+	refs      []graph.Ref // holds the operands of blocks
+	jacobians int64       // the cells that calls need
+	guards    int
+	guard     graph.Ref // the number of the first guard to fail so far, if guards > 0
 }
 
 // A block is an array.
 type block struct {
 	buf      loop.BufferID // NoBuffer leaves the place to recovery
-	operands []graph.Ref   // its elements, or for a call the block of its inputs
+	operands []graph.Ref   // its elements, or else the blocks that it is computed from
 	call     *Function
+	routine  *array.Routine
+	offsets  []int32 // where the routine's inputs start in their blocks
+}
+
+// Size returns the number of nodes, and of cells that blocks have for them.
+func (t *Trace) Size() int64 { return int64(t.Len()) + int64(len(t.refs)) + t.jacobians/16 }
+
+// Reset empties the trace and keeps its memory.
+func (t *Trace) Reset() {
+	t.Graph.Reset()
+	t.Program.Loops, t.jacobians = nil, 0
+	clear(t.blocks)
+	clear(t.Program.Buffers)
+	t.Program.Buffers, t.blocks, t.refs, t.guards = t.Program.Buffers[:0], t.blocks[:0], t.refs[:0], 0
+}
+
+// keep returns a copy of refs and more.
+func (t *Trace) keep(refs []graph.Ref, more ...graph.Ref) []graph.Ref {
+	first := len(t.refs)
+	t.refs = append(append(t.refs, refs...), more...)
+	return t.refs[first:]
 }
 
 func (t *Trace) newBlock(b block) graph.Ref {
@@ -44,10 +69,47 @@ func (t *Trace) block(r graph.Ref) *block { return &t.blocks[t.At(r).Index()] }
 // Array returns the block for a buffer that the caller fills.
 func (t *Trace) Array(buf loop.BufferID) graph.Ref { return t.newBlock(block{buf: buf}) }
 
-// Pack returns a block with the given elements, which it keeps, in a buffer of
-// their length.
+// Pack returns a block with the given elements, in a buffer of their length.
 func (t *Trace) Pack(buf loop.BufferID, elements []graph.Ref) graph.Ref {
-	return t.newBlock(block{buf: buf, operands: elements})
+	return t.newBlock(block{buf: buf, operands: t.keep(elements)})
+}
+
+// Apply returns the block of a routine's results. Input i starts at offsets[i] in blocks[i].
+func (t *Trace) Apply(r *array.Routine, blocks []graph.Ref, offsets []int32) graph.Ref {
+	return t.newBlock(block{buf: t.Program.NewTemp(r.Len()), operands: t.keep(blocks), routine: r, offsets: t.keep(offsets)})
+}
+
+// Buffer returns the buffer of a block that is not a call.
+func (t *Trace) Buffer(block graph.Ref) loop.BufferID { return t.block(block).buf }
+
+// AppendKey appends bytes that only a trace of the same computation has, if
+// neither has a constant buffer.
+func (t *Trace) AppendKey(key []byte) []byte {
+	put := func(numbers ...int32) {
+		for _, n := range numbers {
+			key = binary.LittleEndian.AppendUint32(key, uint32(n))
+		}
+	}
+	put(t.Len(), int32(len(t.Program.Buffers)))
+	for r := range t.Len() {
+		n := t.At(r)
+		put(int32(n.Kind)<<8|int32(n.Op), n.Args[0], n.Args[1], n.Args[2])
+	}
+	for _, b := range t.Program.Buffers {
+		put(int32(b.Role), int32(b.Len))
+	}
+	for _, b := range t.blocks {
+		var id uint64
+		if b.call != nil {
+			id = b.call.ID
+		} else if b.routine != nil {
+			id = b.routine.ID
+		}
+		put(int32(b.buf), int32(id), int32(id>>32), int32(len(b.operands)))
+		put(b.operands...)
+		put(b.offsets...)
+	}
+	return key
 }
 
 // Elem returns element i of a block.
@@ -55,7 +117,7 @@ func (t *Trace) Elem(block graph.Ref, i int) graph.Ref {
 	return t.Intern(graph.IndexNode(graph.Elem, block, int32(i)))
 }
 
-// Take returns the element of an Array or Pack at a position that is computed.
+// Take returns the element of a block that is not a call, at a position that is computed.
 // That must always be a whole number within range.
 func (t *Trace) Take(block, at graph.Ref) graph.Ref {
 	return t.Intern(graph.Node{Kind: graph.Take, N: 2, Args: [3]graph.Ref{block, at}})
@@ -92,6 +154,9 @@ func (t *Trace) Guard(cond graph.Ref, outcome bool) {
 	t.guard = t.Append(graph.Node{Kind: graph.Guard, N: 2, Args: [3]graph.Ref{t.Failure(), failure}})
 	t.guards++
 }
+
+// Guarded reports whether the trace has a guard.
+func (t *Trace) Guarded() bool { return t.guards > 0 }
 
 // Failure returns the number of the first guard so far that fails, or +Inf.
 func (t *Trace) Failure() graph.Ref {

@@ -1,0 +1,132 @@
+package ad
+
+import (
+	bin "encoding/binary"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/ad/ad/internal/array"
+	"github.com/ad/ad/internal/fault"
+	"github.com/ad/ad/internal/plan"
+)
+
+// apply returns the first result of an array operation.
+func apply(op *array.Op, attrs []int, operands ...Tensor) Tensor {
+	r := tensorOwner(operands)
+	host := r
+	if r == nil {
+		host = constantHosts.Get().(*recorder)
+		defer constantHosts.Put(host)
+	}
+	key := appendInts(bin.LittleEndian.AppendUint64(host.plans.Key[:0], op.ID), attrs...)
+	key = appendShapes(key, operands)
+	host.plans.Key = key
+	p := host.plans.Find(key)
+	if p == nil {
+		p = host.plans.Add(string(key), op.Routine(slices.Clone(attrs), shapesOf(operands), host.maxCells()))
+	}
+	return applyPlan(p, operands).view(0, p.Results[0])
+}
+
+// applyOnce is apply for attributes that are unlikely to come again.
+func applyOnce(op *array.Op, attrs []int, operands ...Tensor) Tensor {
+	p := plan.New(op.Routine(slices.Clone(attrs), shapesOf(operands), tensorOwner(operands).maxCells()))
+	return applyPlan(p, operands).view(0, p.Results[0])
+}
+
+func appendInts(key []byte, numbers ...int) []byte {
+	key = bin.AppendVarint(key, int64(len(numbers)))
+	for _, n := range numbers {
+		key = bin.AppendVarint(key, int64(n))
+	}
+	return key
+}
+
+func appendShapes(key []byte, tensors []Tensor) []byte {
+	for i := range tensors {
+		key = tensors[i].shape.AppendKey(key)
+	}
+	return key
+}
+
+func shapesOf(tensors []Tensor) []array.Shape {
+	shapes := make([]array.Shape, len(tensors))
+	for i := range tensors {
+		shapes[i] = tensors[i].shape
+	}
+	return shapes
+}
+
+// tensorOwner is owner for tensors.
+func tensorOwner(operands []Tensor) (r *recorder) {
+	for i := range operands {
+		r = innermost(r, operands[i].v.r)
+	}
+	return r
+}
+
+// constantHosts lend their caches to operations on constants.
+var constantHosts = sync.Pool{New: func() any { return new(recorder) }}
+
+// applyPlan returns all that a plan computes as one vector.
+func applyPlan(p *plan.Plan, operands []Tensor) (out Tensor) {
+	switch r := tensorOwner(operands); {
+	case r == nil:
+		host := constantHosts.Get().(*recorder)
+		defer constantHosts.Put(host)
+		out = Tensor{form: inert, values: host.evaluate(p, operands)}
+	case r.trace != nil:
+		out = r.traceRoutine(p, operands)
+	case r.nest != nil:
+		out = r.nestRoutine(p, operands)
+	default:
+		out = r.runRoutine(p, operands)
+	}
+	out.shape = array.NewShape(p.Name, p.Len())
+	return out
+}
+
+// evaluate runs a plan on operands whose values are on the heap.
+func (r *recorder) evaluate(p *plan.Plan, operands []Tensor) []float64 {
+	r.afford(p, p.Len())
+	run := r.plans.Forward(p)
+	r.afford(p, run.WorkCells)
+	out := make([]float64, p.Len())
+	run.Bind(0, make([]float64, run.WorkCells))
+	run.Bind(plan.OutSpace, out)
+	for i := range operands {
+		if t := &operands[i]; t.form == single {
+			run.Bind(p.InputSpace(i), []float64{t.v.v})
+		} else {
+			run.Bind(p.InputSpace(i), t.cells(p.Name))
+		}
+	}
+	defer run.Unbind()
+	run.Run()
+	checkStatus(p, out)
+	return out
+}
+
+func (r *recorder) afford(p *plan.Plan, cells int) {
+	if int64(cells) > r.maxCells() {
+		panic(fault.New(p.Name, ErrTapeFull, "it needs %d bytes and the limit is %d", 8*int64(cells), 8*r.maxCells()))
+	}
+}
+
+// maxCells returns the most elements that an array may have.
+func (r *recorder) maxCells() int64 {
+	switch {
+	case r.trace != nil && !r.trace.abstract:
+		return int64(r.trace.maxNodes) * traceNodeBytes / 8
+	case r.isTape() && r.tape.MaxBytes() > 0:
+		return r.tape.MaxBytes() / 8
+	}
+	return defaultMaxBytes / 8
+}
+
+func checkStatus(p *plan.Plan, out []float64) {
+	if p.Checked && !math.IsInf(out[p.Len()-1], 1) {
+		panic(fault.New(p.Name, ErrIndex, "a Take in its body is given a position that is not a whole number in range"))
+	}
+}

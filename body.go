@@ -1,0 +1,186 @@
+package ad
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/ad/ad/internal/array"
+	"github.com/ad/ad/internal/fault"
+	"github.com/ad/ad/internal/graph"
+	"github.com/ad/ad/internal/loop"
+	"github.com/ad/ad/internal/plan"
+	"github.com/ad/ad/internal/trace"
+)
+
+// The body of a combinator is traced on every call, without values, and its
+// code is looked up by the structure of that trace. Whatever it captures,
+// constants too, becomes an operand, so the code fits any such values.
+
+// captures is what a body's trace takes from outside.
+type captures struct {
+	vars, consts []Var       // operands 0 and 1
+	operands     []Tensor    // all of them
+	blocks       []graph.Ref // by operand
+	stepped      uint64      // the operands that have a part for each run
+	index, left  graph.Ref   // the blocks that are not operands, or None
+	scalar       bool        // it has no tensor operation and calls no Op
+
+	rows []Tensor // scratch
+	refs []graph.Ref
+}
+
+const maxBodyNodes = 1 << 16
+
+var bodies = sync.Pool{New: func() any {
+	return &recorder{trace: &tracer{Trace: new(trace.Trace), maxNodes: maxBodyNodes, abstract: true, lifts: true}}
+}}
+
+func openBody(op string) *recorder {
+	r := bodies.Get().(*recorder)
+	r.level = levels.Add(1)
+	t := r.trace
+	t.op, t.stepped, t.index, t.left, t.scalar = op, 0, graph.None, graph.None, true
+	r.addOperand(Tensor{}, 0)
+	r.addOperand(Tensor{}, 0)
+	return r
+}
+
+// closeBody makes the variables of r stale.
+func (r *recorder) closeBody() {
+	t := r.trace
+	r.base += uint64(t.Len())
+	t.Reset()
+	t.vars, t.consts, t.operands, t.rows = emptied(t.vars), emptied(t.consts), emptied(t.operands), emptied(t.rows)
+	t.blocks, t.refs, r.inputs = t.blocks[:0], t.refs[:0], emptied(r.inputs)
+	bodies.Put(r)
+}
+
+// newInput returns the block of a new input with n cells.
+func (t *tracer) newInput(n int) graph.Ref {
+	return t.Array(t.Program.NewBuffer(loop.Buffer{Role: loop.Input, Len: n}))
+}
+
+// addOperand returns the block of a new operand, of which the body sees n cells.
+func (r *recorder) addOperand(operand Tensor, n int) graph.Ref {
+	t := r.trace
+	if len(t.operands) == maxOperands {
+		panic(fault.New(t.op, ErrShape, "it maps or captures more than %d tensors", maxOperands-2))
+	}
+	t.operands, t.blocks = append(t.operands, operand), append(t.blocks, t.newInput(n))
+	return t.blocks[len(t.blocks)-1]
+}
+
+// maxOperands leaves room for those that each order of derivative adds.
+const maxOperands = 42
+
+// capture returns the node for a constant, or a variable of an enclosing level.
+func (t *tracer) capture(a Var) graph.Ref {
+	if a.r == nil {
+		t.consts = append(t.consts, a)
+		return t.Elem(t.blocks[1], len(t.consts)-1)
+	}
+	const lookBack = 32
+	for i := len(t.vars) - 1; i >= max(0, len(t.vars)-lookBack); i-- {
+		if t.vars[i].r == a.r && t.vars[i].id == a.id {
+			return t.Elem(t.blocks[0], i)
+		}
+	}
+	t.vars = append(t.vars, a)
+	return t.Elem(t.blocks[0], len(t.vars)-1)
+}
+
+// captureTensor returns a tensor of an enclosing level as the body's own.
+func (r *recorder) captureTensor(op string, t Tensor) Tensor {
+	if t.v.r != nil && t.v.r.level > r.level {
+		panic(r.misuse(op, t.v))
+	}
+	for i := 2; i < len(r.trace.operands); i++ {
+		if u := &r.trace.operands[i]; r.trace.stepped>>i&1 == 0 && u.v.r == t.v.r && u.v.id == t.v.id && u.at == t.at &&
+			u.shape == t.shape && len(u.values) == len(t.values) && (len(t.values) == 0 || &u.values[0] == &t.values[0]) {
+			return r.blockTensor(op, r.trace.blocks[i], t.shape, nil)
+		}
+	}
+	return r.blockTensor(op, r.addOperand(t, t.Len()), t.shape, nil)
+}
+
+// mapped adds an operand of which each run sees a part of the given shape.
+func (r *recorder) mapped(t Tensor, part array.Shape) Tensor {
+	r.trace.stepped |= 1 << len(r.trace.operands)
+	return r.blockTensor(r.trace.op, r.addOperand(t, part.Size()), part, nil)
+}
+
+// host completes operands 0 and 1, and returns the recorder that the
+// combinator's result will belong to, with more as its last operands.
+func (r *recorder) host(more ...Tensor) *recorder {
+	t := r.trace
+	t.operands = append(t.operands, more...)
+	t.operands[0] = TensorOf(t.vars)
+	outer := tensorOwner(t.operands)
+	if outer != nil && outer.trace != nil && outer.trace.lifts {
+		t.operands[1] = outer.tracePack(t.op, t.consts)
+	} else {
+		var cells []float64
+		t.operands[1], cells = outer.newInert(t.op, len(t.consts))
+		for i := range cells {
+			cells[i] = t.consts[i].v
+		}
+	}
+	t.Program.Buffers[t.Buffer(t.blocks[0])].Len, t.Program.Buffers[t.Buffer(t.blocks[1])].Len = len(t.vars), len(t.consts)
+	return outer
+}
+
+// runBody applies the routine for a body to its operands, and builds that first if
+// no call like it has. The attributes must complete what the trace says of it.
+func (r *recorder) runBody(outer *recorder, attrs []int, build func(shapes []array.Shape, maxCells int64) *array.Routine) Tensor {
+	t, cache := r.trace, &r.plans
+	if outer != nil && outer.isTape() {
+		cache = &outer.plans // which, unlike a pool, the garbage collector leaves alone
+	}
+	key := appendInts(append(append(cache.Key[:0], 0, 0, 0, 0, 0, 0, 0, 0), t.op...), attrs...)
+	key = appendInts(key, int(t.stepped), int(t.stepped>>32), int(t.index), int(t.left), len(t.refs))
+	for _, ref := range t.refs {
+		key = appendInts(key, int(ref))
+	}
+	key = appendShapes(t.AppendKey(key), t.operands)
+	cache.Key = key
+	var p *plan.Plan
+	if p = cache.Find(key); p == nil {
+		maxCells := r.maxCells()
+		if outer != nil {
+			maxCells = outer.maxCells()
+		}
+		p = cache.Add(string(key), build(shapesOf(t.operands), maxCells))
+	}
+	return applyPlan(p, t.operands)
+}
+
+// output returns a block that holds the elements of t and nothing else.
+func (r *recorder) output(op string, t Tensor) graph.Ref {
+	if t.form == single {
+		return r.ref(op, r.tracePack(op, []Var{t.v}).v)
+	}
+	block, at := r.locate(op, t)
+	own := Tensor{v: r.traced(op, block, 0), form: ranged, shape: array.NewShape(op, t.Len()), at: int(at)}
+	return r.ref(op, Concat(0, own).v)
+}
+
+// recoverBody turns an abstract trace into loops. Its inputs and outputs are blocks.
+func (t *tracer) recoverBody(inputs, outputs []graph.Ref, shapes []array.Shape) array.Body {
+	body := array.Body{Index: loop.NoBuffer, Status: loop.NoBuffer, Shapes: shapes}
+	for _, block := range inputs {
+		body.Inputs = append(body.Inputs, t.Buffer(block))
+	}
+	for _, block := range outputs {
+		body.Outputs = append(body.Outputs, t.Buffer(block))
+	}
+	if t.lifts && t.index != graph.None {
+		body.Index = t.Buffer(t.index)
+	}
+	if outputs = slices.Clone(outputs); t.Guarded() {
+		body.Status = t.Program.NewTemp(1)
+		outputs = append(outputs, t.Pack(body.Status, []graph.Ref{t.Failure()}))
+	}
+	t.Recover(outputs...)
+	body.Program = t.Program.Clone()
+	return body
+}

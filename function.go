@@ -1,0 +1,65 @@
+package ad
+
+import (
+	"slices"
+
+	"github.com/ad/ad/internal/array"
+	"github.com/ad/ad/internal/fault"
+	"github.com/ad/ad/internal/loop"
+)
+
+// A function is a user's function of any kind. One of the three is set.
+type function struct {
+	scalar  Func
+	tensor  TensorFunc
+	vector  VectorFunc
+	outputs int // of vector
+}
+
+// call runs f at x, on a tape that has just been reset or in a new trace. The
+// inputs are the first slots of the one, and the first buffer of the other.
+func (f *function) call(r *recorder, op string, x []float64) Tensor {
+	input := loop.Buffer{Name: "x"}
+	if f.tensor != nil {
+		if r.trace == nil {
+			return f.tensor(r.input(op, x, nil))
+		}
+		t, _ := r.traceInput(op, input, array.NewShape(op, len(x)), slices.Clone(x))
+		return f.tensor(t)
+	}
+	r.inputs = resize(r.inputs, len(x))
+	if r.trace == nil {
+		r.reserve(op, len(x), 0)
+		for i, v := range x {
+			r.inputs[i] = r.newVar(r.tape.Append0(), v)
+		}
+	} else {
+		r.array(op, input, x, r.inputs)
+	}
+	if f.scalar != nil {
+		return f.scalar(r.inputs).Tensor()
+	}
+	outputs := resize(r.outputs, f.outputs)
+	r.outputs = outputs
+	clear(outputs)
+	f.vector(outputs, r.inputs)
+	return TensorOf(outputs)
+}
+
+// record resets a tape and runs f on it, with the given versions of data.
+func (f *function) record(r *recorder, op string, x []float64, pins []pin) Tensor {
+	must(r.checkOpen(op))
+	r.reset(op)
+	for _, data := range pins {
+		r.pinVersion(data.source, data.values)
+	}
+	resets := r.resets
+	y := f.call(r, op, x)
+	if y.v.r != nil {
+		r.slot(op, y.v)
+	}
+	if r.resets != resets {
+		panic(fault.New(op, ErrStale, "the function reset the tape that was recording it"))
+	}
+	return y
+}

@@ -1,0 +1,87 @@
+package ad
+
+import "github.com/ad/ad/internal/fault"
+
+// Grad returns the gradient of f at x, in variables that can be differentiated
+// in turn. It may be used inside any function, eager or compiled, and inside
+// itself to any depth. The function f may capture outer variables, which it
+// treats as constants, and may branch and loop.
+func Grad(f Func, x []Var) []Var {
+	const op = "Grad"
+	r := openNest()
+	defer r.closeNest()
+	y := f(r.nestInputs(x))
+	r.seed(op, y.Tensor(), Const(1).Tensor())
+	r.sweepBack(op)
+	grad := make([]Var, len(x))
+	for i := range grad {
+		grad[i] = r.nest.nodes[i].d
+	}
+	return grad
+}
+
+// Tangent is the forward counterpart of [Grad]: it stores f(x) in y, and in dy
+// the derivative of that along v, the Jacobian times v. The slice y may be nil.
+func Tangent(y, dy []Var, f VectorFunc, x, v []Var) {
+	const op = "Tangent"
+	must(checkLen(op, "v", len(v), len(x)))
+	if y != nil {
+		must(checkLen(op, "y", len(y), len(dy)))
+	}
+	r := openNest()
+	defer r.closeNest()
+	inputs := r.nestInputs(x)
+	for i := range v {
+		r.nest.nodes[i].give(v[i])
+	}
+	r.outputs = resize(r.outputs, len(dy))
+	clear(r.outputs)
+	f(r.outputs, inputs)
+	r.sweepForward(op)
+	for i, out := range r.outputs {
+		if dy[i] = r.derivative(op, out.Tensor()).v; y != nil {
+			y[i] = r.lower(op, out)
+		}
+	}
+}
+
+// TensorGrad is [Grad] for a function of a tensor of any shape, which the
+// gradient has too. The result of f must have one element.
+func TensorGrad(f TensorFunc, x Tensor) Tensor {
+	const op = "TensorGrad"
+	r := openNest()
+	defer r.closeNest()
+	input := r.nestArray(nestArray{value: x})
+	y := f(input)
+	if y.Len() != 1 {
+		panic(fault.New(op, ErrShape, "the function must return one element, not the shape %v", y.shape))
+	}
+	r.seed(op, y, Const(1).Tensor())
+	r.sweepBack(op)
+	return r.derivative(op, input)
+}
+
+// TensorTangent is [Tangent] for a function of a tensor. The direction v must
+// have the shape of x.
+func TensorTangent(f TensorFunc, x, v Tensor) (y, dy Tensor) {
+	const op = "TensorTangent"
+	if x.shape != v.shape {
+		panic(fault.New(op, ErrShape, "x has the shape %v and v has %v", x.shape, v.shape))
+	}
+	r := openNest()
+	defer r.closeNest()
+	input := r.nestArray(nestArray{value: x})
+	r.arrayOf(op, input).give(v, 0)
+	y = f(input)
+	r.sweepForward(op)
+	return r.lowerTensor(op, y), r.derivative(op, y)
+}
+
+// nestInputs returns x as the first nodes of a nest.
+func (r *recorder) nestInputs(x []Var) []Var {
+	r.inputs = resize(r.inputs, len(x))
+	for i, a := range x {
+		r.inputs[i] = r.nestAppend(nestNode{value: a})
+	}
+	return r.inputs
+}

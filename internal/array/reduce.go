@@ -1,0 +1,135 @@
+package array
+
+import (
+	"math"
+
+	"github.com/ad/ad/internal/graph"
+	"github.com/ad/ad/internal/loop"
+	"github.com/ad/ad/internal/vm"
+	"github.com/ad/ad/prims"
+)
+
+// The reductions work along the axis attrs[0], or with no attribute on the whole array.
+var (
+	Sum  = reducer("Sum", func(r reduction, dst Value) { r.into(dst, vm.AddTo, first, r.x) })
+	Mean = reducer("Mean", reduction.mean)
+	Max  = reducer("Greatest", func(r reduction, dst Value) { r.extreme(dst, prims.Max) })
+	Min  = reducer("Least", func(r reduction, dst Value) { r.extreme(dst, prims.Min) })
+	Norm = reducer("Norm", reduction.norm)
+
+	LogSumExp = reducer("LogSumExp", func(r reduction, dst Value) {
+		shift, log := r.logSumExp()
+		r.each(dst, vm.Store, applying(prims.Add), shift, log)
+	})
+	LogSoftmax = NewOp("LogSoftmax", func(b *Builder, attrs []int) {
+		r := b.along(attrs)
+		shift, log := r.logSumExp()
+		b.each(b.Result(r.x.Dims...), vm.Store, func(g body) graph.Ref {
+			return g.Do(prims.Sub, g.Do(prims.Sub, g.in[0], g.in[1]), g.in[2])
+		}, r.x, r.wide(shift), r.wide(log))
+	})
+)
+
+// A reduction removes the axes [from, to) of x.
+type reduction struct {
+	*Builder
+	x        Value
+	from, to int
+}
+
+func reducer(name string, define func(r reduction, dst Value)) *Op {
+	return NewOp(name, func(b *Builder, attrs []int) {
+		r := b.along(attrs)
+		define(r, b.Result(r.dims()...))
+	})
+}
+
+func (b *Builder) along(attrs []int) reduction {
+	x := b.In[0]
+	if len(attrs) == 0 {
+		return reduction{b, x, 0, len(x.Dims)}
+	}
+	b.requireAxis(attrs[0], len(x.Dims))
+	return reduction{b, x, attrs[0], attrs[0] + 1}
+}
+
+// dims returns the extents of a result.
+func (r reduction) dims() []int { return r.x.splice(r.from, r.to, nil, nil).Dims }
+
+// count returns how many elements make one of a result.
+func (r reduction) count() int { return product(r.x.Dims[r.from:r.to]) }
+
+// wide repeats a result along the axes that it lacks.
+func (r reduction) wide(v Value) Value {
+	return v.splice(r.from, r.from, r.x.Dims[r.from:r.to], make([]int, r.to-r.from))
+}
+
+func (r reduction) into(dst Value, mode vm.Kind, f func(body) graph.Ref, sources ...Value) {
+	r.each(r.wide(dst), mode, f, sources...)
+}
+
+// reduced returns the sum, least or greatest of f. The last two pass over NaNs
+// and have no derivative.
+func (r reduction) reduced(mode vm.Kind, f func(body) graph.Ref, sources ...Value) Value {
+	dst := r.filled(map[vm.Kind]float64{vm.MinTo: math.Inf(1), vm.MaxTo: math.Inf(-1)}[mode], r.dims()...)
+	r.into(dst, mode, f, sources...)
+	return dst
+}
+
+func (r reduction) mean(dst Value) { r.meanOf(dst, first, r.x) }
+
+func (r reduction) meanOf(dst Value, f func(body) graph.Ref, sources ...Value) {
+	r.each(dst, vm.Store, func(g body) graph.Ref {
+		return g.Do(prims.Div, g.in[0], g.Const(float64(r.count())))
+	}, r.reduced(vm.AddTo, f, sources...))
+}
+
+// nanFirst puts the position of a NaN before that of any number.
+const nanFirst = 0x1p40
+
+// rank returns position if x is the best, less than any position if x is NaN,
+// and else +Inf. The least rank is thus the winner's.
+func rank(g body, x, best, position graph.Ref) graph.Ref {
+	wins := g.Do(prims.Where, g.Do(prims.Equal, x, best), position, g.Const(math.Inf(1)))
+	return g.Do(prims.Where, g.Do(prims.Equal, x, x), wins, g.Do(prims.Sub, position, g.Const(nanFirst)))
+}
+
+// ranked returns the position that has a rank.
+func ranked(g body, rank graph.Ref) graph.Ref {
+	return g.Do(prims.Where, g.Do(prims.Less, rank, g.Const(0)), g.Do(prims.Add, rank, g.Const(nanFirst)), rank)
+}
+
+// extreme finds the winner of Min or Max and then fetches it, so that it alone
+// gets the derivative.
+func (r reduction) extreme(dst Value, op prims.Op) {
+	mode := vm.MaxTo
+	if op == prims.Min {
+		mode = vm.MinTo
+	}
+	best := r.reduced(mode, first, r.x)
+	if r.count() == 0 {
+		r.copy(dst, best)
+		return
+	}
+	winner := r.reduced(vm.MinTo, func(g body) graph.Ref { return rank(g, g.in[0], g.in[1], g.in[2]) },
+		r.x, r.wide(best), r.x.positions())
+	r.each(dst, vm.Store, func(g body) graph.Ref {
+		all := loop.Access{Buf: r.x.Buf, Pattern: loop.Anywhere(g.counts, 0, r.x.span().Hi)}
+		return g.LoadAt(all, ranked(g, g.in[0]))
+	}, winner)
+}
+
+func (r reduction) norm(dst Value) {
+	scale := r.mapped(func(g body) graph.Ref { return NormScale(g, g.in[0]) }, r.reduced(vm.MaxTo, applying(prims.Abs), r.x))
+	sum := r.reduced(vm.AddTo, func(g body) graph.Ref {
+		return g.Do(prims.Square, g.Do(prims.Mul, g.in...))
+	}, r.x, r.wide(scale))
+	r.each(dst, vm.Store, func(g body) graph.Ref { return NormOf(g, g.in[0], g.in[1]) }, sum, scale)
+}
+
+// logSumExp returns two arrays whose sum it is.
+func (r reduction) logSumExp() (shift, log Value) {
+	shift = r.mapped(func(g body) graph.Ref { return ExpShift(g, g.in[0]) }, r.reduced(vm.MaxTo, first, r.x))
+	sum := r.reduced(vm.AddTo, func(g body) graph.Ref { return g.Do(prims.Exp, g.Do(prims.Sub, g.in...)) }, r.x, r.wide(shift))
+	return shift, r.mapped(func(g body) graph.Ref { return LogOfSum(g, g.in[0]) }, sum)
+}

@@ -1,0 +1,99 @@
+package array
+
+import (
+	"sync/atomic"
+
+	"github.com/ad/ad/internal/loop"
+)
+
+// A Routine is an operation for operands of particular shapes. It is immutable.
+type Routine struct {
+	ID      uint64
+	Name    string
+	Program *loop.Program
+	Inputs  []loop.BufferID
+	Shapes  []Shape // of the inputs
+	Out     loop.BufferID
+	Results []Shape // one after another in Out
+	// Differentiable is the set of inputs that the results have derivatives by.
+	Differentiable uint64
+	// If Checked, Out ends in one more cell, which is +Inf unless an index was out of range.
+	Checked bool
+
+	// If Row is set, the routine is Rows independent runs of it. Input i moves on
+	// by its size in Row each time if bit i of Stepped is set.
+	Row     *Routine
+	Rows    int
+	Stepped uint64
+}
+
+// MaxInputs is the most inputs that a routine can have, as sets of them are bits.
+const MaxInputs = 64
+
+var lastID atomic.Uint64
+
+// NewID returns a number that it has not returned before.
+func NewID() uint64 { return lastID.Add(1) }
+
+// Len returns the length of Out.
+func (r *Routine) Len() int { return r.Program.Buffers[r.Out].Len }
+
+// differentiable returns the set of inputs from which a derivative reaches Out.
+func (r *Routine) differentiable() (set uint64) {
+	for i, buf := range r.Inputs {
+		if r.Program.Reaches(buf, r.Out) {
+			set |= 1 << i
+		}
+	}
+	return set
+}
+
+// Embed appends the routine's loops to p.
+func (r *Routine) Embed(p *loop.Program, inputs []loop.Binding, out loop.Binding) {
+	bound := map[loop.BufferID]loop.Binding{r.Out: out}
+	for i, buf := range r.Inputs {
+		bound[buf] = inputs[i]
+	}
+	p.Embed(r.Program, 1, bound)
+}
+
+// An Adjoint is the reverse of a routine. It is given the routine's inputs and
+// results, and recomputes whatever else it needs.
+type Adjoint struct {
+	Program *loop.Program
+	Seed    loop.BufferID   // the adjoint of Out
+	Totals  []loop.BufferID // by input, what its adjoint is added to, or NoBuffer
+}
+
+// Adjoint returns the reverse of r for the inputs in the set active.
+func (r *Routine) Adjoint(active uint64) Adjoint {
+	d := loop.NewAdjoint(r.Program)
+	a := Adjoint{Program: d.Program, Seed: d.Seed(r.Out, loop.Buffer{Role: loop.Input})}
+	for i, buf := range r.Inputs {
+		if a.Totals = append(a.Totals, loop.NoBuffer); active>>i&1 != 0 {
+			a.Totals[i] = d.Want(buf, loop.Buffer{Role: loop.Total})
+		}
+	}
+	d.Sweep()
+	d.Assume(r.Out)
+	return a
+}
+
+// Transposed returns the reverse of r as a routine, so that it can be
+// differentiated in turn. Its inputs are r's, then all of Out, then the adjoint
+// of that. Its results are the adjoints of the inputs in the set active.
+func (r *Routine) Transposed(active uint64, maxCells int64) *Routine {
+	whole := NewShape(r.Name, r.Len())
+	b := NewBuilder(r.Name, append(r.Shapes[:len(r.Shapes):len(r.Shapes)], whole, whole), maxCells)
+	a, n := r.Adjoint(active), len(r.Inputs)
+	bound := map[loop.BufferID]loop.Binding{r.Out: b.In[n].binding(), a.Seed: b.In[n+1].binding()}
+	for i, buf := range r.Inputs {
+		if bound[buf] = b.In[i].binding(); a.Totals[i] != loop.NoBuffer {
+			bound[a.Totals[i]] = b.Result(b.In[i].Dims...).binding()
+		}
+	}
+	b.Embed(a.Program, 1, bound)
+	return b.Finish()
+}
+
+func (v Value) binding() loop.Binding { return loop.Binding{Buf: v.Buf, Offset: int32(v.Offset)} }

@@ -1,0 +1,271 @@
+package loop
+
+import (
+	"slices"
+
+	"github.com/ad/ad/internal/graph"
+	"github.com/ad/ad/internal/vm"
+	"github.com/ad/ad/prims"
+)
+
+// A Binding says where a buffer of an embedded program lies: for run i, from
+// Offset + i·Step. The runs share a buffer with no step, which they may read or
+// update. NoBuffer gives run i the number Offset + i·Step.
+type Binding struct {
+	Buf          BufferID
+	Offset, Step int32
+
+	spread int32 // the distance between its cells, if more than 1
+}
+
+// An embedder copies a program into another, to be run a number of times.
+type embedder struct {
+	p        *Program
+	runs     int32
+	bindings []Binding // by buffer of the source
+	across   bool      // lanes go across the runs, not along the source's rows
+}
+
+// Embed appends the loops of src, made to perform the given number of
+// independent runs. Buffers that are not bound are copied, once for each run if
+// they differ between runs. This is how a body becomes a map.
+func (p *Program) Embed(src *Program, runs int, bound map[BufferID]Binding) {
+	if runs == 0 {
+		return
+	}
+	e := embedder{p: p, runs: int32(runs), bindings: make([]Binding, len(src.Buffers))}
+	varies := src.varying(bound)
+	rows, lanes, calls := 0, 0, false
+	for _, l := range src.Loops {
+		if l.touches(varies) && l.Form == vm.Vector {
+			rows, lanes, calls = rows+len(l.Counts), lanes+l.Lanes(), calls || l.Call != nil
+		}
+	}
+	e.across = !calls && lanes <= rows*runs
+
+	for id, b := range src.Buffers {
+		binding, ok := bound[BufferID(id)]
+		if !ok {
+			if varies[id] && e.across {
+				binding.Step, binding.spread = 1, e.runs
+			} else if varies[id] {
+				binding.Step = int32(b.Len)
+			}
+			if varies[id] {
+				b.Len *= runs
+			}
+			binding.Buf = p.NewBuffer(b)
+		}
+		binding.spread = max(binding.spread, 1)
+		e.bindings[id] = binding
+	}
+	for _, l := range src.Loops {
+		one := e
+		if !l.touches(varies) {
+			one.runs = 1
+		}
+		if l.Call != nil {
+			p.Append(one.call(l))
+		} else {
+			p.Append(one.loop(l))
+		}
+	}
+}
+
+// EmbeddedCells returns the length of the longest buffer that Embed would add.
+func (p *Program) EmbeddedCells(runs int, bound map[BufferID]Binding) (most int64) {
+	for id, varies := range p.varying(bound) {
+		if _, ok := bound[BufferID(id)]; !ok && varies {
+			most = max(most, int64(p.Buffers[id].Len)*int64(runs))
+		}
+	}
+	return most
+}
+
+// varying returns the buffers that differ between runs.
+func (p *Program) varying(bound map[BufferID]Binding) []bool {
+	varies := make([]bool, len(p.Buffers))
+	for id, b := range bound {
+		varies[id] = b.Step != 0
+	}
+	for again := true; again; {
+		again = false
+		for _, l := range p.Loops {
+			perRun := l.touches(varies)
+			for out := range l.Outputs {
+				if _, ok := bound[out.Buf]; perRun && !ok && !varies[out.Buf] {
+					varies[out.Buf], again = true, true
+				}
+			}
+		}
+	}
+	return varies
+}
+
+// touches reports whether l reads or writes one of the buffers.
+func (l *Loop) touches(buffers []bool) bool {
+	for a := range l.Accesses {
+		if buffers[a.Buf] {
+			return true
+		}
+	}
+	return false
+}
+
+func (e *embedder) binding(buf BufferID) Binding {
+	if buf == NoBuffer {
+		return Binding{Buf: NoBuffer, spread: 1}
+	}
+	return e.bindings[buf]
+}
+
+// A reshaping gives the rows of an embedded loop.
+type reshaping struct {
+	runs     int32
+	from, to []int32
+	across   bool
+}
+
+func (e *embedder) loop(l *Loop) *Loop {
+	s, form := reshaping{runs: e.runs, from: l.Counts}, l.Form
+	if s.across = e.runs > 1 && (form == vm.Once || form == vm.Vector && e.across); s.across {
+		s.to, form = slices.Repeat([]int32{e.runs}, l.Lanes()), vm.Vector
+	} else {
+		s.to = slices.Repeat(l.Counts, int(e.runs))
+	}
+	access := func(a Access) Access {
+		if a.Pattern == nil {
+			return a
+		}
+		b := e.binding(a.Buf)
+		return Access{b.Buf, s.pattern(a.Pattern, b)}
+	}
+	b := e.p.NewBuilder(form, s.to)
+	displace := func(a Access, at graph.Ref) graph.Ref {
+		bind := e.binding(a.Buf)
+		if at == graph.None {
+			return at
+		}
+		at = b.Do(prims.Mul, at, b.Const(float64(bind.spread)))
+		if s.across && bind.Step != 0 {
+			at = b.Do(prims.Add, at, b.Load(Access{NoBuffer, Strided(s.to, make([]int32, len(s.to)), bind.Step)}))
+		}
+		return at
+	}
+	carried := make([]graph.Ref, len(l.Carries))
+	for k, c := range l.Carries {
+		carried[k] = b.Carry(access(c.Init))
+	}
+	refs := make([]graph.Ref, len(l.Body))
+	for r := range l.Body {
+		switch n := &l.Body[r]; n.Kind {
+		case graph.Carried:
+			refs[r] = carried[n.Index()]
+		case graph.Load:
+			a := l.Reads[n.Index()]
+			refs[r] = b.load(access(a), displace(a, moved(refs, n.Displacement())), n.Finite)
+		default:
+			refs[r] = b.Copy(n, refs)
+		}
+	}
+	for k, c := range l.Carries {
+		b.SetNext(carried[k], refs[c.Next], access(c.Final))
+	}
+	for _, w := range l.Writes {
+		b.WriteAt(access(w.Access), w.Mode, refs[w.Value], displace(w.Access, moved(refs, w.At)))
+	}
+	return b.Finish()
+}
+
+func (s *reshaping) pattern(p *Pattern, b Binding) *Pattern {
+	if s.runs == 1 && b.Offset == 0 && b.spread == 1 {
+		return p
+	}
+	place := func(cell, run int32) int32 { return b.Offset + cell*b.spread + run*b.Step }
+	var cells []int32
+	stride := p.Stride * b.spread
+	if s.across {
+		stride = b.Step
+		for _, cell := range p.Cells {
+			cells = append(cells, place(cell, 0))
+		}
+		for r, first := range p.Offsets {
+			for i := range s.from[r] {
+				cells = append(cells, place(first+i*p.Stride, 0))
+			}
+		}
+	} else {
+		for run := range s.runs {
+			for _, cell := range slices.Concat(p.Cells, p.Offsets) {
+				cells = append(cells, place(cell, run))
+			}
+		}
+	}
+	switch {
+	case p.Dynamic:
+		return &Pattern{Offsets: cells, Dynamic: true, Lo: place(p.Lo, 0), Hi: place(p.Hi-1, s.runs-1) + 1}
+	case p.Cells != nil && !s.across:
+		return Listed(cells)
+	}
+	return Strided(s.to, cells, stride)
+}
+
+// call returns a call that makes every run of l. Each access of it spans the runs.
+func (e *embedder) call(l *Loop) *Loop {
+	type span struct{ len, step int32 }
+	var spans []span
+	runs, all := e.runs, &Loop{Call: l.Call}
+	access := func(a Access) Access {
+		b := e.binding(a.Buf)
+		spans = append(spans, span{a.Hi - a.Lo, b.Step})
+		return Access{b.Buf, Run(b.Offset+a.Lo, a.Hi-a.Lo+(runs-1)*b.Step)}
+	}
+	for _, a := range l.Reads {
+		all.Reads = append(all.Reads, access(a))
+	}
+	for _, w := range l.Writes {
+		all.Writes = append(all.Writes, Write{Access: access(w.Access), Mode: w.Mode})
+	}
+	if runs == 1 {
+		return all
+	}
+	each, reads := l.Call, len(l.Reads)
+	all.Call = &Call{Name: each.Name, User: each.User, Sparse: true, Run: func(in, out [][]float64) {
+		// The lists belong to the caller's goroutine, so they serve as scratch.
+		for run := range runs {
+			for i, s := range spans {
+				list, k := in, i
+				if i >= reads {
+					list, k = out, i-reads
+				}
+				list[k] = list[k][min(run, 1)*s.step:][:s.len]
+			}
+			each.Run(in, out)
+		}
+	}}
+	if each.Reverse == nil {
+		return all
+	}
+	all.Call.Reverse = func(p *Program, l *Loop, in, out []Access) {
+		one, bound := new(Program), make(map[BufferID]Binding)
+		local := func(a Access, i int) Access {
+			if a.Buf == NoBuffer {
+				return Access{NoBuffer, Run(0, spans[i].len)}
+			}
+			buf := one.NewTemp(int(spans[i].len))
+			bound[buf] = Binding{Buf: a.Buf, Offset: a.Lo, Step: spans[i].step}
+			return Access{buf, Run(0, spans[i].len)}
+		}
+		single, in, out := &Loop{Call: each}, slices.Clone(in), slices.Clone(out)
+		for i, a := range l.Reads {
+			single.Reads, in[i] = append(single.Reads, local(a, i)), local(in[i], i)
+		}
+		for i, w := range l.Writes {
+			single.Writes = append(single.Writes, Write{Access: local(w.Access, reads+i), Mode: w.Mode})
+			out[i] = local(out[i], reads+i)
+		}
+		each.Reverse(one, single, in, out)
+		p.Embed(one, int(runs), bound)
+	}
+	return all
+}

@@ -1,0 +1,102 @@
+// Package plan compiles array routines for the eager tape, and caches them.
+package plan
+
+import (
+	"math"
+	"sync"
+
+	"github.com/ad/ad/internal/array"
+	"github.com/ad/ad/internal/fault"
+	"github.com/ad/ad/internal/loop"
+	"github.com/ad/ad/replay"
+)
+
+// A Plan is a routine with whatever has been derived from it so far. Goroutines
+// share it. Its code is freed by the garbage collector.
+type Plan struct {
+	*array.Routine
+	Row *Plan // of Routine.Row
+
+	mu         sync.Mutex
+	schedules  map[uint64]*Code // by the set of active inputs, which is empty for the forward one
+	transposed map[uint64]*Plan
+}
+
+// New returns the plan of a routine.
+func New(r *array.Routine) *Plan {
+	p := &Plan{Routine: r, schedules: make(map[uint64]*Code), transposed: make(map[uint64]*Plan)}
+	if r.Row != nil {
+		p.Row = New(r.Row)
+	}
+	return p
+}
+
+// Transposed returns the plan of [array.Routine.Transposed].
+func (p *Plan) Transposed(active uint64) *Plan {
+	return memo(&p.mu, p.transposed, active, func() *Plan { return New(p.Routine.Transposed(active, array.MaxSize)) })
+}
+
+// memo returns m[key], making it if need be. It does that without the lock, as a
+// user's rule may come back to the same plan.
+func memo[V any](mu *sync.Mutex, m map[uint64]*V, key uint64, build func() *V) *V {
+	mu.Lock()
+	v := m[key]
+	mu.Unlock()
+	if v == nil {
+		v = build()
+		mu.Lock()
+		m[key] = v
+		mu.Unlock()
+	}
+	return v
+}
+
+// Code is a routine or its reverse, compiled. Space 0 is the workspace, and the
+// methods of Plan give the others.
+type Code struct {
+	schedule  *replay.Schedule
+	WorkCells int
+	User      bool // it runs a user's code
+}
+
+// InputSpace returns the space of input i.
+func (p *Plan) InputSpace(i int) int { return 3 + i }
+
+// TotalSpace returns the space that the reverse adds the adjoint of input i to.
+func (p *Plan) TotalSpace(i int) int { return 3 + len(p.Inputs) + i }
+
+// The spaces of the results and of their adjoints.
+const (
+	OutSpace  = 1
+	SeedSpace = 2
+)
+
+func (p *Plan) code(active uint64) *Code {
+	return memo(&p.mu, p.schedules, active, func() *Code { return p.compile(active) })
+}
+
+func (p *Plan) compile(active uint64) *Code {
+	program := p.Program.Clone()
+	if active != 0 {
+		a := p.Adjoint(active)
+		program = a.Program
+		program.Buffers[a.Seed].External = SeedSpace
+		for i, total := range a.Totals {
+			if total != loop.NoBuffer {
+				program.Buffers[total].External = p.TotalSpace(i)
+			}
+		}
+	}
+	program.Buffers[p.Out].External = OutSpace
+	for i, buf := range p.Inputs {
+		program.Buffers[buf].External = p.InputSpace(i)
+	}
+	program.NewBuffer(loop.Buffer{Role: loop.Input, External: p.TotalSpace(len(p.Inputs))}) // so that every space can be bound
+	schedule, err := replay.New(loop.Optimise(program), math.MaxInt64, false)
+	if err != nil {
+		panic(fault.Wrap(p.Name, err))
+	}
+	stats := schedule.Stats()
+	charge(stats.DataBytes + int64(stats.CodeBytes))
+	return &Code{schedule, stats.WorkCells, stats.User}
+}

@@ -1,0 +1,278 @@
+package ad
+
+import (
+	"math"
+	"runtime"
+
+	"github.com/ad/ad/internal/array"
+	"github.com/ad/ad/internal/fault"
+	"github.com/ad/ad/internal/plan"
+	"github.com/ad/ad/tape"
+)
+
+// A record is a tensor on a tape: a range of slots that the scalar sweep passes
+// over, and the operation that made it. Nothing else is saved for the reverse
+// pass, which recomputes what it needs from the operands and the result.
+type record struct {
+	before, after tape.Mark
+	plan          *plan.Plan // nil for an input
+	active        uint64     // the operands that have slots
+	operands      int        // the first, in recorder.operands
+	result        operand
+}
+
+// An operand is where a record finds a tensor.
+type operand struct {
+	values []float64 // of a constant; else they are on the tape, from at
+	at     int
+	slot   int
+}
+
+func (o *operand) cells(tape []float64) []float64 {
+	if o.values != nil {
+		return o.values[o.at:]
+	}
+	return tape[o.at:]
+}
+
+// Tensor returns a new input with a copy of values, in the given shape or else
+// as a vector.
+func (t *Tape) Tensor(values []float64, shape ...int) Tensor {
+	return t.recorder().input("Tensor", values, shape)
+}
+
+func (r *recorder) input(op string, values []float64, shape []int) Tensor {
+	s := shapeFor(op, len(values), shape)
+	at, _ := r.pushValues(op, len(values), 0)
+	copy(r.tape.Values()[at:], values)
+	r.reserve(op, max(len(values), 1), 0)
+	t := r.appendRecord(record{result: operand{at: at}}, len(values))
+	t.shape = s
+	return t
+}
+
+func (r *recorder) pushValues(op string, n, scratch int) (at, spare int) {
+	must(r.checkOpen(op))
+	at, spare, err := r.tape.PushValues(n, scratch)
+	if err != nil {
+		panic(fault.Wrap(op, err))
+	}
+	return at, spare
+}
+
+// appendRecord gives a result its slots. Even an empty one has a slot, by which
+// it can be known to be stale.
+func (r *recorder) appendRecord(rec record, n int) Tensor {
+	rec.before = r.tape.Mark()
+	rec.result.slot = r.tape.Skip(max(n, 1))
+	rec.after = r.tape.Mark()
+	r.records = append(r.records, rec)
+	return Tensor{v: r.newVar(rec.result.slot, 0), form: ranged, at: rec.result.at}
+}
+
+// newInert returns a vector with no derivative, and its cells to be filled at
+// once. It is on the tape if r is one, and else a constant.
+func (r *recorder) newInert(op string, n int) (Tensor, []float64) {
+	t := Tensor{form: inert, shape: array.NewShape(op, n)}
+	if r == nil || !r.isTape() {
+		t.values = make([]float64, n)
+		return t, t.values
+	}
+	t.at, _ = r.pushValues(op, n, 0)
+	t.v = r.token(op)
+	return t, r.tape.Values()[t.at:][:n]
+}
+
+// token returns a new variable with no edges.
+func (r *recorder) token(op string) Var {
+	r.reserve(op, 1, 0)
+	return r.newVar(r.tape.Append0(), 0)
+}
+
+// pack returns elements as a tensor, in the slots that they have if those are consecutive.
+func (r *recorder) pack(op string, elements []Var) Tensor {
+	variables := r.check(op, elements)
+	at, _ := r.pushValues(op, len(elements), 0)
+	values, consecutive := r.tape.Values()[at:], variables == len(elements)
+	for i := range elements {
+		values[i] = elements[i].v
+		consecutive = consecutive && elements[i].id == elements[0].id+uint64(i)
+	}
+	if consecutive {
+		return Tensor{v: elements[0], form: ranged, at: at}
+	}
+	r.reserve(op, len(elements), variables)
+	first := r.tape.Nodes()
+	for _, a := range elements {
+		if a.r == nil {
+			r.tape.AppendN(0)
+		} else {
+			r.tape.Append1(r.slot(op, a), 1)
+		}
+	}
+	return Tensor{v: r.newVar(first, 0), form: ranged, at: at}
+}
+
+// runRoutine runs a plan and records it.
+func (r *recorder) runRoutine(p *plan.Plan, operands []Tensor) Tensor {
+	rec, singles := record{plan: p, operands: len(r.operands)}, 0
+	for i := range operands {
+		t := &operands[i]
+		if t.v.r != nil {
+			r.slot(p.Name, t.v)
+			if t.form != inert {
+				rec.active |= 1 << i
+			}
+		}
+		if t.form == single {
+			singles++
+		}
+	}
+	r.afford(p, p.Len()) // before compiling for it
+	run, n := r.plans.Forward(p), p.Len()
+	at, work := r.pushValues(p.Name, n+singles, run.WorkCells)
+	if rec.active &= p.Differentiable; rec.active != 0 {
+		r.reserve(p.Name, max(n, 1), 0)
+	}
+
+	values, next := r.tape.Values(), at+n
+	list := r.operands // which grows only if the run succeeds
+	for i := range operands {
+		t := &operands[i]
+		o := operand{t.values, t.at, int(t.v.id - r.base)}
+		if t.form == single {
+			values[next], o.at = t.v.v, next
+			next++
+		}
+		list = append(list, o)
+		run.Bind(p.InputSpace(i), o.cells(values))
+	}
+	run.Bind(0, values[work:])
+	run.Bind(plan.OutSpace, values[at:])
+	r.run(run)
+	checkStatus(p, values[at:])
+	if r.operands = list[:rec.operands]; rec.active == 0 {
+		return Tensor{v: r.token(p.Name), form: inert, at: at}
+	}
+	r.operands, rec.result.at = list, at
+	return r.appendRecord(rec, n)
+}
+
+// run runs code that works on the tape's memory, which a user's code must not move.
+func (r *recorder) run(run *plan.Run) {
+	if run.User {
+		r.tape.Pin(true)
+		defer r.tape.Pin(false)
+	}
+	run.Run()
+	runtime.KeepAlive(r)
+}
+
+// sweepAll propagates the adjoints from the end of the tape to its start.
+func (r *recorder) sweepAll() {
+	from := r.tape.Mark()
+	for i := len(r.records) - 1; i >= 0; i-- {
+		rec := &r.records[i]
+		r.tape.Backward(sweep, from, rec.after)
+		if from = rec.before; rec.plan != nil {
+			r.reverse(rec)
+		}
+	}
+	r.tape.Backward(sweep, from, tape.Mark{})
+	r.swept = r.tape.Nodes()
+}
+
+func (r *recorder) reverse(rec *record) {
+	p := rec.plan
+	seeds := r.tape.Adjoints()[rec.result.slot:][:p.Len()]
+	if p.Row != nil && p.Rows >= minSparseRows && countNonzero(seeds, p.Rows/sparseShare+1) <= p.Rows/sparseShare {
+		r.reverseRows(rec, seeds)
+		return
+	} else if countNonzero(seeds, 1) == 0 {
+		return
+	}
+	run := r.plans.Reverse(p, rec.active)
+	_, work := r.pushValues(p.Name, 0, run.WorkCells)
+	values := r.tape.Values()
+	run.Bind(0, values[work:])
+	run.Bind(plan.OutSpace, values[rec.result.at:])
+	run.Bind(plan.SeedSpace, seeds)
+	r.bindOperands(run, p, rec, 0)
+	r.run(run)
+}
+
+// bindOperands binds the operands of a record, and their adjoints, for p: its
+// plan, or the plan of the given row of it.
+func (r *recorder) bindOperands(run *plan.Run, p *plan.Plan, rec *record, row int) {
+	values, adjoints := r.tape.Values(), r.tape.Adjoints()
+	for i := range rec.plan.Inputs {
+		o, skip := &r.operands[rec.operands+i], row*p.Shapes[i].Size()*int(rec.plan.Stepped>>i&1)
+		run.Bind(p.InputSpace(i), o.cells(values)[skip:])
+		if rec.active>>i&1 != 0 {
+			run.Bind(p.TotalSpace(i), adjoints[o.slot+skip:])
+		}
+	}
+}
+
+// The reverse of a map goes row by row if at most this share of them is used.
+const (
+	sparseShare   = 128
+	minSparseRows = 256
+)
+
+func (r *recorder) reverseRows(rec *record, seeds []float64) {
+	p, rows := rec.plan.Row, rec.plan.Rows
+	run, n := r.plans.Reverse(p, rec.active), p.Len()
+	_, spare := r.pushValues(p.Name, 0, 2*n+1+run.WorkCells)
+	scratch, results := r.tape.Values()[spare:], r.tape.Values()[rec.result.at:]
+	out, seed, index := scratch[:n], scratch[n:2*n], scratch[2*n:]
+	run.Bind(0, scratch[2*n+1:])
+	run.Bind(plan.OutSpace, out)
+	run.Bind(plan.SeedSpace, seed)
+	run.Bind(p.InputSpace(len(p.Inputs)-1), index)
+	at := 0
+	for _, shape := range p.Results { // one result at a time, as the reverse is linear
+		size := shape.Size()
+		all := seeds[at*rows:][:size*rows]
+		for i := findNonzero(all, 0); i < len(all); i = findNonzero(all, (i/size+1)*size) {
+			row, from := i/size, 0
+			for _, other := range p.Results {
+				from += copy(out[from:][:other.Size()], results[from*rows+row*other.Size():])
+			}
+			clear(seed)
+			copy(seed[at:][:size], all[row*size:])
+			index[0] = float64(row)
+			r.bindOperands(run, p, rec, row)
+			r.run(run)
+		}
+		at += size
+	}
+}
+
+// findNonzero returns the first position from i that is not ±0, or len(x).
+func findNonzero(x []float64, i int) int {
+	for ; i+4 <= len(x); i += 4 {
+		if y := x[i : i+4]; (math.Float64bits(y[0])|math.Float64bits(y[1])|math.Float64bits(y[2])|math.Float64bits(y[3]))<<1 != 0 {
+			break
+		}
+	}
+	for i < len(x) && x[i] == 0 {
+		i++
+	}
+	return i
+}
+
+// countNonzero counts up to limit.
+func countNonzero(x []float64, limit int) (n int) {
+	for i := 0; n < limit; n, i = n+1, i+1 {
+		if i = findNonzero(x, i); i == len(x) {
+			break
+		}
+	}
+	return n
+}
+
+// TensorGradient is [Tape.Gradient] for a function of a tensor.
+func (t *Tape) TensorGradient(grad []float64, f TensorFunc, x []float64) (float64, error) {
+	return t.gradient("TensorGradient", grad, function{tensor: f}, x)
+}

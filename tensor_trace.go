@@ -1,0 +1,186 @@
+package ad
+
+import (
+	"math"
+
+	"github.com/ad/ad/internal/array"
+	"github.com/ad/ad/internal/fault"
+	"github.com/ad/ad/internal/graph"
+	"github.com/ad/ad/internal/loop"
+	"github.com/ad/ad/internal/plan"
+	"github.com/ad/ad/prims"
+)
+
+// A traced tensor is a block of the graph. Its values are on the heap, unless
+// the trace is abstract.
+
+// blockTensor returns the tensor for the whole of a block.
+func (r *recorder) blockTensor(op string, block graph.Ref, shape array.Shape, values []float64) Tensor {
+	if r.trace.pure {
+		panic(fault.New(op, ErrTrace, "a compound operation cannot use tensors"))
+	}
+	if d := r.trace.debug; d != nil {
+		d.arrays[block] = &debugArray{values: values}
+	}
+	return Tensor{v: r.traced(op, block, 0), form: ranged, shape: shape, values: values}
+}
+
+// traceInput adds a buffer that the caller of the program fills.
+func (r *recorder) traceInput(op string, b loop.Buffer, shape array.Shape, values []float64) (Tensor, loop.BufferID) {
+	b.Role, b.Len = loop.Input, shape.Size()
+	buf := r.trace.Program.NewBuffer(b)
+	return r.blockTensor(op, r.trace.Array(buf), shape, values), buf
+}
+
+func (r *recorder) traceElement(op string, t *Tensor, i int) Var {
+	block, value := r.ref(op, t.v), 0.0
+	if t.values != nil {
+		value = t.values[t.at+i]
+	}
+	return r.traced(op, r.trace.Elem(block, t.at+i), value)
+}
+
+func (r *recorder) tracePack(op string, elements []Var) Tensor {
+	r.trace.scalar = false
+	var short [16]graph.Ref
+	refs := short[:0]
+	for _, a := range elements {
+		refs = append(refs, r.ref(op, a))
+	}
+	var values []float64
+	if !r.trace.abstract {
+		values = valuesOf(elements)
+	}
+	t := r.blockTensor(op, r.trace.Pack(r.trace.Program.NewTemp(len(refs)), refs), array.NewShape(op, len(refs)), values)
+	if d := r.trace.debug; d != nil {
+		d.arrays[r.ref(op, t.v)].elements = append([]graph.Ref{}, refs...)
+	}
+	return t
+}
+
+// locate returns the block that an operand is in, and where it starts there.
+func (r *recorder) locate(op string, t Tensor) (graph.Ref, int32) {
+	switch {
+	case t.form == single && (t.v.r != nil || r.trace.lifts):
+		t = r.tracePack(op, []Var{t.v})
+	case t.v.r == r:
+	case r.trace.lifts:
+		t = r.captureTensor(op, t)
+	case t.v.r != nil:
+		panic(r.misuse(op, t.v))
+	default:
+		r.ref(op, Var{}) // which checks that the trace goes on
+		return r.trace.constant(t)
+	}
+	return r.ref(op, t.v), int32(t.at)
+}
+
+// Constants up to this size share a buffer. Others are used where they are.
+const maxPooledConstant = 1024
+
+type constantKey struct {
+	first *float64
+	len   int
+}
+
+type constantPlace struct {
+	block graph.Ref
+	at    int32
+}
+
+func (t *tracer) constant(c Tensor) (graph.Ref, int32) {
+	values := c.values
+	if c.form == single || len(values) == 0 {
+		values, c.at = []float64{c.v.v}, 0
+	}
+	key := constantKey{&values[0], len(values)}
+	place, ok := t.constants[key]
+	if !ok {
+		if t.constants == nil {
+			t.constants = make(map[constantKey]constantPlace)
+			t.pool = t.Array(t.Program.NewBuffer(loop.Buffer{Role: loop.Constant}))
+		}
+		if len(values) > maxPooledConstant {
+			place.block = t.Array(t.Program.NewBuffer(loop.Buffer{Role: loop.Constant, Len: len(values), Values: values}))
+		} else {
+			b := &t.Program.Buffers[t.Buffer(t.pool)]
+			place, b.Values = constantPlace{t.pool, int32(b.Len)}, append(b.Values, values...)
+			b.Len = len(b.Values)
+		}
+		t.constants[key] = place
+	}
+	return place.block, place.at + int32(c.at)
+}
+
+func (r *recorder) traceRoutine(p *plan.Plan, operands []Tensor) Tensor {
+	var blocks [array.MaxInputs]graph.Ref
+	var offsets [array.MaxInputs]int32
+	for i := range operands {
+		blocks[i], offsets[i] = r.locate(p.Name, operands[i])
+	}
+	var values []float64
+	if !r.trace.abstract {
+		values = r.evaluate(p, operands)
+	}
+	n := len(operands)
+	r.trace.scalar = false
+	block := r.trace.Apply(p.Routine, blocks[:n], offsets[:n])
+	out := r.blockTensor(p.Name, block, array.Shape{}, values)
+	if d := r.trace.debug; d != nil {
+		d.noteRoutine(block, p, operands, blocks[:n], offsets[:n])
+	} else if p.Checked {
+		status := r.trace.Elem(block, p.Len()-1)
+		r.require(r.trace.Record(prims.Equal, [3]graph.Ref{status, r.trace.Const(math.Inf(1))}))
+	}
+	return out
+}
+
+// require adds a guard whose failure is an error, which the eager tape will report.
+func (r *recorder) require(cond graph.Ref) {
+	if r.trace.Guard(cond, true); !r.trace.abstract {
+		r.trace.guardSites = append(r.trace.guardSites, noSite)
+	}
+}
+
+const noSite = 0
+
+// checkedIndex returns i, which must be a whole number in [0, n). Where that
+// can only be known later, it returns something that is safe meanwhile.
+func checkedIndex(op string, i Var, n int) Var {
+	r := i.r
+	if r == nil || r.trace == nil || !r.trace.abstract {
+		must(checkIndex(op, i.v, n))
+	}
+	if r == nil || r.trace == nil || r.trace.debug != nil {
+		return i
+	} else if r.trace.pure {
+		panic(fault.New(op, ErrTrace, "a compound operation cannot use tensors"))
+	}
+	const rounding = 0x1p52 // adding it leaves no bits for a fraction
+	whole := flat(prims.Equal, i.AddConst(rounding).AddConst(-rounding), i, 1)
+	ok := i.Step(Var{}).Mul(Const(float64(n - 1)).Step(i)).Mul(whole)
+	r.require(r.ref(op, ok))
+	return Where(ok, i, Var{})
+}
+
+func (r *recorder) traceTake(op string, t Tensor, position Var) Var {
+	if position.r != r && position.r != nil || position.r == nil && r.trace.lifts {
+		position = r.traced(op, r.ref(op, position), position.v)
+	} else if position.r == nil {
+		must(checkIndex(op, position.v, t.Len()))
+		return t.element(op, int(position.v))
+	}
+	at := checkedIndex(op, position.StopGradient(), t.Len())
+	if t.Len() == 1 {
+		return t.element(op, 0)
+	}
+	block, first := r.locate(op, t)
+	var value float64
+	if !r.trace.abstract {
+		value = t.values[t.at+int(position.v)]
+	}
+	if first != 0 {
+		at = at.AddConst(float64(first))
+	}
+	return r.traced(op, r.trace.Take(block, r.ref(op, at)), value)
+}
