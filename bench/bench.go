@@ -1,10 +1,13 @@
-// Package bench measures package ad against three baselines on a set of
-// problems: the plain float64 function, a gradient derived by hand, and a tape
+// Package bench measures package ad against baselines on a set of
+// problems: the plain float64 function, a gradient derived by hand, and tapes
 // of closures. Command adbench is its front end.
 //
 // A way of evaluating a problem is called an engine. Every engine but "plain"
-// computes the value and the whole gradient in each call. Problems and engines
-// may be added, and the structs here may gain fields.
+// computes the value and the whole gradient in each call. A problem is written
+// as scalar loops, for "closure", "tape" and "compiled", or in tensors, for
+// "tensor-tape" and "tensor-compiled". The four basic problems are written both
+// ways, and for "vector-closure" too. Problems and engines may be added, and the
+// structs here may gain fields.
 package bench
 
 import (
@@ -20,19 +23,23 @@ type Problem struct {
 	Unit string // what the size counts, such as "rows"
 
 	MinSize, DefaultSize, MaxSize int
+
+	Engines []string // those that run on it
 }
 
 // Problems returns the problems that [Run] knows.
 func Problems() []Problem {
 	list := make([]Problem, len(problem.All))
 	for i, s := range problem.All {
-		list[i] = Problem{s.Name, s.Unit, s.MinSize, s.DefaultSize, s.MaxSize}
+		list[i] = Problem{s.Name, s.Unit, s.MinSize, s.DefaultSize, s.MaxSize, names(enginesFor(s, engines))}
 	}
 	return list
 }
 
 // Engines returns the names of the engines that [Run] knows.
-func Engines() []string {
+func Engines() []string { return names(engines) }
+
+func names(engines []engine) []string {
 	names := make([]string, len(engines))
 	for i, e := range engines {
 		names[i] = e.name
@@ -41,12 +48,12 @@ func Engines() []string {
 }
 
 // Run checks, times and minimises the problems that c selects. It returns one
-// result for each problem, size and engine, nested in that order. An engine
-// that disagrees with the hand-written gradient is an error.
+// result for each problem, size and engine that runs on it, nested in that order.
+// An engine that disagrees with the hand-written gradient is an error.
 //
 // Allocations are counted for the whole process, which should otherwise be idle.
 func Run(c Config) ([]Result, error) {
-	workloads, engines, err := c.plan()
+	workloads, err := c.plan()
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +64,7 @@ func Run(c Config) ([]Result, error) {
 				c.Progress(fmt.Sprintf("[%d/%d] %v: %s", i+1, len(workloads), w, activity))
 			}
 		}
-		r, err := w.run(c, engines, progress)
+		r, err := w.run(c, progress)
 		if err != nil {
 			return nil, fmt.Errorf("%v: %w", w, err)
 		}
@@ -69,19 +76,20 @@ func Run(c Config) ([]Result, error) {
 // A workload is one problem at one size.
 type workload struct {
 	problem.Spec
-	size int
+	size    int
+	engines []engine
 }
 
 func (w workload) String() string { return fmt.Sprintf("%s, %d %s", w.Name, w.size, w.Unit) }
 
-func (w workload) run(c Config, engines []engine, progress func(string)) (_ []Result, err error) {
-	model := w.New(w.size)
+func (w workload) run(c Config, progress func(string)) (_ []Result, err error) {
+	model, engines := w.New(w.size), w.engines
 	x := model.Start()
 	results := make([]Result, len(engines))
 	evaluators := make([]evaluator, len(engines))
 	for i, e := range engines {
 		progress("checking " + e.name)
-		results[i] = Result{Problem: w.Name, Size: w.size, Inputs: len(x), Engine: e.name}
+		results[i] = Result{Problem: w.Name, Size: w.size, Inputs: len(x), Engine: e.name, Common: w.Forms.Has(e.peers)}
 		if evaluators[i], err = e.open(model); err != nil {
 			return nil, fmt.Errorf("%s: %w", e.name, err)
 		}

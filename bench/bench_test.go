@@ -40,6 +40,19 @@ func TestRun(t *testing.T) {
 	assert.Contains(t, statuses, "[2/2] rosenbrock, 8 inputs: timing")
 }
 
+func TestRunSkipsProblemsWithoutTheEngine(t *testing.T) {
+	results, err := bench.Run(bench.Config{Engines: []string{"tensor-tape"}, Sizes: []int{2}, Time: time.Microsecond, Rounds: 1})
+	require.NoError(t, err)
+	common := map[string]bool{}
+	for _, r := range results {
+		common[r.Problem] = r.Common
+	}
+	assert.Equal(t, map[string]bool{
+		"rosenbrock": true, "logistic": true, "hierarchical": true, "decay": true,
+		"convnet": false, "kmeans": false, "recurrence": false, "segments": false,
+	}, common)
+}
+
 func TestRunRefusesBadConfig(t *testing.T) {
 	for want, c := range map[string]bench.Config{
 		"time is 0s":           {Rounds: 1},
@@ -48,6 +61,7 @@ func TestRunRefusesBadConfig(t *testing.T) {
 		`unknown engine "x"`:   {Time: 1, Rounds: 1, Engines: []string{"x"}},
 		`unknown problem "x"`:  {Time: 1, Rounds: 1, Problems: []string{"x"}},
 		"rosenbrock takes 2 ":  {Time: 1, Rounds: 1, Sizes: []int{1}},
+		"ode has none of the":  {Time: 1, Rounds: 1, Problems: []string{"ode"}, Engines: []string{"tensor-tape"}},
 		"ode takes 1 to 3000 ": {Time: 1, Rounds: 1, Sizes: []int{3001}},
 	} {
 		assert.ErrorContains(t, c.Validate(), want)

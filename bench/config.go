@@ -13,7 +13,7 @@ const maxRounds = 10_000
 
 // A Config says what [Run] does.
 type Config struct {
-	Problems []string // empty means all
+	Problems []string // empty means all that have one of the engines
 	Engines  []string // empty means all; "plain" always runs, as the base of every ratio
 	Sizes    []int    // every problem runs at each of these; empty means its default size
 
@@ -31,19 +31,19 @@ type Config struct {
 
 // Validate returns the error with which [Run] would refuse c, without running anything.
 func (c Config) Validate() error {
-	_, _, err := c.plan()
+	_, err := c.plan()
 	return err
 }
 
 // plan resolves c to what will run.
-func (c Config) plan() ([]workload, []engine, error) {
+func (c Config) plan() ([]workload, error) {
 	switch {
 	case c.Time <= 0:
-		return nil, nil, fmt.Errorf("time is %v; it must be positive", c.Time)
+		return nil, fmt.Errorf("time is %v; it must be positive", c.Time)
 	case c.Rounds < 1 || c.Rounds > maxRounds:
-		return nil, nil, fmt.Errorf("rounds is %d; it must be from 1 to %d", c.Rounds, maxRounds)
+		return nil, fmt.Errorf("rounds is %d; it must be from 1 to %d", c.Rounds, maxRounds)
 	case c.Minimize < 0:
-		return nil, nil, fmt.Errorf("minimize is %v; it must not be negative", c.Minimize)
+		return nil, fmt.Errorf("minimize is %v; it must not be negative", c.Minimize)
 	}
 
 	wanted := c.Engines
@@ -52,28 +52,36 @@ func (c Config) plan() ([]workload, []engine, error) {
 	}
 	chosen, err := choose("engine", engines, func(e engine) string { return e.name }, wanted)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	specs, err := choose("problem", problem.All, func(s problem.Spec) string { return s.Name }, c.Problems)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 
 	var workloads []workload
 	for _, s := range specs {
+		running := enginesFor(s, chosen)
+		if len(running) == 1 && len(chosen) > 1 {
+			if len(c.Problems) == 0 {
+				continue
+			}
+			return nil, fmt.Errorf("%s has none of the chosen engines; choose from %s",
+				s.Name, strings.Join(names(enginesFor(s, engines)), ", "))
+		}
 		sizes := slices.Compact(slices.Sorted(slices.Values(c.Sizes)))
 		if len(sizes) == 0 {
 			sizes = []int{s.DefaultSize}
 		}
 		for _, size := range sizes {
 			if size < s.MinSize || size > s.MaxSize {
-				return nil, nil, fmt.Errorf("size %d is out of range: %s takes %d to %d %s",
+				return nil, fmt.Errorf("size %d is out of range: %s takes %d to %d %s",
 					size, s.Name, s.MinSize, s.MaxSize, s.Unit)
 			}
-			workloads = append(workloads, workload{s, size})
+			workloads = append(workloads, workload{s, size, running})
 		}
 	}
-	return workloads, chosen, nil
+	return workloads, nil
 }
 
 // choose returns the wanted items in the order of all, or all of them if none is named.

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"gonum.org/v1/gonum/optimize"
@@ -14,17 +15,27 @@ import (
 
 // An engine is one way of evaluating a model.
 type engine struct {
-	name string
-	open func(problem.Model) (evaluator, error)
+	name  string
+	needs problem.Forms // of a problem, to run on it
+	peers problem.Forms // of a problem on which every engine of its kind runs
+	open  func(problem.Model) (evaluator, error)
 }
 
 // engines is in the order in which they are reported.
 var engines = []engine{
-	{"plain", openPlain},
-	{"hand", openHand},
-	{"closure", openClosure},
-	{"tape", openTape},
-	{"compiled", openCompiled},
+	{"plain", 0, problem.Scalar, openPlain},
+	{"hand", 0, problem.Scalar, openHand},
+	{"closure", problem.Scalar, problem.Scalar, openClosure},
+	{"tape", problem.Scalar, problem.Scalar, openTape},
+	{"compiled", problem.Scalar, problem.Scalar, openCompiled},
+	{"vector-closure", problem.Vector, problem.Basic, openVectorClosure},
+	{"tensor-tape", problem.Tensor, problem.Basic, openTensorTape},
+	{"tensor-compiled", problem.Tensor, problem.Basic, openTensorCompiled},
+}
+
+// enginesFor returns those of the engines that run on a problem.
+func enginesFor(s problem.Spec, engines []engine) []engine {
+	return slices.DeleteFunc(slices.Clone(engines), func(e engine) bool { return !s.Forms.Has(e.needs) })
 }
 
 // An evaluator is an engine made ready for one model. Only call is required.
@@ -57,14 +68,14 @@ func openHand(m problem.Model) (evaluator, error) {
 }
 
 func openClosure(m problem.Model) (evaluator, error) {
-	tape, f := new(closure.Tape), m.Closure
+	tape, f := new(closure.Tape), m.(problem.ScalarModel).Closure
 	return evaluator{
 		call: func(grad, x []float64) (float64, error) { return tape.Gradient(grad, f, x), nil },
 	}, nil
 }
 
 func openTape(m problem.Model) (evaluator, error) {
-	tape, f := ad.NewTape(), m.AD
+	tape, f := ad.NewTape(), m.(problem.ScalarModel).AD
 	return evaluator{
 		call:     func(grad, x []float64) (float64, error) { return tape.Gradient(grad, f, x) },
 		problem:  optim.Problem(tape, f),
@@ -73,11 +84,34 @@ func openTape(m problem.Model) (evaluator, error) {
 	}, nil
 }
 
+func openVectorClosure(m problem.Model) (evaluator, error) {
+	tape, f := new(closure.Tape), m.(problem.VectorModel).Vector
+	return evaluator{
+		call: func(grad, x []float64) (float64, error) { return tape.VectorGradient(grad, f, x), nil },
+	}, nil
+}
+
+func openTensorTape(m problem.Model) (evaluator, error) {
+	tape, f := ad.NewTape(), m.(problem.TensorModel).Tensor
+	return evaluator{
+		call:     func(grad, x []float64) (float64, error) { return tape.TensorGradient(grad, f, x) },
+		describe: func(r *Result) { r.Bytes = tape.Stats().Bytes },
+		release:  tape.Close,
+	}, nil
+}
+
 func openCompiled(m problem.Model) (evaluator, error) {
-	x := m.Start()
+	return openProgram(ad.Compile, m.(problem.ScalarModel).AD, m.Start())
+}
+
+func openTensorCompiled(m problem.Model) (evaluator, error) {
+	return openProgram(ad.CompileTensor, m.(problem.TensorModel).Tensor, m.Start())
+}
+
+func openProgram[F any](compile func(F, []float64, ...ad.Option) (*ad.Program, error), f F, x []float64) (evaluator, error) {
 	grad := make([]float64, len(x))
 	start := time.Now()
-	p, err := ad.Compile(m.AD, x)
+	p, err := compile(f, x)
 	if err != nil {
 		return evaluator{}, err
 	}

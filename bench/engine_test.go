@@ -3,6 +3,7 @@ package bench
 import (
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 	"time"
 
@@ -30,7 +31,7 @@ func TestEnginesAgree(t *testing.T) {
 		}
 		for _, size := range sizes {
 			m := spec.New(size)
-			for _, e := range engines {
+			for _, e := range enginesFor(spec, engines) {
 				t.Run(fmt.Sprintf("%s/%d/%s", spec.Name, size, e.name), func(t *testing.T) {
 					disagreement, err := check(open(t, e, m), m)
 					require.NoError(t, err)
@@ -41,18 +42,18 @@ func TestEnginesAgree(t *testing.T) {
 	}
 }
 
-func TestOnlyTheClosureTapeAllocates(t *testing.T) {
+func TestOnlyTheClosureTapesAllocate(t *testing.T) {
 	for _, spec := range problem.All {
 		m := spec.New(20)
 		x := m.Start()
 		grad := make([]float64, len(x))
-		for _, e := range engines {
+		for _, e := range enginesFor(spec, engines) {
 			t.Run(spec.Name+"/"+e.name, func(t *testing.T) {
 				ev := open(t, e, m)
 				var err error
 				allocs := testing.AllocsPerRun(10, func() { _, err = ev.call(grad, x) })
 				require.NoError(t, err)
-				assert.Equal(t, e.name == "closure", allocs > 0, "%v allocations", allocs)
+				assert.Equal(t, strings.HasSuffix(e.name, "closure"), allocs > 0, "%v allocations", allocs)
 			})
 		}
 	}
@@ -77,10 +78,11 @@ func TestMinimizeConverges(t *testing.T) {
 	}
 	for _, spec := range problem.All {
 		t.Run(spec.Name, func(t *testing.T) {
-			m := spec.New(spec.DefaultSize / 4)
-			tape := ad.NewTape()
-			defer tape.Close()
-			minimum, err := minimize(optim.Problem(tape, m.AD), m.Start(), time.Hour)
+			m, e := spec.New(spec.DefaultSize/4), engine{open: openTape}
+			if !spec.Forms.Has(problem.Scalar) {
+				e.open = openTensorCompiled
+			}
+			minimum, err := minimize(open(t, e, m).problem, m.Start(), time.Hour)
 			require.NoError(t, err)
 			assert.Equal(t, "converged", minimum.Status)
 			assert.Less(t, minimum.Value, minimum.Start)
@@ -92,13 +94,13 @@ func TestMinimizeReportsEngineFailure(t *testing.T) {
 	tape := ad.NewTape()
 	require.NoError(t, tape.Close())
 	m := problem.All[0].New(2)
-	_, err := minimize(optim.Problem(tape, m.AD), m.Start(), time.Hour)
+	_, err := minimize(optim.Problem(tape, m.(problem.ScalarModel).AD), m.Start(), time.Hour)
 	assert.ErrorIs(t, err, ad.ErrClosed)
 }
 
 func BenchmarkGradient(b *testing.B) {
 	for _, spec := range problem.All {
-		for _, e := range engines {
+		for _, e := range enginesFor(spec, engines) {
 			b.Run(fmt.Sprintf("problem=%s/size=%d/engine=%s", spec.Name, spec.DefaultSize, e.name), func(b *testing.B) {
 				m := spec.New(spec.DefaultSize)
 				ev, x := open(b, e, m), m.Start()
@@ -118,14 +120,19 @@ func BenchmarkGradient(b *testing.B) {
 
 func BenchmarkCompile(b *testing.B) {
 	for _, spec := range problem.All {
-		b.Run(fmt.Sprintf("problem=%s/size=%d/engine=compiled", spec.Name, spec.DefaultSize), func(b *testing.B) {
-			m := spec.New(spec.DefaultSize)
-			b.ReportAllocs()
-			for b.Loop() {
-				ev, err := openCompiled(m)
-				require.NoError(b, err)
-				require.NoError(b, ev.close())
+		for _, e := range enginesFor(spec, engines) {
+			if !strings.HasSuffix(e.name, "compiled") {
+				continue
 			}
-		})
+			b.Run(fmt.Sprintf("problem=%s/size=%d/engine=%s", spec.Name, spec.DefaultSize, e.name), func(b *testing.B) {
+				m := spec.New(spec.DefaultSize)
+				b.ReportAllocs()
+				for b.Loop() {
+					ev, err := e.open(m)
+					require.NoError(b, err)
+					require.NoError(b, ev.close())
+				}
+			})
+		}
 	}
 }

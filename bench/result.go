@@ -12,6 +12,11 @@ type Result struct {
 	Inputs  int // the length of the gradient
 	Engine  string
 
+	// Common reports that the problem is one on which to average the engine, as
+	// its whole kind runs there: a basic problem for the vector and tensor engines,
+	// and any that is written as scalar loops for the others.
+	Common bool
+
 	// Disagreement is the largest relative difference that was seen from the
 	// plain function's value or, in the maximum norm, the hand-written gradient.
 	Disagreement float64
@@ -31,7 +36,7 @@ type Result struct {
 	Compile time.Duration
 	Backend string
 
-	// Minimum is nil for the baselines, and when minimising was not asked for.
+	// Minimum is nil for the baselines and "tensor-tape", and when minimising was not asked for.
 	Minimum *Minimum
 }
 

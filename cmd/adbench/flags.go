@@ -45,7 +45,7 @@ func parseFlags(args []string) (options, error) {
 func (o *options) flagSet() *flag.FlagSet {
 	f := flag.NewFlagSet("adbench", flag.ContinueOnError)
 	f.SetOutput(io.Discard)
-	f.Func("problems", "comma-separated `list` of problems (default all)", func(s string) error {
+	f.Func("problems", "comma-separated `list` of problems (default all that have a chosen engine)", func(s string) error {
 		o.Problems = append(o.Problems, split(s)...)
 		return nil
 	})
@@ -54,7 +54,7 @@ func (o *options) flagSet() *flag.FlagSet {
 		return nil
 	})
 	f.Func("sizes", "comma-separated `list` of sizes for every chosen problem (default each problem's own)", o.addSizes)
-	f.DurationVar(&o.Time, "time", 100*time.Millisecond, "time to spend measuring each engine on each problem")
+	f.DurationVar(&o.Time, "time", 60*time.Millisecond, "time to spend measuring each engine on each problem")
 	f.IntVar(&o.Rounds, "rounds", 11, "number of interleaved rounds to divide that time into")
 	f.DurationVar(&o.Minimize, "minimize", 2*time.Second, "time limit of each L-BFGS run; 0 skips them")
 	f.StringVar(&o.format, "format", "table", "output `format`: "+formatNames())
@@ -95,9 +95,12 @@ Flags:
 	flags.PrintDefaults()
 
 	fmt.Fprintf(w, "\nEngines: %s\n\n", strings.Join(bench.Engines(), ", "))
-	rows := [][]string{{"problem", "size counts", "least", "default", "most"}}
+	rows := [][]string{{"problem", "size counts", "least", "default", "most", "engines besides plain and hand"}}
 	for _, p := range bench.Problems() {
-		rows = append(rows, []string{p.Name, p.Unit, strconv.Itoa(p.MinSize), strconv.Itoa(p.DefaultSize), strconv.Itoa(p.MaxSize)})
+		rows = append(rows, []string{
+			p.Name, p.Unit, strconv.Itoa(p.MinSize), strconv.Itoa(p.DefaultSize), strconv.Itoa(p.MaxSize),
+			strings.Join(p.Engines[2:], ", "),
+		})
 	}
-	writeColumns(w, "llrrr", rows)
+	writeColumns(w, "llrrrl", rows)
 }

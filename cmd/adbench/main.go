@@ -1,5 +1,5 @@
 // Adbench measures the gradients of package ad against the plain Go function, a
-// hand-written gradient and a closure tape.
+// hand-written gradient and closure tapes.
 //
 // Usage:
 //

@@ -6,6 +6,7 @@ import (
 	"math"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/klauspost/cpuid/v2"
 	"gonum.org/v1/gonum/stat"
@@ -39,7 +40,7 @@ type row struct {
 	Bytes        int64     `json:"memory_bytes,omitzero"`
 	Compile      int64     `json:"compile_ns,omitzero"`
 	Backend      string    `json:"backend,omitzero"`
-	BreakEven    int64     `json:"break_even_calls,omitzero"` // against the tape; zero if never, or if that did not run
+	BreakEven    int64     `json:"break_even_calls,omitzero"` // against the tape of its kind; zero if never, or if that did not run
 	Disagreement float64   `json:"disagreement"`
 	Calls        int       `json:"calls_per_round"`
 	Samples      []float64 `json:"ns_per_call_by_round"`
@@ -49,6 +50,8 @@ type row struct {
 type ratios struct {
 	ToPlain     float64 `json:"ratio_to_plain"`
 	OverClosure float64 `json:"speedup_over_closure,omitzero"`
+	ToHand      float64 `json:"ratio_to_hand,omitzero"`
+	OverVector  float64 `json:"speedup_over_vector_closure,omitzero"` // for the tensor engines
 }
 
 type minimum struct {
@@ -60,9 +63,11 @@ type minimum struct {
 	Status      string  `json:"status"`
 }
 
-// A summary holds the geometric means of an engine's ratios.
+// A summary holds the geometric means of an engine's ratios, on the problems
+// that every engine of its kind runs.
 type summary struct {
-	Engine string `json:"engine"`
+	Engine   string   `json:"engine"`
+	Problems []string `json:"problems"`
 	ratios
 }
 
@@ -72,17 +77,30 @@ func newReport(results []bench.Result) report {
 		rep.Results = append(rep.Results, newRow(r, results))
 	}
 	for _, engine := range bench.Engines() {
-		var toPlain, overClosure []float64
-		for _, r := range rep.Results {
-			if r.Engine == engine {
-				toPlain, overClosure = append(toPlain, r.ToPlain), append(overClosure, r.OverClosure)
+		var rows []row
+		for i, r := range results {
+			if r.Engine == engine && r.Common {
+				rows = append(rows, rep.Results[i])
 			}
 		}
-		if len(toPlain) > 0 {
-			rep.Geomean = append(rep.Geomean, summary{engine, ratios{geomean(toPlain), geomean(overClosure)}})
+		if len(rows) > 0 {
+			rep.Geomean = append(rep.Geomean, summarize(rows))
 		}
 	}
 	return rep
+}
+
+// summarize averages some rows of one engine.
+func summarize(rows []row) summary {
+	var problems []string
+	var toPlain, overClosure, toHand, overVector []float64
+	for _, r := range rows {
+		problems = append(problems, r.Problem)
+		toPlain, overClosure = append(toPlain, r.ToPlain), append(overClosure, r.OverClosure)
+		toHand, overVector = append(toHand, r.ToHand), append(overVector, r.OverVector)
+	}
+	return summary{rows[0].Engine, slices.Compact(problems),
+		ratios{geomean(toPlain), geomean(overClosure), geomean(toHand), geomean(overVector)}}
 }
 
 func newRow(r bench.Result, all []bench.Result) row {
@@ -104,8 +122,15 @@ func newRow(r bench.Result, all []bench.Result) row {
 	out.ToPlain = out.Time / timeOf("plain")
 	if r.Engine != "plain" {
 		out.OverClosure = timeOf("closure") / out.Time
+		if hand := timeOf("hand"); hand > 0 {
+			out.ToHand = out.Time / hand
+		}
 	}
-	if saved := timeOf("tape") - out.Time; saved > 0 {
+	tape := "tape"
+	if strings.HasPrefix(r.Engine, "tensor-") {
+		tape, out.OverVector = "tensor-tape", timeOf("vector-closure")/out.Time
+	}
+	if saved := timeOf(tape) - out.Time; saved > 0 {
 		out.BreakEven = int64(math.Ceil(float64(out.Compile) / saved))
 	}
 	if m := r.Minimum; m != nil {

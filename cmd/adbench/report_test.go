@@ -12,7 +12,7 @@ import (
 
 func TestRatios(t *testing.T) {
 	result := func(size int, engine string, ns float64) bench.Result {
-		return bench.Result{Problem: "p", Size: size, Engine: engine, Samples: []float64{ns}}
+		return bench.Result{Problem: "p", Size: size, Engine: engine, Common: true, Samples: []float64{ns}}
 	}
 	results := []bench.Result{
 		result(1, "plain", 10), result(1, "closure", 400), result(1, "tape", 20), result(1, "compiled", 5),
@@ -34,6 +34,27 @@ func TestRatios(t *testing.T) {
 	var table strings.Builder
 	require.NoError(t, writeTable(&table, rep))
 	assert.Regexp(t, `p +1 +compiled +100 ns +7\n`, table.String())
+}
+
+func TestTensorEnginesHaveTheirOwnBaselinesAndMeans(t *testing.T) {
+	result := func(problem, engine string, ns float64) bench.Result {
+		return bench.Result{Problem: problem, Engine: engine, Common: problem == "basic", Samples: []float64{ns}}
+	}
+	results := []bench.Result{
+		result("basic", "plain", 10), result("basic", "hand", 20), result("basic", "tape", 400),
+		result("basic", "vector-closure", 80), result("basic", "tensor-tape", 30), result("basic", "tensor-compiled", 5),
+		result("other", "plain", 10), result("other", "hand", 1000), result("other", "tensor-compiled", 1000),
+	}
+	results[5].Compile = 100
+	rep := newReport(results)
+
+	assert.Equal(t, ratios{ToPlain: 0.5, ToHand: 0.25, OverVector: 16}, rep.Results[5].ratios)
+	assert.EqualValues(t, 4, rep.Results[5].BreakEven, "100 ns, repaid at 25 ns a call")
+	require.Len(t, rep.Geomean, 6)
+	for i, s := range rep.Geomean {
+		assert.Equal(t, []string{"basic"}, s.Problems)
+		assert.InDelta(t, rep.Results[i].ToPlain, s.ToPlain, 1e-12, s.Engine)
+	}
 }
 
 func TestUnits(t *testing.T) {

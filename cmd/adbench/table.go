@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -14,7 +15,11 @@ func writeTable(w io.Writer, rep report) error {
 		fmt.Fprintf(w, ", %s", rep.CPU)
 	}
 	fmt.Fprintln(w)
-	writeTimes(w, rep)
+	writeTimes(w, rep.Results)
+	first, last := rep.Results[0], rep.Results[len(rep.Results)-1]
+	if first.Problem != last.Problem || first.Size != last.Size {
+		writeMeans(w, rep.Geomean)
+	}
 	writeCompilations(w, rep.Results)
 	writeMinima(w, rep.Results)
 
@@ -26,9 +31,16 @@ func writeTable(w io.Writer, rep report) error {
 	return nil
 }
 
-func writeTimes(w io.Writer, rep report) {
-	rows := [][]string{{"problem", "size", "engine", "time", "÷ plain", "speed-up over closure", "allocs", "memory"}}
-	for i, r := range rep.Results {
+// ratioHeadings names the columns of [ratios.cells].
+var ratioHeadings = []string{"÷ plain", "÷ hand", "closure ÷", "vector-closure ÷"}
+
+func (r ratios) cells() []string {
+	return []string{formatRatio(r.ToPlain), formatRatio(r.ToHand), formatRatio(r.OverClosure), formatRatio(r.OverVector)}
+}
+
+func writeTimes(w io.Writer, results []row) {
+	rows := [][]string{slices.Concat([]string{"problem", "size", "engine", "time"}, ratioHeadings, []string{"allocs", "memory"})}
+	for i, r := range results {
 		var problem, size string
 		if r.Engine == "plain" {
 			problem, size = r.Problem, strconv.Itoa(r.Size)
@@ -36,23 +48,24 @@ func writeTimes(w io.Writer, rep report) {
 				rows = append(rows, nil)
 			}
 		}
-		rows = append(rows, []string{
-			problem, size, r.Engine, formatTime(r.Time), formatRatio(r.ToPlain), formatRatio(r.OverClosure),
-			strconv.FormatInt(r.Allocs, 10), formatBytes(r.Bytes),
-		})
+		rows = append(rows, slices.Concat([]string{problem, size, r.Engine, formatTime(r.Time)}, r.cells(),
+			[]string{strconv.FormatInt(r.Allocs, 10), formatBytes(r.Bytes)}))
 	}
-	if len(rep.Results) > len(rep.Geomean) {
-		rows = append(rows, nil)
-		label := "geomean"
-		for _, s := range rep.Geomean {
-			if s.Engine != "plain" {
-				rows = append(rows, []string{label, "", s.Engine, "", formatRatio(s.ToPlain), formatRatio(s.OverClosure)})
-				label = ""
+	title := fmt.Sprintf("Value plus gradient (plain: value only), median of %d rounds", len(results[0].Samples))
+	writeSection(w, title, "lrlrrrrrrr", rows)
+}
+
+// writeMeans prints a table for each set of problems that engines are averaged on.
+func writeMeans(w io.Writer, means []summary) {
+	for len(means) > 0 {
+		problems, rows := means[0].Problems, [][]string{append([]string{"geomean"}, ratioHeadings...)}
+		for ; len(means) > 0 && slices.Equal(means[0].Problems, problems); means = means[1:] {
+			if s := means[0]; s.Engine != "plain" {
+				rows = append(rows, append([]string{s.Engine}, s.cells()...))
 			}
 		}
+		writeSection(w, "Over "+strings.Join(problems, ", "), "lrrrr", rows)
 	}
-	title := fmt.Sprintf("Value plus gradient (plain: value only), median of %d rounds", len(rep.Results[0].Samples))
-	writeSection(w, title, "lrlrrrrr", rows)
 }
 
 func writeCompilations(w io.Writer, results []row) {

@@ -1,6 +1,6 @@
 // Package closure is the usual way to write reverse mode in Go, kept as a
 // baseline: each operation allocates its result, and a closure that passes the
-// result's adjoint on to its operands.
+// result's adjoint on to its operands. A [Var] is a scalar, a [Vector] many.
 //
 // It is as fast as that design allows. The list of closures is reused and is
 // already in order, nodes hold no pointers for the collector to scan, constants
@@ -31,15 +31,20 @@ func (t *Tape) Gradient(grad []float64, f func(x []Var) Var, x []float64) float6
 	}
 	y := f(t.inputs)
 	y.adjoint = 1
-	for i := len(t.steps) - 1; i >= 0; i-- {
-		t.steps[i]()
-	}
+	t.sweep()
 	for i, v := range t.inputs {
 		grad[i] = v.adjoint
 	}
+	return y.value
+}
+
+// sweep runs the closures from last to first, and drops them.
+func (t *Tape) sweep() {
+	for i := len(t.steps) - 1; i >= 0; i-- {
+		t.steps[i]()
+	}
 	clear(t.steps)
 	t.steps = t.steps[:0]
-	return y.value
 }
 
 // Const returns the constant c on a's tape.

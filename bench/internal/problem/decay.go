@@ -10,19 +10,21 @@ import (
 // decay is the squared error Σ (a[gᵢ]·exp(−b·tᵢ) − yᵢ)², as a function of the
 // rate b and the groups' amplitudes a.
 type decay struct {
-	group []int
-	t, y  []float64
+	group   []int
+	t, y    []float64
+	tensors struct{ t, y ad.Tensor }
 }
 
 func newDecay(rows int) Model {
 	const rate = 0.7
 	rng := newRand()
 	amplitude := normals(rng, groups, 2, 0.5)
-	m := &decay{make([]int, rows), make([]float64, rows), normals(rng, rows, 0, 0.05)}
+	m := &decay{group: make([]int, rows), t: make([]float64, rows), y: normals(rng, rows, 0, 0.05)}
 	for i := range m.y {
 		m.group[i], m.t[i] = rng.IntN(groups), 4*rng.Float64()
 		m.y[i] += amplitude[m.group[i]] * math.Exp(-rate*m.t[i])
 	}
+	m.tensors.t, m.tensors.y = ad.ConstTensor(m.t), ad.ConstTensor(m.y)
 	return m
 }
 
@@ -74,4 +76,16 @@ func (m *decay) Closure(x []closure.Var) closure.Var {
 		sum = sum.Add(r.Square())
 	}
 	return sum
+}
+
+func (m *decay) Tensor(x ad.Tensor) ad.Tensor {
+	b, a := x.At(0), x.Slice(1, x.Len())
+	r := a.Gather(m.group).Mul(m.tensors.t.Mul(b.Neg().Tensor()).Exp()).Sub(m.tensors.y)
+	return r.Dot(r)
+}
+
+func (m *decay) Vector(x closure.Vector) closure.Vector {
+	b, a := x.Slice(0, 1), x.Slice(1, x.Len())
+	r := a.Gather(m.group).Mul(b.MulConst(-1).ScaleData(m.t).Exp()).SubData(m.y)
+	return r.Dot(r)
 }

@@ -13,18 +13,20 @@ import (
 //
 // as a function of μ, log τ, log σ and the group means θ.
 type hierarchical struct {
-	group []int
-	y     []float64
+	group   []int
+	y       []float64
+	tensors struct{ y ad.Tensor }
 }
 
 func newHierarchical(rows int) Model {
 	rng := newRand()
 	theta := normals(rng, groups, 1, 2)
-	m := &hierarchical{make([]int, rows), normals(rng, rows, 0, 0.5)}
+	m := &hierarchical{group: make([]int, rows), y: normals(rng, rows, 0, 0.5)}
 	for i := range m.y {
 		m.group[i] = rng.IntN(groups)
 		m.y[i] += theta[m.group[i]]
 	}
+	m.tensors.y = ad.ConstTensor(m.y)
 	return m
 }
 
@@ -90,5 +92,21 @@ func (m *hierarchical) Closure(x []closure.Var) closure.Var {
 	for i, y := range m.y {
 		sum = sum.Add(theta[m.group[i]].AddConst(-y).Mul(invSigma).Square())
 	}
+	return sum.MulConst(0.5).Add(logTau.MulConst(groups)).Add(logSigma.MulConst(float64(len(m.y))))
+}
+
+func (m *hierarchical) Tensor(x ad.Tensor) ad.Tensor {
+	mu, logTau, logSigma, theta := x.At(0), x.At(1), x.At(2), x.Slice(3, x.Len())
+	between := theta.Sub(mu.Tensor()).Mul(logTau.Neg().Exp().Tensor())
+	within := theta.Gather(m.group).Sub(m.tensors.y).Mul(logSigma.Neg().Exp().Tensor())
+	sum := between.Dot(between).Scalar().Add(within.Dot(within).Scalar())
+	return sum.MulConst(0.5).Add(logTau.MulConst(groups)).Add(logSigma.MulConst(float64(len(m.y)))).Tensor()
+}
+
+func (m *hierarchical) Vector(x closure.Vector) closure.Vector {
+	mu, logTau, logSigma, theta := x.Slice(0, 1), x.Slice(1, 2), x.Slice(2, 3), x.Slice(3, x.Len())
+	between := theta.SubScalar(mu).MulScalar(logTau.MulConst(-1).Exp())
+	within := theta.Gather(m.group).SubData(m.y).MulScalar(logSigma.MulConst(-1).Exp())
+	sum := between.Dot(between).Add(within.Dot(within))
 	return sum.MulConst(0.5).Add(logTau.MulConst(groups)).Add(logSigma.MulConst(float64(len(m.y))))
 }

@@ -12,14 +12,15 @@ const features = 50
 // logistic is the negative log-likelihood of a logistic regression, as a
 // function of its weights.
 type logistic struct {
-	design []float64 // row-major, features to a row
-	label  []float64 // 0 or 1
+	design  []float64 // row-major, features to a row
+	label   []float64 // 0 or 1
+	tensors struct{ design, label ad.Tensor }
 }
 
 func newLogistic(rows int) Model {
 	rng := newRand()
 	truth := normals(rng, features, 0, 0.2)
-	m := &logistic{normals(rng, rows*features, 0, 1), make([]float64, rows)}
+	m := &logistic{design: normals(rng, rows*features, 0, 1), label: make([]float64, rows)}
 	for i := range m.label {
 		var z float64
 		for j, v := range m.row(i) {
@@ -29,6 +30,7 @@ func newLogistic(rows int) Model {
 			m.label[i] = 1
 		}
 	}
+	m.tensors.design, m.tensors.label = ad.ConstTensor(m.design, rows, features), ad.ConstTensor(m.label)
 	return m
 }
 
@@ -92,4 +94,14 @@ func (m *logistic) Closure(w []closure.Var) closure.Var {
 		sum = sum.Add(z.Softplus().Sub(z.MulConst(y)))
 	}
 	return sum
+}
+
+func (m *logistic) Tensor(w ad.Tensor) ad.Tensor {
+	z := m.tensors.design.MatVec(w)
+	return z.Softplus().Sum().Sub(z.Dot(m.tensors.label))
+}
+
+func (m *logistic) Vector(w closure.Vector) closure.Vector {
+	z := w.Transform(m.design)
+	return z.Softplus().Sum().Sub(z.DotData(m.label))
 }

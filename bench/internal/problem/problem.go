@@ -10,9 +10,8 @@ import (
 	"github.com/ad/ad/bench/internal/closure"
 )
 
-// A Model is one objective with its data. Its forms take the same steps in the
-// same order, as scalar loops. They may share scratch space, so a Model belongs
-// to one goroutine at a time.
+// A Model is one objective with its data. Its forms may share scratch space, so
+// it belongs to one goroutine at a time.
 type Model interface {
 	// Start returns a new copy of the point at which to time and to start minimising.
 	Start() []float64
@@ -20,18 +19,53 @@ type Model interface {
 	Plain(x []float64) float64
 	// Hand returns the value and stores a gradient derived by hand. It does not allocate.
 	Hand(grad, x []float64) float64
+}
+
+// A ScalarModel has forms that take the steps of Plain in the same order, as scalar loops.
+type ScalarModel interface {
+	Model
 	// Closure is the objective on the closure tape.
 	Closure(x []closure.Var) closure.Var
 	// AD is the objective as an [ad.Func].
 	AD(x []ad.Var) ad.Var
 }
 
+// A TensorModel has a form in tensor operations.
+type TensorModel interface {
+	Model
+	// Tensor is the objective as an [ad.TensorFunc].
+	Tensor(x ad.Tensor) ad.Tensor
+}
+
+// A VectorModel has a form for the closure tape that takes the steps of Tensor.
+type VectorModel interface {
+	TensorModel
+	// Vector is the objective on the closure tape of vector operations.
+	Vector(x closure.Vector) closure.Vector
+}
+
+// Forms is a set of the interfaces that extend [Model].
+type Forms uint8
+
+// The forms. A basic problem has them all.
+const (
+	Scalar Forms = 1 << iota // [ScalarModel]
+	Tensor                   // [TensorModel]
+	Vector                   // [VectorModel]
+
+	Basic = Scalar | Tensor | Vector
+)
+
+// Has reports whether f includes all of g.
+func (f Forms) Has(g Forms) bool { return f&g == g }
+
 // A Spec describes a problem at every size.
 type Spec struct {
-	Name string
-	Unit string // what the size counts
+	Name  string
+	Unit  string // what the size counts
+	Forms Forms
 
-	// The largest size comes to between 10⁷ and 2·10⁷ operations.
+	// With a scalar form, the largest size comes to between 10⁷ and 2·10⁷ operations.
 	MinSize, DefaultSize, MaxSize int
 
 	// New returns the model of a size within those limits. Its data depend only on the size.
@@ -40,13 +74,17 @@ type Spec struct {
 
 // All lists the problems in the order in which they are reported.
 var All = []Spec{
-	{"rosenbrock", "inputs", 2, 1000, 2_000_000, newRosenbrock},
-	{"logistic", "rows", 1, 1000, 100_000, newLogistic},
-	{"hierarchical", "rows", 1, 2000, 3_000_000, newHierarchical},
-	{"decay", "rows", 1, 2000, 2_000_000, newDecay},
-	{"gmm", "points", 1, 1000, 20_000, newGMM},
-	{"ode", "steps", 1, 100, 3000, newODE},
-	{"garch", "returns", 1, 2000, 1_500_000, newGARCH},
+	{"rosenbrock", "inputs", Basic, 2, 1000, 2_000_000, newRosenbrock},
+	{"logistic", "rows", Basic, 1, 1000, 100_000, newLogistic},
+	{"hierarchical", "rows", Basic, 1, 2000, 3_000_000, newHierarchical},
+	{"decay", "rows", Basic, 1, 2000, 2_000_000, newDecay},
+	{"gmm", "points", Scalar, 1, 1000, 20_000, newGMM},
+	{"ode", "steps", Scalar, 1, 100, 3000, newODE},
+	{"garch", "returns", Scalar, 1, 2000, 1_500_000, newGARCH},
+	{"convnet", "images", Tensor, 1, 32, 3200, newConvnet},
+	{"kmeans", "points", Tensor, 1, 1000, 100_000, newKMeans},
+	{"recurrence", "steps", Tensor, 1, 10_000, 2_000_000, newRecurrence},
+	{"segments", "inputs", Tensor, 1, 10_000, 2_000_000, newSegments},
 }
 
 // groups is the number of groups in the problems that have them.

@@ -2,6 +2,7 @@ package problem
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -15,11 +16,29 @@ func TestHandMatchesFiniteDifferences(t *testing.T) {
 		t.Run(spec.Name, func(t *testing.T) {
 			m := spec.New(9)
 			x := m.Start()
-			want := fd.Gradient(nil, m.Plain, x, &fd.Settings{Formula: fd.Central})
 			got := make([]float64, len(x))
 			assert.InEpsilon(t, m.Plain(x), m.Hand(got, x), 1e-13)
-			assert.InDeltaSlice(t, want, got, 1e-7*floats.Norm(want, math.Inf(1)))
+			// Of thousands of inputs, a sample is enough.
+			for i := 0; i < len(x); i += 1 + len(x)/1000*20 {
+				want := fd.Derivative(func(v float64) float64 {
+					moved := slices.Clone(x)
+					moved[i] = v
+					return m.Plain(moved)
+				}, x[i], &fd.Settings{Formula: fd.Central})
+				assert.InDelta(t, want, got[i], 1e-7*floats.Norm(got, math.Inf(1)), "input %d", i)
+			}
 		})
+	}
+}
+
+func TestFormsAreAsDeclared(t *testing.T) {
+	for _, spec := range All {
+		m := spec.New(spec.MinSize)
+		_, scalar := m.(ScalarModel)
+		_, tensor := m.(TensorModel)
+		_, vector := m.(VectorModel)
+		assert.Equal(t, []bool{scalar, tensor, vector},
+			[]bool{spec.Forms.Has(Scalar), spec.Forms.Has(Tensor), spec.Forms.Has(Vector)}, spec.Name)
 	}
 }
 

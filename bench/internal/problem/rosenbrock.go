@@ -56,3 +56,15 @@ func (rosenbrock) Closure(x []closure.Var) closure.Var {
 	}
 	return sum
 }
+
+func (m rosenbrock) Tensor(x ad.Tensor) ad.Tensor {
+	head, tail := x.Slice(0, m.n-1), x.Slice(1, m.n)
+	a, b := tail.Sub(head.Square()), head.AddConst(-1)
+	return a.Dot(a).MulConst(100).Add(b.Dot(b))
+}
+
+func (m rosenbrock) Vector(x closure.Vector) closure.Vector {
+	head, tail := x.Slice(0, m.n-1), x.Slice(1, m.n)
+	a, b := tail.Sub(head.Square()), head.AddConst(-1)
+	return a.Dot(a).MulConst(100).Add(b.Dot(b))
+}
