@@ -95,3 +95,22 @@ func TestEdgeCases(t *testing.T) {
 		}
 	})
 }
+
+func TestSquaredNormAtExtremeScales(t *testing.T) {
+	inEveryMode(t, func(t *testing.T, gradient mode) {
+		for _, s := range []float64{1e-150, 1e150} {
+			got := gradient(t, func(x []Var) Var { return Norm(x).Square() }, floats{3 * s, 4 * s})
+			require.InEpsilonSlice(t, floats{25 * s * s, 6 * s, 8 * s}, got, 1e-14)
+		}
+	})
+}
+
+func TestInfiniteElementDoesNotLookStationary(t *testing.T) {
+	inEveryMode(t, func(t *testing.T, gradient mode) {
+		for _, f := range []Func{LogSumExp, Norm} {
+			got := gradient(t, f, floats{1, inf})
+			require.Equal(t, inf, got[0])
+			require.False(t, finite(got[2]))
+		}
+	})
+}

@@ -1,11 +1,12 @@
 package ad
 
-// An Option configures a [Tape] or a [Program]. Each ignores the options that
+// An Option configures a [Tape], a [Program] or [Shards]. Each ignores the options that
 // do not concern it.
 type Option func(*config)
 
 type config struct {
 	maxBytes  int64
+	workers   int
 	checked   bool
 	tolerance float64
 	interpret bool
@@ -14,7 +15,7 @@ type config struct {
 const defaultMaxBytes = 8 << 30
 
 func newConfig(opts []Option) config {
-	c := config{maxBytes: defaultMaxBytes}
+	c := config{maxBytes: defaultMaxBytes, workers: 1}
 	for _, opt := range opts {
 		opt(&c)
 	}
@@ -27,6 +28,14 @@ func newConfig(opts []Option) config {
 // limit fails with [ErrTapeFull]. The default is 8 GiB.
 func WithMaxBytes(n int64) Option {
 	return func(c *config) { c.maxBytes = max(n, 0) }
+}
+
+// WithWorkers lets a program, or the tensor operations of a tape, use up to n
+// goroutines, from 1 to 1024; other numbers count as the nearest of those. The
+// default is 1. Only loops of about 200 µs or more are divided. Results depend on
+// n, to rounding, but not on timing or on the number of processors.
+func WithWorkers(n int) Option {
+	return func(c *config) { c.workers = min(max(n, 1), 1024) }
 }
 
 // WithCheck makes a program run the eager tape as well on every call, and fail

@@ -406,3 +406,28 @@ func BenchmarkRestless(b *testing.B) {
 		})
 	}
 }
+
+func TestLimitCountsWhatCallsAndTablesNeed(t *testing.T) {
+	op, err := NewOp("wide", 256, 256, func(y, _, x []float64) { copy(y, x) })
+	require.NoError(t, err)
+	for _, step := range []func(x []Var){func(x []Var) { op.Apply(x, x) }, func(x []Var) { TensorOf(x) }} {
+		steps := 0
+		_, err = Compile(func(x []Var) Var {
+			for ; ; steps++ {
+				step(x)
+			}
+		}, make(floats, 256), WithMaxBytes(1<<20))
+		assert.ErrorIs(t, err, ErrTapeFull)
+		assert.Less(t, steps, 40)
+	}
+}
+
+func TestCheckFiniteWithAComparedMask(t *testing.T) {
+	assert.ErrorAs(t, CheckFinite(ofOne(func(x Var) Var {
+		y := Where(x.Step(Var{}), x.Sqrt(), x)
+		if x.GreaterEq(Var{}) { // the same node as the mask
+			return y
+		}
+		return y.Neg()
+	}), floats{0}), new(*NonFiniteError))
+}

@@ -21,8 +21,9 @@ type Tape struct {
 // NewTape returns an empty tape. Its memory is mapped on first use, and lies
 // outside the Go heap; release it with [Tape.Close].
 func NewTape(opts ...Option) *Tape {
-	r := new(recorder)
-	r.tape.SetMaxBytes(newConfig(opts).maxBytes)
+	r, c := new(recorder), newConfig(opts)
+	r.tape.SetMaxBytes(c.maxBytes)
+	r.plans.Workers = c.workers
 	return &Tape{r}
 }
 
@@ -117,7 +118,7 @@ func (r *recorder) release(op string, closing bool) (err error) {
 	r.reset(op)
 	r.closed = r.closed || closing
 	r.inputs, r.outputs, r.gathered, r.pins, r.pinned = nil, nil, nil, nil, nil
-	r.records, r.operands, r.plans, r.compounds = nil, nil, plan.Cache{}, compoundCache{}
+	r.records, r.operands, r.plans, r.compounds = nil, nil, plan.Cache{Workers: r.plans.Workers}, compoundCache{}
 	if err := r.tape.Release(); err != nil {
 		return fault.Wrap(op, errors.Join(ErrMap, err))
 	}

@@ -14,9 +14,10 @@ import (
 // pass, which recomputes what it needs from the operands and the result.
 type record struct {
 	before, after tape.Mark
-	plan          *plan.Plan // nil for an input
-	active        uint64     // the operands that have slots
-	operands      int        // the first, in recorder.operands
+	plan          *plan.Plan  // nil for an input
+	loop          *checkpoint // or this
+	active        uint64      // the operands that have slots
+	operands      int         // the first, in recorder.operands
 	result        operand
 }
 
@@ -175,6 +176,8 @@ func (r *recorder) sweepAll() {
 		r.tape.Backward(sweep, from, rec.after)
 		if from = rec.before; rec.plan != nil {
 			r.reverse(rec)
+		} else if rec.loop != nil {
+			rec.loop.reverse(r, rec)
 		}
 	}
 	r.tape.Backward(sweep, from, tape.Mark{})

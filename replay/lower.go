@@ -55,18 +55,38 @@ type source struct {
 func (s *Schedule) lower(p *loop.Program) [2][]vm.Kernel {
 	w := &lowerer{s: s, known: map[string]kernelID{}, variants: map[string]int{}, tables: map[*int32]int32{}}
 	for _, l := range p.Loops {
-		if l.Call != nil {
-			s.stats.User = s.stats.User || l.Call.User
-			s.steps = append(s.steps, step{call: l.Call, reads: s.extents(l.Inputs), writes: s.extents(l.Outputs)})
-		} else {
-			w.appendRows(l, w.kernel(l))
-		}
+		w.appendLoop(&s.steps, l)
 	}
-	for i := range s.steps {
-		s.steps[i].rows = append(s.steps[i].rows, vm.End)
-	}
+	s.closeRows(s.steps)
 	s.spaces = append(s.spaces, w.literals)
 	return w.kernels
+}
+
+func (w *lowerer) appendLoop(steps *[]step, l *loop.Loop) {
+	switch {
+	case l.Parts != nil:
+		var together step
+		for _, part := range l.Parts {
+			var own []step
+			w.appendLoop(&own, part)
+			together.parts = append(together.parts, own...)
+		}
+		*steps = append(*steps, together)
+	case l.Call != nil:
+		w.s.stats.User = w.s.stats.User || l.Call.User
+		*steps = append(*steps, step{call: l.Call, reads: w.s.extents(l.Inputs), writes: w.s.extents(l.Outputs)})
+	default:
+		w.appendRows(steps, l, w.kernel(l))
+	}
+}
+
+func (s *Schedule) closeRows(steps []step) {
+	for i := range steps {
+		if s.closeRows(steps[i].parts); steps[i].rows != nil {
+			steps[i].rows = append(steps[i].rows, vm.End)
+			s.stats.DataBytes += 4 * int64(len(steps[i].rows))
+		}
+	}
 }
 
 func (s *Schedule) extents(accesses func(func(loop.Access) bool)) (list []extent) {
@@ -77,9 +97,8 @@ func (s *Schedule) extents(accesses func(func(loop.Access) bool)) (list []extent
 	return list
 }
 
-func (w *lowerer) appendRows(l *loop.Loop, id kernelID) {
-	steps := &w.s.steps
-	if n := len(*steps); n == 0 || (*steps)[n-1].call != nil || (*steps)[n-1].interpreted != id.interpreted {
+func (w *lowerer) appendRows(steps *[]step, l *loop.Loop, id kernelID) {
+	if n := len(*steps); n == 0 || (*steps)[n-1].rows == nil || (*steps)[n-1].interpreted != id.interpreted {
 		*steps = append(*steps, step{interpreted: id.interpreted})
 	}
 	rows, lane := &(*steps)[len(*steps)-1].rows, int32(0)

@@ -28,8 +28,10 @@ type Schedule struct {
 	stats    Stats
 }
 
-// A step is rows for one back end, or else a call of Go code.
+// A step is rows for one back end, a call of Go code, or parts to run at the same time.
 type step struct {
+	parts []step
+
 	rows        []int32
 	interpreted int
 
@@ -79,10 +81,7 @@ func New(p *loop.Program, maxBytes int64, interpret bool) (*Schedule, error) {
 		}
 		s.backends[i] = vm.NewInterpreter(kernels)
 	}
-	s.stats.DataBytes = 4 * int64(len(s.ints))
-	for _, step := range s.steps {
-		s.stats.DataBytes += 4 * int64(len(step.rows))
-	}
+	s.stats.DataBytes += 4 * int64(len(s.ints))
 	for _, constants := range s.spaces {
 		s.stats.DataBytes += 8 * int64(len(constants))
 	}

@@ -13,38 +13,50 @@ func (p *Program) initialise() {
 	loops := p.Loops
 	p.Loops = make([]*Loop, 0, len(loops))
 	for _, l := range loops {
-		for a := range l.Inputs {
-			in.need(a, l.Counts)
+		if l.Parts == nil {
+			p.Append(in.prepare(l))
+			continue
 		}
-		// The builder has merged the updates that straight-line code makes to one cell.
-		apart := l.Form == vm.Once && !slices.ContainsFunc(l.Writes, func(w Write) bool { return w.Dynamic })
-		changed := l
-		for i, w := range l.Writes {
-			if w.Mode == vm.Store && !w.Dynamic && (l.Call == nil || !l.Call.Sparse) {
-				continue
-			}
-			if w.Mode != vm.AddTo || !w.injective || !in.all(w.Access, l.Counts, false) || !apart && l.crowds(i) {
-				in.need(w.Access, l.Counts)
-				continue
-			}
-			if changed == l {
-				copied := *l
-				copied.Writes, changed = slices.Clone(l.Writes), &copied
-			}
-			changed.Writes[i].Mode = vm.Store
+		for k, part := range l.Parts {
+			l.Parts[k] = in.prepare(part)
 		}
-		for a := range l.Outputs {
-			if known := in.known(a.Buf); known != nil {
-				a.runs(rowsOf(l, a), func(lo, hi int32) bool { known.set(lo, hi); return true })
-			}
-		}
-		p.Append(changed)
+		p.Append(l)
 	}
 	for id, b := range p.Buffers {
 		if b.Role == Output {
 			in.fill(BufferID(id), 0, int32(b.Len))
 		}
 	}
+}
+
+// prepare appends the fills that l needs, and returns l with its first updates as stores.
+func (in *initialiser) prepare(l *Loop) *Loop {
+	for a := range l.Inputs {
+		in.need(a, l.Counts)
+	}
+	// The builder has merged the updates that straight-line code makes to one cell.
+	apart := l.Form == vm.Once && !slices.ContainsFunc(l.Writes, func(w Write) bool { return w.Dynamic })
+	changed := l
+	for i, w := range l.Writes {
+		if w.Mode == vm.Store && !w.Dynamic && (l.Call == nil || !l.Call.Sparse) {
+			continue
+		}
+		if w.Mode != vm.AddTo || !w.injective || !in.all(w.Access, l.Counts, false) || !apart && l.crowds(i) {
+			in.need(w.Access, l.Counts)
+			continue
+		}
+		if changed == l {
+			copied := *l
+			copied.Writes, changed = slices.Clone(l.Writes), &copied
+		}
+		changed.Writes[i].Mode = vm.Store
+	}
+	for a := range l.Outputs {
+		if known := in.known(a.Buf); known != nil {
+			a.runs(rowsOf(l, a), func(lo, hi int32) bool { known.set(lo, hi); return true })
+		}
+	}
+	return changed
 }
 
 // crowds reports whether another write of l may meet write i.

@@ -9,7 +9,10 @@ import (
 
 // Optimise returns p fused, without dead code, and ready to run on memory with
 // arbitrary contents. The result cannot be differentiated.
-func Optimise(p *Program) *Program {
+func Optimise(p *Program) *Program { return OptimiseFor(p, 1) }
+
+// OptimiseFor is Optimise for a number of goroutines.
+func OptimiseFor(p *Program, workers int) *Program {
 	q := p.Clone()
 	q.prune()
 	q.propagate()
@@ -17,6 +20,9 @@ func Optimise(p *Program) *Program {
 	q.fuse()
 	q.prune()
 	q.unshift()
+	if workers > 1 {
+		q.divide(workers)
+	}
 	q.initialise()
 	q.spare = nil
 	return q

@@ -48,6 +48,9 @@ func (p *Program) drawLoops(b *strings.Builder) {
 	}
 	for i, l := range p.Loops {
 		draw(fmt.Sprintf("l%d [shape=box, label=%s]", i, dotLabel(p.lines(l)...)))
+		if l.Parts != nil {
+			l = l.Parts[0]
+		}
 		for a := range l.Inputs {
 			draw(fmt.Sprintf("%s -> l%d", buffer(a.Buf), i))
 		}
@@ -97,6 +100,8 @@ var assignments = map[vm.Kind]string{vm.Store: "=", vm.AddTo: "+=", vm.MinTo: "m
 func (p *Program) lines(l *Loop) []string {
 	var heading string
 	switch {
+	case l.Parts != nil:
+		return append([]string{fmt.Sprintf("%d parts at once, of which the first is a", len(l.Parts))}, p.lines(l.Parts[0])...)
 	case l.Call != nil:
 		lines := []string{fmt.Sprintf("call %q", l.Call.Name)}
 		for a := range l.Inputs {

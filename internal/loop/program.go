@@ -66,6 +66,9 @@ type Loop struct {
 
 	// If Call is set, there is no body, and each access is one run of cells.
 	Call *Call
+	// If Parts is set, nothing else is: the loop is those, which may run at the
+	// same time. Only an optimised program has such loops.
+	Parts []*Loop
 }
 
 // A Write puts a value of the body in memory.
@@ -97,10 +100,15 @@ type Call struct {
 	// given those of its writes. Adjoints that are not wanted, or are zero, have
 	// NoBuffer. It is nil if no derivative flows through the call.
 	Reverse func(p *Program, l *Loop, reads, writes []Access)
+	// Divide, if not nil, returns at most so many calls that do l's work together.
+	Divide func(p *Program, l *Loop, workers int) []*Loop
 }
 
 // NewBuffer adds a buffer.
 func (p *Program) NewBuffer(b Buffer) BufferID {
+	if len(p.Buffers) == cap(p.Buffers) {
+		p.Buffers = slices.Grow(p.Buffers, len(p.Buffers)+1) // append would grow by only a quarter
+	}
 	p.Buffers = append(p.Buffers, b)
 	return BufferID(len(p.Buffers) - 1)
 }
@@ -162,12 +170,14 @@ func (l *Loop) Outputs(yield func(Access) bool) {
 	}
 }
 
-// Accesses yields the cells that l reads, then those that it writes.
+// Accesses yields the cells that l or its parts read or write.
 func (l *Loop) Accesses(yield func(Access) bool) {
-	for a := range l.Inputs {
-		if !yield(a) {
-			return
-		}
+	more := true
+	each := func(a Access) bool { more = more && yield(a); return more }
+	l.Inputs(each)
+	l.Outputs(each)
+	for _, part := range l.Parts {
+		part.Inputs(each)
+		part.Outputs(each)
 	}
-	l.Outputs(yield)
 }

@@ -34,6 +34,8 @@ func charge(bytes int64) {
 type Cache struct {
 	// Key is scratch memory in which to build a key.
 	Key []byte
+	// Workers is how many goroutines a run may use. Set it before the first.
+	Workers int
 
 	plans map[string]*Plan
 	runs  map[runKey]*Run
@@ -83,7 +85,7 @@ func (c *Cache) Forward(p *Plan) *Run { return c.Reverse(p, 0) }
 func (c *Cache) Reverse(p *Plan, active uint64) *Run {
 	run := c.runs[runKey{p, active}]
 	if run == nil {
-		code := p.code(active)
+		code := p.code(active, max(c.Workers, 1))
 		if c.bytes += code.schedule.Stats().DataBytes; c.bytes > maxSharedBytes {
 			c.plans, c.runs, c.bytes = nil, nil, 0
 		}

@@ -18,13 +18,18 @@ type Plan struct {
 	Row *Plan // of Routine.Row
 
 	mu         sync.Mutex
-	schedules  map[uint64]*Code // by the set of active inputs, which is empty for the forward one
+	schedules  map[codeKey]*Code
 	transposed map[uint64]*Plan
+}
+
+type codeKey struct {
+	active  uint64 // the set of inputs, which is empty for the forward code
+	workers int
 }
 
 // New returns the plan of a routine.
 func New(r *array.Routine) *Plan {
-	p := &Plan{Routine: r, schedules: make(map[uint64]*Code), transposed: make(map[uint64]*Plan)}
+	p := &Plan{Routine: r, schedules: make(map[codeKey]*Code), transposed: make(map[uint64]*Plan)}
 	if r.Row != nil {
 		p.Row = New(r.Row)
 	}
@@ -38,7 +43,7 @@ func (p *Plan) Transposed(active uint64) *Plan {
 
 // memo returns m[key], making it if need be. It does that without the lock, as a
 // user's rule may come back to the same plan.
-func memo[V any](mu *sync.Mutex, m map[uint64]*V, key uint64, build func() *V) *V {
+func memo[K comparable, V any](mu *sync.Mutex, m map[K]*V, key K, build func() *V) *V {
 	mu.Lock()
 	v := m[key]
 	mu.Unlock()
@@ -71,11 +76,11 @@ const (
 	SeedSpace = 2
 )
 
-func (p *Plan) code(active uint64) *Code {
-	return memo(&p.mu, p.schedules, active, func() *Code { return p.compile(active) })
+func (p *Plan) code(active uint64, workers int) *Code {
+	return memo(&p.mu, p.schedules, codeKey{active, workers}, func() *Code { return p.compile(active, workers) })
 }
 
-func (p *Plan) compile(active uint64) *Code {
+func (p *Plan) compile(active uint64, workers int) *Code {
 	program := p.Program.Clone()
 	if active != 0 {
 		a := p.Adjoint(active)
@@ -92,7 +97,7 @@ func (p *Plan) compile(active uint64) *Code {
 		program.Buffers[buf].External = p.InputSpace(i)
 	}
 	program.NewBuffer(loop.Buffer{Role: loop.Input, External: p.TotalSpace(len(p.Inputs))}) // so that every space can be bound
-	schedule, err := replay.New(loop.Optimise(program), math.MaxInt64, false)
+	schedule, err := replay.New(loop.OptimiseFor(program, workers), math.MaxInt64, false)
 	if err != nil {
 		panic(fault.Wrap(p.Name, err))
 	}

@@ -1,0 +1,191 @@
+package ad
+
+import (
+	"slices"
+
+	"github.com/ad/ad/internal/fault"
+)
+
+// A StepFunc stores in next the state that follows state at step i. It must
+// depend on its arguments alone, and not change state or params.
+type StepFunc = func(next, state, params []Var, i int)
+
+// Checkpoint applies the steps 0 to steps−1 to state, which it overwrites with
+// the result. On a tape, all that takes about budget bytes however many steps
+// there are: it keeps snapshots of the state, spaced binomially, and the reverse
+// pass runs steps again from those and records one at a time.
+//
+// The step function gets its derivatives by params; capturing a variable fails
+// with [ErrMixedTapes]. A budget too small for one step fails with
+// [ErrTapeFull] and the size needed. In a trace or inside [Grad], the steps are
+// simply applied, and the budget does not hold.
+func Checkpoint(state []Var, step StepFunc, steps int, params []Var, budget int64) {
+	if steps < 0 {
+		panic(fault.New(checkpointOp, ErrShape, "there are %d steps", steps))
+	}
+	r := innermost(owner(state), owner(params))
+	if r == nil || !r.isTape() || r.comparable || steps == 0 {
+		next := make([]Var, len(state))
+		for i := range steps {
+			clear(next)
+			step(next, state, params, i)
+			copy(state, next)
+		}
+		return
+	}
+	n := len(state)
+	inputs := TensorOf(slices.Concat(state, params))
+	c := &checkpoint{step: step, steps: steps, n: n, inputs: int(r.slot(checkpointOp, inputs.v))}
+	c.constants, c.next = make([]Var, inputs.Len()), make([]Var, n)
+	for i, v := range inputs.cells(checkpointOp) {
+		c.constants[i] = Const(v)
+	}
+	c.share(budget)
+
+	at, _ := r.pushValues(checkpointOp, c.slots*n, 0)
+	r.reserve(checkpointOp, max(n, 1), 0)
+	c.forward(r, at)
+	result := r.appendRecord(record{loop: c, result: operand{at: at}}, n)
+	for i := range state {
+		state[i] = Var{v: c.constants[i].v, r: r, id: result.v.id + uint64(i)}
+	}
+}
+
+const checkpointOp = "Checkpoint"
+
+// A checkpoint is a record of many steps.
+type checkpoint struct {
+	step     StepFunc
+	steps, n int
+	inputs   int // the slot of the first state, which the parameters follow
+
+	tapeBytes int64 // for one step
+	slots     int   // for snapshots; the first is of the first state
+	taken     []int // the step that each snapshot comes before
+	snapshots []float64
+
+	constants, next []Var // the state in hand and the parameters; scratch
+}
+
+// share divides the budget between the tape for one step and the snapshots.
+func (c *checkpoint) share(budget int64) {
+	t := NewTape()
+	defer func() { must(t.Close()) }()
+	c.record(t.r, 0)
+	step, snapshot := t.Stats().PeakBytes, 8*int64(c.n)+8
+	// The Vars of the state and parameters on both tapes, and their adjoints.
+	fixed := 88 * int64(len(c.constants))
+	if need := fixed + step + snapshot; need > budget {
+		panic(fault.New(checkpointOp, ErrTapeFull, "one step needs %d bytes and the budget is %d", need, budget))
+	}
+	// Later steps may be longer than the first, so the tape has room to spare.
+	spare := budget - fixed - step - snapshot
+	c.slots = 1 + int(min((spare-min(spare/2, max(step, spare/8)))/snapshot, int64(c.steps-1), int64(maxSnapshotCells/max(c.n, 1))))
+	c.tapeBytes = budget - fixed - int64(c.slots)*snapshot
+}
+
+const maxSnapshotCells = 1 << 30
+
+// record records step i on a tape of its own, from the state in hand.
+func (c *checkpoint) record(r *recorder, i int) {
+	r.reset(checkpointOp)
+	r.reserve(checkpointOp, len(c.constants), 0)
+	r.inputs = resize(r.inputs, len(c.constants))
+	for k := range c.constants {
+		r.inputs[k] = r.newVar(r.tape.Append0(), c.constants[k].v)
+	}
+	clear(c.next)
+	c.step(c.next, r.inputs[:c.n:c.n], r.inputs[c.n:], i)
+	r.check(checkpointOp, c.next)
+}
+
+// advance takes the state in hand through the steps [from, to), as constants.
+func (c *checkpoint) advance(from, to int) {
+	for i := from; i < to; i++ {
+		clear(c.next)
+		c.step(c.next, c.constants[:c.n:c.n], c.constants[c.n:], i)
+		if owner(c.next) != nil {
+			panic(fault.New(checkpointOp, ErrMixedTapes, "step %d captures a variable; pass it in params", i))
+		}
+		copy(c.constants, c.next)
+	}
+}
+
+func (c *checkpoint) save(step int) {
+	for k, a := range c.constants[:c.n] {
+		c.snapshots[len(c.taken)*c.n+k] = a.v
+	}
+	c.taken = append(c.taken, step)
+}
+
+// reach makes the state in hand the one before the step last, from the latest
+// snapshot, and takes more on the way.
+func (c *checkpoint) reach(last int) {
+	for c.taken[len(c.taken)-1] > last {
+		c.taken = c.taken[:len(c.taken)-1]
+	}
+	at := c.taken[len(c.taken)-1]
+	for k, v := range c.snapshots[(len(c.taken)-1)*c.n:][:c.n] {
+		c.constants[k] = Const(v)
+	}
+	for at < last && len(c.taken) < c.slots {
+		next := at + binomialStride(last+1-at, c.slots-len(c.taken)+1)
+		c.advance(at, next)
+		at = next
+		c.save(at)
+	}
+	c.advance(at, last)
+}
+
+// binomialStride returns how far to go before the next snapshot, so that n > 1
+// steps are reversed with s > 1 snapshots in the fewest steps. With each step
+// repeated at most r times, C(s+r, s) steps can be reversed (Griewank, 1992).
+func binomialStride(n, s int) int {
+	fewerRepeats, fewerOfBoth := 1.0, 1.0 // C(s+r−1, s) and C(s+r−2, s−1)
+	for r := 1.0; fewerRepeats*(float64(s)+r)/r < float64(n); r++ {
+		fewerRepeats, fewerOfBoth = fewerRepeats*(float64(s)+r)/r, fewerOfBoth*(float64(s)+r-1)/r
+	}
+	return max(1, int(min(fewerRepeats, float64(n)-fewerOfBoth)))
+}
+
+// pinned runs f, which calls the step function, with the snapshots in place.
+func (c *checkpoint) pinned(r *recorder, at int, f func()) {
+	c.snapshots = r.tape.Values()[at:][:c.slots*c.n]
+	r.tape.Pin(true)
+	defer r.tape.Pin(false)
+	f()
+}
+
+// forward leaves the last state in hand.
+func (c *checkpoint) forward(r *recorder, at int) {
+	c.pinned(r, at, func() {
+		c.save(0)
+		c.reach(c.steps - 1)
+		c.advance(c.steps-1, c.steps)
+	})
+}
+
+func (c *checkpoint) reverse(r *recorder, rec *record) {
+	adjoints := make([]float64, len(c.constants))
+	copy(adjoints, r.tape.Adjoints()[rec.result.slot:][:c.n])
+	if !slices.ContainsFunc(adjoints, func(a float64) bool { return a != 0 }) {
+		return
+	}
+	t := NewTape(WithMaxBytes(c.tapeBytes))
+	defer func() { must(t.Close()) }()
+	c.pinned(r, rec.result.at, func() {
+		for i := c.steps - 1; i >= 0; i-- {
+			c.reach(i)
+			c.record(t.r, i)
+			t.r.backward(checkpointOp, c.next, adjoints[:c.n])
+			clear(adjoints[:c.n])
+			for k, a := range t.r.tape.Adjoints()[:len(adjoints)] {
+				adjoints[k] += a
+			}
+		}
+	})
+	totals := r.tape.Adjoints()[c.inputs:]
+	for k, a := range adjoints {
+		totals[k] += a
+	}
+}
