@@ -201,6 +201,18 @@ func (t Tensor) Adjoints(dst []float64) []float64 {
 	return dst
 }
 
+// TensorBackward is [Tape.BackwardFrom] for the elements of y, in row-major order.
+func (t *Tape) TensorBackward(y Tensor, seeds []float64) {
+	const op = "TensorBackward"
+	must(checkLen(op, "seeds", len(seeds), y.Len()))
+	r := t.recorder()
+	r.check(op, []Var{y.v})
+	if adjoints := r.clearAdjoints(op); y.v.r != nil && y.form != inert {
+		copy(adjoints[r.slot(op, y.v):], seeds)
+	}
+	r.sweepAll()
+}
+
 // view returns the elements from first on, in a shape that they fill.
 func (t Tensor) view(first int, shape array.Shape) Tensor {
 	if t.shape = shape; shape.Size() == 0 {

@@ -115,12 +115,20 @@ func (rule *TensorRule) traceReverse(shapes []array.Shape, result array.Shape, a
 		} else if adjoint.shape != shapes[i] {
 			panic(fault.New(op, ErrShape, "its rule gives operand %d, of shape %v, an adjoint of shape %v", i, shapes[i], adjoint.shape))
 		}
-		outputs = append(outputs, r.output(op, adjoint))
+		outputs = append(outputs, r.output(op, maskUnused(adjoint, args[n+1])))
 	}
 	if r.trace.Guarded() {
 		panic(fault.New(op, ErrTrace, "its rule cannot use Take with a computed position"))
 	}
 	return r.trace.recoverBody(inputs, outputs, nil)
+}
+
+// maskUnused returns what a rule gave, with zeros for its NaNs if the whole seed
+// is zero. A tape passes over such an operation, and a program must agree. The
+// mask is a product, so that a derivative by the seed is still seen to be NaN.
+func maskUnused(adjoint, seed Tensor) Tensor {
+	keep := elementwise(prims.Equal, adjoint, adjoint).Add(seed.StopGradient().Abs().Sum())
+	return keep.Where(adjoint, elementwise(prims.MulZero, seed.Sum(), adjoint.StopGradient()))
 }
 
 // NewRuleOp is like [NewOp], but the Jacobian is stated in operations on
