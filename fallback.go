@@ -1,12 +1,14 @@
 package ad
 
 import (
+	"errors"
 	"math"
 	"math/bits"
 	"slices"
 	"sync"
 
 	"github.com/ad/ad/internal/fault"
+	"github.com/ad/ad/internal/sparse"
 )
 
 const (
@@ -20,17 +22,17 @@ const (
 // A fallback answers the calls that no variant can, on an eager tape. A path
 // that it sees twice is worth compiling.
 type fallback struct {
-	mu     sync.Mutex // held whenever the user's function runs
-	tape   *Tape
-	origin *origin // of the first trace
-	result []float64
+	mu sync.Mutex // held whenever the user's function runs
+	eager
+	origin *origin    // of the first trace
 	recent [16]uint64 // paths, in a ring
 	calls  int
 	budget int // recompilations tried
 	broken error
+	again  []float64 // the values at the origin
 }
 
-func (p *Program) fallBack(q request) (float64, error) {
+func (p *Program) fallBack(q *request) (float64, error) {
 	s := &p.slow
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -44,8 +46,10 @@ func (p *Program) fallBack(q request) (float64, error) {
 			return 0, s.broken
 		}
 	}
-	value, err := p.eager(q, nil)
-	if err != nil {
+	if q.kind.isSparse() {
+		return 0, p.fallBackSparse(q)
+	}
+	if err := p.evaluate(q, nil, nil); err != nil {
 		return 0, err
 	}
 	p.report.fellBack()
@@ -54,23 +58,69 @@ func (p *Program) fallBack(q request) (float64, error) {
 	s.recent[s.calls%len(s.recent)] = path
 	s.calls++
 
-	if i := slices.IndexFunc(p.variants, func(v *variant) bool { return v.origin.path == path }); i >= 0 {
-		p.promote(p.variants[i])
-		p.earn(1)
-	} else if seen && s.budget < freeRecompilations+s.calls/recompilationPrice {
-		if s.broken = p.checkOrigin(q.op); s.broken != nil {
-			return 0, s.broken
-		}
+	if p.recall(path) == nil && seen && s.budget < freeRecompilations+s.calls/recompilationPrice {
 		s.budget++
 		// The call has its answer, so a trace that cannot be compiled is no error.
-		if v, err := p.compile(q.op, q.x); err == nil {
-			p.promote(v)
-			p.credit.Store(maxCredit)
-			p.report.recompiled()
+		if _, _ = p.recompile(q); s.broken != nil {
+			return 0, s.broken
 		}
 	}
-	copy(q.dst, s.result)
-	return value, nil
+	return s.deliver(q, q.dst), nil
+}
+
+// fallBackSparse compiles a new path at once, as only a trace has a pattern.
+func (p *Program) fallBackSparse(q *request) (err error) {
+	s := &p.slow
+	if err := p.evaluate(&request{op: q.op, kind: valuePlan, x: q.x}, nil, nil); err != nil {
+		return err
+	}
+	s.calls++
+	v, pins := p.recall(s.tape.r.path), s.pins
+	if v == nil {
+		if v, err = p.recompile(q); err != nil {
+			return err
+		}
+		pins = v.origin.pins
+	}
+	plan, err := v.plan(q.op, q.kind, p.config)
+	if err != nil {
+		return err
+	}
+	if err := p.evaluate(q, pins, &plan.scheme); err != nil {
+		return err
+	}
+	p.report.fellBack()
+	s.deliver(q, q.entries(plan.matrix))
+	return nil
+}
+
+// recall returns the variant for a path, now the likeliest, or nil.
+func (p *Program) recall(path uint64) *variant {
+	i := slices.IndexFunc(p.variants, func(v *variant) bool { return v.origin.path == path })
+	if i < 0 {
+		return nil
+	}
+	p.promote(p.variants[i])
+	p.earn(1)
+	return p.variants[0]
+}
+
+// recompile adds a variant for the path of a request.
+func (p *Program) recompile(q *request) (*variant, error) {
+	if p.slow.broken = p.checkOrigin(q.op); p.slow.broken != nil {
+		return nil, p.slow.broken
+	}
+	v, err := p.compile(q.op, q.x)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.checkOutputs(q.op, len(v.origin.values)); err != nil {
+		return nil, errors.Join(err, v.close())
+	}
+	p.promote(v)
+	p.credit.Store(maxCredit)
+	p.report.recompiled()
+	return v, nil
 }
 
 // promote puts a variant first, and closes the last if there are too many.
@@ -84,49 +134,34 @@ func (p *Program) promote(v *variant) {
 	}
 }
 
-func (p *Program) slowTape() *recorder {
-	if p.slow.tape == nil {
-		p.slow.tape = NewTape(WithMaxBytes(p.config.maxBytes))
-		p.slow.tape.r.comparable = true
-	}
-	return p.slow.tape.r
-}
-
-// eager answers a request on the tape, with the given versions of data, and
-// leaves its derivative in p.slow.result.
-func (p *Program) eager(q request, pins []pin) (value float64, err error) {
-	defer fault.Catch(&err)
-	s, r := &p.slow, p.slowTape()
-	result := p.f.record(r, q.op, q.x, pins)
-	y := result.scalar(q.op)
-	if q.kind == gradientPlan {
-		s.result = resize(s.result, len(q.dst))
-		r.gradient(q.op, s.result, y)
-	}
-	return y.v, nil
-}
-
 // checkOrigin returns an error if the function no longer gives what it gave
 // when it was first traced. Old and new traces would then disagree.
-func (p *Program) checkOrigin(op string) error {
-	o := p.slow.origin
-	r := p.slowTape()
+func (p *Program) checkOrigin(op string) (err error) {
+	defer fault.Catch(&err)
+	s, o, r := &p.slow, p.slow.origin, p.slowTape()
 	r.compounds.exact, r.compounds.last = true, nil
 	defer func() { r.compounds.exact = false }()
-	value, err := p.eager(request{op: op, kind: valuePlan, x: o.x}, o.pins)
-	// Not quite exact, since a function may sum in the random order of a map.
-	if err == nil && !agree(value, o.value, 1e-12*math.Abs(o.value)) {
-		return fault.New(op, ErrChanged, "at the traced point it gave %v and now gives %v; "+
-			"what it captures must not change, so pass that as Data", o.value, value)
+	s.again = unobserved(s.again[:0], op, p.f.record(r, op, o.x, o.pins))
+	if len(s.again) != len(o.values) {
+		return fault.New(op, ErrChanged, "at the traced point it gave %d results and now gives %d", len(o.values), len(s.again))
 	}
-	return err
+	for i, was := range o.values {
+		// Not quite exact, since a function may sum in the random order of a map.
+		if !agree(s.again[i], was, 1e-12*math.Abs(was)) {
+			return fault.New(op, ErrChanged, "at the traced point it gave %v and now gives %v; "+
+				"what it captures must not change, so pass that as Data", was, s.again[i])
+		}
+	}
+	return nil
 }
 
 // checkedCall is call with every replay compared with the tape.
-func (p *Program) checkedCall(q request) (float64, error) {
+func (p *Program) checkedCall(q *request) (float64, error) {
 	var pins []pin
-	replayed := q
-	replayed.dst = make([]float64, len(q.dst))
+	replayed := &request{op: q.op, kind: q.kind, x: q.x, seed: q.seed, y: make([]float64, len(q.y)), dst: make([]float64, len(q.dst))}
+	if q.sparse != nil {
+		replayed.sparse = new(Sparse)
+	}
 	value, done, err := p.replay(replayed, &pins)
 	if !done {
 		return p.fallBack(q)
@@ -134,26 +169,47 @@ func (p *Program) checkedCall(q request) (float64, error) {
 		return 0, err
 	}
 
-	p.slow.mu.Lock()
-	defer p.slow.mu.Unlock()
+	s := &p.slow
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if p.variants == nil {
 		return 0, errProgramClosed(q.op)
 	}
-	want, err := p.eager(q, pins)
-	if err != nil {
+	values, got, m := replayed.y, replayed.dst, new(matrix)
+	if q.kind <= gradientPlan && p.outputs == 1 {
+		values = []float64{value}
+	}
+	var scheme *sparse.Scheme
+	if q.sparse != nil {
+		got, m = replayed.sparse.Values, replayed.sparse.source
+		scheme = &m.scheme
+	}
+	if err := p.evaluate(q, pins, scheme); err != nil {
 		return 0, err
 	}
-	tol := p.config.tolerance
-	if !agree(value, want, tol*max(1, math.Abs(want))) {
-		return 0, fault.New(q.op, ErrChanged, "the replay gives the value %v and the eager tape %v", value, want)
+	if i := p.disagreement(values, s.values); i >= 0 {
+		return 0, fault.New(q.op, ErrChanged, "the replay gives the value %v and the eager tape %v", values[i], s.values[i])
 	}
-	for i, want := range p.slow.result[:len(q.dst)] {
-		if got := replayed.dst[i]; !agree(got, want, tol*max(1, math.Abs(want))) {
-			return 0, fault.New(q.op, ErrChanged, "by input %d, the replay gives %v and the eager tape %v", i, got, want)
+	if i := p.disagreement(got, s.result); i >= 0 {
+		by := "in element"
+		if q.kind == gradientPlan {
+			by = "by input"
+		}
+		return 0, fault.New(q.op, ErrChanged, "%s %d, the replay gives %v and the eager tape %v", by, i, got[i], s.result[i])
+	}
+	copy(q.y, values)
+	copy(q.entries(m), got)
+	return value, nil
+}
+
+// disagreement returns the first place where a replay is too far from the tape, or −1.
+func (p *Program) disagreement(got, want []float64) int {
+	for i := range got {
+		if !agree(got[i], want[i], p.config.tolerance*max(1, math.Abs(want[i]))) {
+			return i
 		}
 	}
-	copy(q.dst, replayed.dst)
-	return value, nil
+	return -1
 }
 
 func agree(got, want, tol float64) bool {

@@ -36,6 +36,11 @@ func (f *function) call(r *recorder, op string, x []float64) Tensor {
 	} else {
 		r.array(op, input, x, r.inputs)
 	}
+	return f.callOnInputs(r)
+}
+
+// callOnInputs runs a function of variables on r.inputs.
+func (f *function) callOnInputs(r *recorder) Tensor {
 	if f.scalar != nil {
 		return f.scalar(r.inputs).Tensor()
 	}

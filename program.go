@@ -5,15 +5,16 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/ad/ad/internal/array"
 	"github.com/ad/ad/internal/fault"
 )
 
 // A Program is a function compiled for its value and derivatives. Goroutines
 // may call it at the same time, and once warm a call allocates nothing.
 type Program struct {
-	f      function
-	inputs int
-	config config
+	f               function
+	inputs, outputs int
+	config          config
 
 	// mu is held for reading by each replay, so that no code is freed under it.
 	mu       sync.RWMutex
@@ -44,9 +45,19 @@ func Compile(f Func, x []float64, opts ...Option) (*Program, error) {
 }
 
 // CompileTensor is [Compile] for a function of a tensor. Constant tensors that
-// it captures are used in place, not copied.
+// it captures are used in place, not copied. The results are the elements of
+// the tensor that it returns, and their number must be the same at every x.
 func CompileTensor(f TensorFunc, x []float64, opts ...Option) (*Program, error) {
 	return compile("CompileTensor", function{tensor: f}, x, opts)
+}
+
+// CompileVector is [Compile] for a function with any number of results.
+func CompileVector(f VectorFunc, outputs int, x []float64, opts ...Option) (*Program, error) {
+	const op = "CompileVector"
+	if outputs < 0 || outputs > array.MaxSize {
+		return nil, fault.New(op, ErrShape, "a function cannot have %d results", outputs)
+	}
+	return compile(op, function{vector: f, outputs: outputs}, x, opts)
 }
 
 func compile(op string, f function, x []float64, opts []Option) (*Program, error) {
@@ -55,33 +66,59 @@ func compile(op string, f function, x []float64, opts []Option) (*Program, error
 	if err != nil {
 		return nil, err
 	}
-	p.variants, p.slow.origin = []*variant{v}, v.origin
+	p.variants, p.slow.origin, p.outputs = []*variant{v}, v.origin, len(v.origin.values)
 	p.credit.Store(maxCredit)
 	return p, nil
 }
 
-// Value returns the function's value at x.
+// Dims returns the numbers of the function's results and inputs, which are those
+// of the rows and columns of its Jacobian.
+func (p *Program) Dims() (outputs, inputs int) { return p.outputs, p.inputs }
+
+// Value returns the value at x of a function with one result.
 func (p *Program) Value(x []float64) (float64, error) {
-	return p.call(request{op: "Value", kind: valuePlan, x: x})
+	if p.outputs != 1 {
+		return 0, p.errNotScalar("Value")
+	}
+	return p.call(&request{op: "Value", kind: valuePlan, x: x})
 }
 
-// Gradient stores the function's gradient at x in grad and returns its value.
-// On an error, grad is unchanged.
+// Gradient stores the gradient at x of a function with one result in grad, and
+// returns its value. On an error, grad is unchanged.
 func (p *Program) Gradient(grad, x []float64) (float64, error) {
+	if p.outputs != 1 {
+		return 0, p.errNotScalar("Gradient")
+	}
 	if err := checkLen("Gradient", "grad", len(grad), p.inputs); err != nil {
 		return 0, err
 	}
-	return p.call(request{op: "Gradient", kind: gradientPlan, x: x, dst: grad})
+	return p.call(&request{op: "Gradient", kind: gradientPlan, x: x, dst: grad})
+}
+
+func (p *Program) errNotScalar(op string) error {
+	return fault.New(op, ErrShape, "it needs a function with one result, and this has %d", p.outputs)
 }
 
 // A request is one call of a program.
 type request struct {
-	op     string
-	kind   planKind
-	x, dst []float64
+	op      string
+	kind    planKind
+	x, seed []float64
+	y, dst  []float64 // for the values and the derivatives
+	sparse  *Sparse   // in place of dst
 }
 
-func (p *Program) call(q request) (float64, error) {
+// entries returns where the entries of a matrix are to go.
+func (q *request) entries(m *matrix) []float64 {
+	if q.sparse == nil {
+		return q.dst
+	}
+	q.sparse.adopt(m)
+	return q.sparse.Values
+}
+
+// call answers a request, and returns the value too if there is just one.
+func (p *Program) call(q *request) (float64, error) {
 	if err := checkLen(q.op, "x", len(q.x), p.inputs); err != nil {
 		return 0, err
 	}
@@ -96,7 +133,7 @@ func (p *Program) call(q request) (float64, error) {
 
 // replay tries the compiled variants, and reports whether that settled the
 // call. If pins is not nil, it receives the data that the call saw.
-func (p *Program) replay(q request, pins *[]pin) (value float64, done bool, err error) {
+func (p *Program) replay(q *request, pins *[]pin) (value float64, done bool, err error) {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
 	if p.variants == nil {

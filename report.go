@@ -8,7 +8,8 @@ import (
 	"github.com/ad/ad/internal/loop"
 )
 
-// ProgramStats describes the compiled gradient of a program, and how its calls have gone.
+// ProgramStats describes the compiled gradient of a program, and how its calls
+// have gone. Unless the function has one result, it describes the values instead.
 type ProgramStats struct {
 	Backend        string // "avx2", "neon" or "interpreter"
 	Operations     int    // in the trace, after merging repeats and dropping the unused
@@ -63,7 +64,7 @@ func (r *report) fellBack()   { r.count(&r.fallbacks) }
 func (p *Program) Stats() ProgramStats {
 	var s ProgramStats
 	if v := p.likeliest(); v != nil {
-		g := v.plans[gradientPlan].Load().schedule.Stats()
+		g := v.plans[v.mainPlan()].Load().schedule.Stats()
 		s = ProgramStats{
 			Backend: g.Backend, Operations: v.operations, Loops: g.Loops, Kernels: g.Kernels,
 			CodeBytes: g.CodeBytes, DataBytes: g.DataBytes, WorkspaceBytes: 8 * int64(g.WorkCells),
@@ -96,20 +97,26 @@ func (p *Program) likeliest() *variant {
 	return p.variants[0]
 }
 
-// Listing returns the loops of the compiled gradient as text. The text is for
-// people, and its form may change between releases.
-func (p *Program) Listing() string { return p.loops().Listing("gradient") }
+// Listing returns the loops that [Program.Stats] describes as text. The text is
+// for people, and its form may change between releases.
+func (p *Program) Listing() string { return p.loops().Listing(p.title()) }
 
 // DOT returns the same as Listing, as a graph for Graphviz.
-func (p *Program) DOT() string { return p.loops().DOT("gradient") }
+func (p *Program) DOT() string { return p.loops().DOT(p.title()) }
+
+func (p *Program) title() string {
+	if p.outputs == 1 {
+		return "gradient"
+	}
+	return "values"
+}
 
 func (p *Program) loops() *loop.Program {
 	v := p.likeliest()
 	if v == nil {
 		return new(loop.Program)
 	}
-	loops, _ := v.derive(gradientPlan)
-	return loops
+	return loop.OptimiseFor(v.derive("Listing", v.mainPlan(), p.config.maxBytes).Program, p.config.workers)
 }
 
 // Listing returns the kernel of a compound operation as text, or just the name

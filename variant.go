@@ -19,7 +19,7 @@ import (
 // A variant is one trace of a program's function: one path through it.
 type variant struct {
 	primal     *loop.Program
-	result     loop.BufferID // the value, then the first guard to fail
+	result     loop.BufferID // the values, then the first guard to fail
 	operations int
 	guardSites []uintptr
 	origin     *origin
@@ -32,38 +32,37 @@ const inputBuffer loop.BufferID = 0
 
 // An origin is the call that a variant was traced from.
 type origin struct {
-	x     []float64
-	pins  []pin
-	value float64
-	path  uint64
+	x      []float64
+	pins   []pin
+	values []float64
+	path   uint64
 }
 
 // A compiled is a variant made ready for one kind of result.
 type compiled struct {
-	schedule   *replay.Schedule
-	derivative loop.BufferID
-	user       bool // it runs a user's code
+	schedule                 *replay.Schedule
+	user                     bool // it runs a user's code
+	x, result, seed, product span
+	*matrix
 
 	mu   sync.Mutex
 	idle []*workspace
 }
 
-type planKind int
-
-const (
-	valuePlan planKind = iota
-	gradientPlan
-	planKinds
-)
+// A span is where a buffer lies in a workspace.
+type span struct{ from, to int }
 
 // A workspace is the memory of one call.
 type workspace struct {
 	region arena.Region
 	cells  []float64
 	runner *replay.Runner
+	marked bool // the seeds hold the first batch of directions, and else zeros
 }
 
-// compile traces the function at x and compiles its gradient.
+func (w *workspace) at(s span) []float64 { return w.cells[s.from:s.to] }
+
+// compile traces the function at x and compiles its main plan.
 func (p *Program) compile(op string, x []float64) (v *variant, err error) {
 	defer fault.Catch(&err)
 	r := newTracer(p.config.maxBytes)
@@ -71,34 +70,51 @@ func (p *Program) compile(op string, x []float64) (v *variant, err error) {
 	defer r.trace.end()
 
 	v = &variant{origin: &origin{x: slices.Clone(x)}}
-	result := p.f.call(r, op, x)
-	y := result.scalar(op)
-	v.result = t.Program.NewBuffer(loop.Buffer{Name: "result", Role: loop.Output, Len: 2})
-	v.operations = t.Recover(t.Pack(v.result, []graph.Ref{r.ref(op, y), t.Failure()}))
-	v.primal = &loop.Program{Buffers: t.Program.Buffers, Loops: t.Program.Loops}
-	v.guardSites, v.origin.value, v.origin.path = r.trace.guardSites, y.v, r.path
-	for _, p := range r.pins {
-		v.origin.pins = append(v.origin.pins, pin{source: p.source, values: p.values})
+	y := p.f.call(r, op, x)
+	n := y.Len()
+	v.result = t.Program.NewBuffer(loop.Buffer{Name: "result", Role: loop.Output, Len: n + 1})
+	if n == 1 {
+		v.operations = t.Recover(t.Pack(v.result, []graph.Ref{r.ref(op, y.scalar(op)), t.Failure()}))
+	} else {
+		block, at := r.locate(op, y)
+		values, guard := t.Buffer(block), t.Program.NewTemp(1)
+		v.operations = t.Recover(block, t.Pack(guard, []graph.Ref{t.Failure()}))
+		t.Program.Move(v.result, 0, vm.Store, values, int(at), n)
+		t.Program.Move(v.result, n, vm.Store, guard, 0, 1)
 	}
+	v.primal = &loop.Program{Buffers: t.Program.Buffers, Loops: t.Program.Loops}
+	v.guardSites, v.origin.values, v.origin.path = r.trace.guardSites, unobserved(nil, op, y), r.path
+	v.origin.pins = versions(nil, r.pins)
 	r.trace.end()
-	if _, err := v.plan(op, gradientPlan, p.config); err != nil {
+	if _, err := v.plan(op, v.mainPlan(), p.config); err != nil {
 		return nil, err
 	}
 	return v, nil
 }
 
-// derive returns the optimised loops of a plan, and the buffer of its derivative.
-func (v *variant) derive(kind planKind) (*loop.Program, loop.BufferID) {
-	if kind == valuePlan {
-		return loop.Optimise(v.primal), loop.NoBuffer
+// unobserved is [Tensor.Values] for the library's own use, which steers nothing.
+func unobserved(dst []float64, op string, t Tensor) []float64 {
+	if t.form == single {
+		return append(dst, t.v.v)
 	}
-	d := loop.NewAdjoint(v.primal)
-	grad := d.Want(inputBuffer, loop.Buffer{Name: "grad", Role: loop.Output})
-	b := d.NewBuilder(vm.Once, []int32{1})
-	b.Write(loop.Access{Buf: d.Seed(v.result, loop.Buffer{}), Pattern: loop.Cell(0)}, vm.AddTo, b.Const(1))
-	d.Append(b.Finish())
-	d.Sweep()
-	return loop.Optimise(d.Program), grad
+	defer runtime.KeepAlive(t.v.r)
+	return append(dst, t.cells(op)...)
+}
+
+// versions appends to dst the versions of data that are pinned.
+func versions(dst, pins []pin) []pin {
+	for i := range pins {
+		dst = append(dst, pin{source: pins[i].source, values: pins[i].values})
+	}
+	return dst
+}
+
+// mainPlan returns the plan that is compiled at once, and that reports describe.
+func (v *variant) mainPlan() planKind {
+	if len(v.origin.values) == 1 {
+		return gradientPlan
+	}
+	return valuePlan
 }
 
 // plan returns the plan of a kind, compiling it on first use.
@@ -110,12 +126,21 @@ func (v *variant) plan(op string, kind planKind, c config) (_ *compiled, err err
 	v.building.Lock()
 	defer v.building.Unlock()
 	if v.plans[kind].Load() == nil {
-		loops, derivative := v.derive(kind)
-		schedule, err := replay.New(loops, c.maxBytes, c.interpret)
+		d := v.derive(op, kind, c.maxBytes)
+		schedule, err := replay.New(loop.OptimiseFor(d.Program, c.workers), c.maxBytes, c.interpret)
 		if err != nil {
 			return nil, fault.Wrap(op, err)
 		}
-		v.plans[kind].Store(&compiled{schedule: schedule, derivative: derivative, user: schedule.Stats().User})
+		locate := func(buf loop.BufferID) span {
+			if buf == loop.NoBuffer {
+				return span{}
+			}
+			return span{schedule.Offset(buf), schedule.Offset(buf) + d.Buffers[buf].Len}
+		}
+		v.plans[kind].Store(&compiled{
+			schedule: schedule, user: schedule.Stats().User, matrix: d.matrix,
+			x: locate(inputBuffer), result: locate(d.result), seed: locate(d.Seed), product: locate(d.Product),
+		})
 	}
 	return v.plans[kind].Load(), nil
 }
@@ -136,7 +161,7 @@ func (w *workspace) survives() (ok bool) {
 
 // run replays the variant. Unless it returns the number of a guard that failed,
 // the request is answered.
-func (v *variant) run(q request, c config, pins *[]pin) (value float64, failed int, err error) {
+func (v *variant) run(q *request, c config, pins *[]pin) (value float64, failed int, err error) {
 	p, err := v.plan(q.op, q.kind, c)
 	if err != nil {
 		return 0, 0, err
@@ -156,23 +181,65 @@ func (v *variant) run(q request, c config, pins *[]pin) (value float64, failed i
 			*pins = append(*pins, data)
 		}
 	}
-	copy(w.cells[p.schedule.Offset(inputBuffer):], q.x)
+	copy(w.at(p.x), q.x)
+	if p.width > 0 && !w.marked {
+		p.mark(w, 0, 1)
+		w.marked = true
+	} else if len(q.seed) > 0 {
+		copy(w.at(p.seed), q.seed)
+	}
 	if !p.user {
 		w.runner.Run()
 	} else if !w.survives() {
 		return 0, userFailure, nil
 	}
-	result := w.cells[p.schedule.Offset(v.result):]
-	if !math.IsInf(result[1], 1) {
-		if failed = int(result[1]); v.guardSites[failed] == noSite {
+	result := w.at(p.result)
+	if guard := result[len(result)-1]; !math.IsInf(guard, 1) {
+		if failed = int(guard); v.guardSites[failed] == noSite {
 			failed = userFailure
 		}
 		return 0, failed, nil
 	}
-	if q.kind != valuePlan {
-		copy(q.dst, w.cells[p.schedule.Offset(p.derivative):])
+	if p.width == 0 {
+		copy(q.dst, w.at(p.product))
+	} else if !p.collect(q.entries(p.matrix), w) {
+		return 0, userFailure, nil
+	}
+	if len(q.y) > 0 {
+		copy(q.y, result)
 	}
 	return result[0], noFailure, nil
+}
+
+// mark sets the seeds of the batch that starts at a direction to 1, or back to 0.
+func (p *compiled) mark(w *workspace, first int, value float64) {
+	seeds := w.at(p.seed)
+	for d := first; d < min(first+p.width, p.scheme.Directions); d++ {
+		p.scheme.Mark(seeds[(d-first)*(len(seeds)/p.width):], d, value)
+	}
+}
+
+// collect fills a matrix from the batch that has just run and from the others,
+// which it runs. It reports whether they survived.
+func (p *compiled) collect(entries []float64, w *workspace) bool {
+	products := w.at(p.product)
+	for first := 0; first < p.scheme.Directions; first += p.width {
+		if first > 0 {
+			p.mark(w, first, 1)
+		}
+		ok := first == 0 || w.survives()
+		if p.scheme.Directions > p.width {
+			p.mark(w, first, 0)
+			w.marked = false
+		}
+		if !ok {
+			return false
+		}
+		for d := first; d < min(first+p.width, p.scheme.Directions); d++ {
+			p.scheme.Recover(entries, d, products[(d-first)*(len(products)/p.width):])
+		}
+	}
+	return true
 }
 
 func (p *compiled) acquire() (*workspace, error) {
@@ -190,6 +257,7 @@ func (p *compiled) acquire() (*workspace, error) {
 	}
 	w.cells = arena.Slice[float64](&w.region)
 	w.runner.Bind(0, w.cells)
+	clear(w.at(p.seed))
 	return w, nil
 }
 

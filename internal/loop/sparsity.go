@@ -1,0 +1,164 @@
+package loop
+
+import (
+	"math"
+
+	"github.com/ad/ad/internal/graph"
+	"github.com/ad/ad/internal/sparse"
+)
+
+// entryBytes is about what an entry of a sparse matrix costs, with its scheme.
+const entryBytes = 32
+
+// Sparsity returns the entries of the matrix that any input could make nonzero,
+// or nil if finding or holding them would take more than maxBytes. A dynamic
+// access counts as touching all its range, and a call as mixing all it reads.
+func (l Linear) Sparsity(maxBytes int64) *sparse.Pattern {
+	maxBytes = min(maxBytes, math.MaxInt32/4*entryBytes)
+	s := spread{
+		Sets: sparse.NewSets(l.Buffers[l.Seed].Len), buffers: l.Buffers,
+		active: make([]bool, len(l.Buffers)), cells: make([][]sparse.Set, len(l.Buffers)),
+	}
+	s.active[l.Seed] = true
+	activate(l.Loops, s.active)
+	for j := range s.of(l.Seed) {
+		s.cells[l.Seed][j] = s.Only(j)
+	}
+	for _, loop := range l.Loops {
+		switch {
+		case !loop.touches(s.active):
+		case loop.Call != nil:
+			s.call(loop)
+		case !s.loop(loop, min(maxBytes, math.MaxInt32)):
+			return nil
+		}
+	}
+	return s.Pattern(s.of(l.Product), int(maxBytes/entryBytes))
+}
+
+// A spread runs loops on sets in place of numbers: each cell holds the cells of
+// the seed that it depends on.
+type spread struct {
+	*sparse.Sets
+	buffers []Buffer
+	active  []bool
+	cells   [][]sparse.Set // by buffer
+}
+
+func (s *spread) of(buf BufferID) []sparse.Set {
+	if s.cells[buf] == nil {
+		s.cells[buf] = make([]sparse.Set, s.buffers[buf].Len)
+	}
+	return s.cells[buf]
+}
+
+// anyOf returns the union over the range of a.
+func (s *spread) anyOf(a Access) (set sparse.Set) {
+	if s.active[a.Buf] {
+		for _, cell := range s.of(a.Buf)[a.Lo:a.Hi] {
+			set = s.Union(set, cell)
+		}
+	}
+	return set
+}
+
+// addToAll adds a set to the range of a.
+func (s *spread) addToAll(a Access, set sparse.Set) {
+	for cell := a.Lo; cell < a.Hi; cell++ {
+		s.add(a.Buf, cell, set)
+	}
+}
+
+func (s *spread) add(buf BufferID, cell int32, set sparse.Set) {
+	if set != 0 {
+		cells := s.of(buf)
+		cells[cell] = s.Union(cells[cell], set)
+	}
+}
+
+func (s *spread) call(l *Loop) {
+	var set sparse.Set
+	for in := range l.Inputs {
+		set = s.Union(set, s.anyOf(in))
+	}
+	for out := range l.Outputs {
+		s.addToAll(out, set)
+	}
+}
+
+// cell returns the cell of lane i of a row, which has so many lanes before it.
+func (p *Pattern) cell(row int, before, i int32) int32 {
+	if p.Cells != nil {
+		return p.Cells[before+i]
+	}
+	return p.Offsets[row] + i*p.Stride
+}
+
+// loop runs a loop, and reports whether the sets stayed within maxBytes.
+func (s *spread) loop(l *Loop, maxBytes int64) bool {
+	var varying []graph.Ref // the nodes whose sets may differ between lanes
+	nodes := make([]sparse.Set, len(l.Body))
+	for r, is := range l.activeNodes(len(l.Body), func(r graph.Ref) *graph.Node { return &l.Body[r] }, s.active) {
+		if n := &l.Body[r]; is && n.Kind == graph.Load && l.Reads[n.Index()].Dynamic {
+			nodes[r] = s.anyOf(l.Reads[n.Index()])
+		} else if is {
+			varying = append(varying, graph.Ref(r))
+		}
+	}
+	carried, scattered := make([]sparse.Set, len(l.Carries)), make([]sparse.Set, len(l.Writes))
+	var before int32
+	for row, count := range l.Counts {
+		for k, c := range l.Carries {
+			if carried[k] = 0; s.active[c.Init.Buf] {
+				carried[k] = s.of(c.Init.Buf)[c.Init.cell(row, int32(row), 0)]
+			}
+		}
+		for i := range count {
+			for _, r := range varying {
+				switch n := &l.Body[r]; n.Kind {
+				case graph.Load:
+					a := l.Reads[n.Index()]
+					nodes[r] = s.of(a.Buf)[a.cell(row, before, i)]
+				case graph.Carried:
+					nodes[r] = carried[n.Index()]
+				default:
+					nodes[r] = s.operands(n, nodes)
+				}
+			}
+			for k := range l.Writes {
+				if w := &l.Writes[k]; w.differentiable() && w.Dynamic {
+					scattered[k] = s.Union(scattered[k], nodes[w.Value])
+				} else if w.differentiable() {
+					s.add(w.Buf, w.cell(row, before, i), nodes[w.Value])
+				}
+			}
+			for k, c := range l.Carries {
+				carried[k] = nodes[c.Next]
+			}
+			if s.Bytes() > maxBytes {
+				return false
+			}
+		}
+		for k, c := range l.Carries {
+			if c.Final.Pattern != nil {
+				s.add(c.Final.Buf, c.Final.cell(row, int32(row), 0), carried[k])
+			}
+		}
+		before += count
+	}
+	for k, set := range scattered {
+		if set != 0 {
+			s.addToAll(l.Writes[k].Access, set)
+		}
+	}
+	return true
+}
+
+func (s *spread) operands(n *graph.Node, nodes []sparse.Set) (set sparse.Set) {
+	for i, a := range n.Operands() {
+		if n.Differentiable(i) {
+			set = s.Union(set, nodes[a])
+		}
+	}
+	return set
+}

@@ -1,0 +1,172 @@
+package sparse
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+)
+
+// A Scheme recovers a matrix from its products with a few directions, each a
+// vector of zeros and ones. It is immutable.
+type Scheme struct {
+	Rows, Cols int
+	Directions int
+	ByRows     bool     // the products are with the transposed matrix
+	Pattern    *Pattern // nil if the matrix is dense, and so in row-major order
+
+	ones    *Pattern // by direction, where it is 1
+	entries *Pattern // by direction, the entries that its product holds,
+	from    []int32  // and where it holds each
+}
+
+// Dense returns the scheme with a direction for each row or else each column.
+func Dense(rows, cols int, byRows bool) Scheme {
+	if byRows {
+		return Scheme{Rows: rows, Cols: cols, Directions: rows, ByRows: true}
+	}
+	return Scheme{Rows: rows, Cols: cols, Directions: cols}
+}
+
+// General returns a scheme for any pattern. Columns that share no row share a
+// direction, or the other way round if that promises fewer.
+func General(p *Pattern) Scheme {
+	s, t := Scheme{Rows: p.Rows(), Cols: p.Cols, Pattern: p}, p.transposed()
+	seeded, read := p.Index, p.rowOfEach()
+	if s.ByRows = t.widest() < p.widest(); s.ByRows {
+		t, seeded, read = p, read, seeded
+	}
+	colours := slices.Repeat([]int32{uncoloured}, t.Rows())
+	s.Directions = colour(colours, 0, t, func(int32) bool { return false })
+	directions := make([]int32, len(seeded))
+	for k, j := range seeded {
+		directions[k] = colours[j]
+	}
+	s.index(colours, directions, read)
+	return s
+}
+
+// Symmetric returns a scheme for a symmetric matrix. A full row would give every
+// column a direction of its own, so the fullest are read from their columns instead.
+func Symmetric(p *Pattern) Scheme {
+	p = p.symmetric()
+	s := Scheme{Rows: p.Cols, Cols: p.Cols, Pattern: p}
+	colours := slices.Repeat([]int32{uncoloured}, p.Cols)
+	full := p.fullest()
+	for c, j := range full {
+		colours[j] = int32(c)
+	}
+	isFull := func(i int32) bool { return colours[i] != uncoloured && int(colours[i]) < len(full) }
+	s.Directions = colour(colours, len(full), p, isFull)
+	directions, read := make([]int32, len(p.Index)), p.rowOfEach()
+	for k, j := range p.Index {
+		if i := read[k]; isFull(i) {
+			read[k], j = j, i
+		}
+		directions[k] = colours[j]
+	}
+	s.index(colours, directions, read)
+	return s
+}
+
+// fullest returns the rows to set apart, so that their number and the width of
+// the others have the least sum.
+func (p *Pattern) fullest() []int32 {
+	widths := make([]int32, p.Rows())
+	for i := range widths {
+		widths[i] = int32(len(p.Row(i)))
+	}
+	order := grouped(widths, p.Cols+1).Index
+	slices.Reverse(order)
+	best, least := len(order), len(order)
+	for k, i := range order {
+		if cost := k + int(widths[i]); cost < least {
+			best, least = k, cost
+		}
+	}
+	return order[:best]
+}
+
+const uncoloured = -1
+
+// colour gives each uncoloured row of p the lowest colour, from first on, that no
+// row has with which it shares a column that is not ignored. It returns the
+// number of colours. Each pass gives out 64, as the bits of a word.
+func colour(colours []int32, first int, p *Pattern, ignored func(col int32) bool) int {
+	taken := make([]uint64, p.Cols)
+	for count := first; ; first += 64 {
+		left := false
+		for i := range colours {
+			if colours[i] != uncoloured {
+				continue
+			}
+			var near uint64
+			for _, j := range p.Row(i) {
+				if near |= taken[j]; near == math.MaxUint64 {
+					break
+				}
+			}
+			c := bits.TrailingZeros64(^near)
+			if c == 64 {
+				left = true
+				continue
+			}
+			colours[i], count = int32(first+c), max(count, first+c+1)
+			for _, j := range p.Row(i) {
+				if !ignored(j) {
+					taken[j] |= 1 << c
+				}
+			}
+		}
+		if !left {
+			return count
+		}
+		clear(taken)
+	}
+}
+
+// index completes a scheme, given for each entry the direction and the place in
+// its product.
+func (s *Scheme) index(colours, directions, read []int32) {
+	s.ones, s.entries = grouped(colours, s.Directions), grouped(directions, s.Directions)
+	s.from = make([]int32, len(read))
+	for k, entry := range s.entries.Index {
+		s.from[k] = read[entry]
+	}
+}
+
+// Len returns the number of entries.
+func (s *Scheme) Len() int {
+	if s.Pattern == nil {
+		return s.Rows * s.Cols
+	}
+	return len(s.Pattern.Index)
+}
+
+// Mark sets the elements of v where direction d is 1 to the given value.
+func (s *Scheme) Mark(v []float64, d int, value float64) {
+	if s.Pattern == nil {
+		v[d] = value
+		return
+	}
+	for _, j := range s.ones.Row(d) {
+		v[j] = value
+	}
+}
+
+// Recover stores in matrix the entries that the product with direction d holds.
+func (s *Scheme) Recover(matrix []float64, d int, product []float64) {
+	switch {
+	case s.Pattern != nil:
+		entries := s.entries.Row(d)
+		from := s.from[s.entries.Start[d]:][:len(entries)]
+		for k, entry := range entries {
+			matrix[entry] = product[from[k]]
+		}
+	case s.ByRows:
+		copy(matrix[d*s.Cols:][:s.Cols], product)
+	default:
+		for i, v := range product[:s.Rows] {
+			matrix[i*s.Cols+d] = v
+		}
+	}
+}
