@@ -8,7 +8,7 @@ import (
 
 // TensorProblem is [Problem] for a function of a tensor.
 func TensorProblem(t *ad.Tape, f ad.TensorFunc) optimize.Problem {
-	return newProblem(func(grad, x []float64) (float64, error) {
+	return GradientProblem(func(grad, x []float64) (float64, error) {
 		return t.TensorGradient(grad, f, x)
 	})
 }
