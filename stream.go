@@ -5,7 +5,6 @@ import (
 
 	"github.com/ad/ad/internal/array"
 	"github.com/ad/ad/internal/fault"
-	"github.com/ad/ad/internal/graph"
 )
 
 // A Stream is a sequence of elements that have yet to be computed. Each is a
@@ -20,11 +19,29 @@ import (
 //
 // A result whose elements have several components has a new first axis for them.
 type Stream struct {
-	operands []Tensor // or none for a range
-	shape    array.Shape
-	width    int // the components of an element
-	scalar   Func
-	tuple    VectorFunc
+	shape array.Shape
+	width int // the components of an element
+
+	// Before the maps, an element has so many components. They are in operands, or
+	// stacked in collected, or else the one component is the element's number.
+	sources   int
+	operands  []Tensor
+	collected Tensor
+	numbered  bool
+
+	// An array, so that neither it nor the user's closures go to the heap.
+	stages [maxStages]stage
+	depth  int
+}
+
+// maxStages is how many maps in a row are fused.
+const maxStages = 8
+
+// A stage is a map. One of its functions is set.
+type stage struct {
+	scalar  Func
+	tuple   VectorFunc
+	results int
 }
 
 // Over returns the stream of tuples that have one element from each tensor.
@@ -32,7 +49,7 @@ type Stream struct {
 // and each position in the other axes is a stream of its own.
 func Over(tensors ...Tensor) Stream {
 	checkShapes(tensors)
-	return Stream{operands: tensors, shape: tensors[0].shape, width: len(tensors)}
+	return Stream{operands: tensors, shape: tensors[0].shape, width: len(tensors), sources: len(tensors)}
 }
 
 func checkShapes(tensors []Tensor) {
@@ -47,60 +64,71 @@ func checkShapes(tensors []Tensor) {
 }
 
 // Range returns the stream of the numbers from 0 to n−1.
-func Range(n int) Stream { return Stream{shape: array.NewShape("Range", n), width: 1} }
+func Range(n int) Stream {
+	return Stream{shape: array.NewShape("Range", n), width: 1, sources: 1, numbered: true}
+}
 
 // Map returns the stream of f of each element, whose components are its argument.
-func (s Stream) Map(f Func) Stream {
-	s = s.unmapped()
-	s.scalar, s.width = f, 1
-	return s
-}
+func (s Stream) Map(f Func) Stream { return s.then(stage{scalar: f, results: 1}) }
 
 // MapTuple is Map for a function with the given number of results.
 func (s Stream) MapTuple(results int, f VectorFunc) Stream {
 	if results < 1 || results > maxBodyNodes {
 		panic(fault.New("MapTuple", ErrShape, "%d results are not in [1, %d]", results, maxBodyNodes))
 	}
-	s = s.unmapped()
-	s.tuple, s.width = f, results
+	return s.then(stage{tuple: f, results: results})
+}
+
+func (s Stream) then(next stage) Stream {
+	if s.depth == maxStages {
+		s = resumed(s.Collect(), s.shape, s.width)
+	}
+	s.stages[s.depth] = next
+	s.depth, s.width = s.depth+1, next.results
 	return s
 }
 
-// unmapped returns s with its map, if it has one, carried out.
-func (s Stream) unmapped() Stream {
-	if s.scalar == nil && s.tuple == nil {
-		return s
-	}
-	all := s.Collect()
-	operands := make([]Tensor, s.width)
-	for k := range operands {
-		operands[k] = all.view(k*s.shape.Size(), s.shape)
-	}
-	return Over(operands...)
+// resumed returns the stream of elements that have been collected.
+func resumed(collected Tensor, shape array.Shape, width int) Stream {
+	return Stream{shape: shape, width: width, sources: width, collected: collected}
 }
 
-// trace returns the components of an element, in r.inputs, followed by room for more.
-func (s *Stream) trace(r *recorder, more int) (element, room []Var) {
-	t, n := r.trace, max(len(s.operands), 1)
-	r.inputs = resize(r.inputs, n+s.width+more)
-	clear(r.inputs)
-	x, y := r.inputs[:n:n], r.inputs[n:n+s.width:n+s.width]
-	for i := range s.operands {
-		x[i] = r.mapped(s.operands[i], array.Shape{}).Scalar()
-	}
-	if s.operands == nil {
+// source returns component k of an element before the maps, as a variable of the body r.
+func (s *Stream) source(r *recorder, k int) Var {
+	switch t := r.trace; {
+	case s.numbered:
 		t.index = t.newInput(1)
-		x[0] = r.traced(t.op, t.Elem(t.index, 0), 0)
+		return r.traced(t.op, t.Elem(t.index, 0), 0)
+	case s.operands != nil:
+		return r.mapped(s.operands[k], array.Shape{}).Scalar()
 	}
-	switch {
-	case s.scalar != nil:
-		y[0] = s.scalar(x)
-	case s.tuple != nil:
-		s.tuple(y, x)
-	default:
-		copy(y, x)
+	return r.mapped(s.collected.view(k*s.shape.Size(), s.shape), array.Shape{}).Scalar()
+}
+
+// trace runs the maps. It returns the components of an element, and room for more.
+func (s *Stream) trace(r *recorder, more int) (element, room []Var) {
+	if s.sources == 0 {
+		panic(fault.New(r.trace.op, ErrShape, "the stream must come from Over or Range"))
 	}
-	return y, r.inputs[n+s.width:]
+	size := s.sources + more
+	for i := range s.depth {
+		size += s.stages[i].results
+	}
+	r.inputs = resize(r.inputs, size)
+	clear(r.inputs)
+	element, room = r.inputs[:s.sources:s.sources], r.inputs[s.sources:]
+	for k := range element {
+		element[k] = s.source(r, k)
+	}
+	for i := range s.depth {
+		f, x := &s.stages[i], element
+		if element, room = room[:f.results:f.results], room[f.results:]; f.tuple != nil {
+			f.tuple(element, x)
+		} else {
+			element[0] = f.scalar(x)
+		}
+	}
+	return element, room
 }
 
 // stacked returns the shape of a result with the given shape for each component.
@@ -113,10 +141,15 @@ func (s *Stream) stacked(op string, shape array.Shape) array.Shape {
 
 // Collect returns the elements, in the shape of the stream.
 func (s Stream) Collect() Tensor {
-	const op = "Collect"
-	r := openBody(op)
+	r := openBody("Collect")
 	defer r.closeBody()
 	element, _ := s.trace(r, 0)
+	return s.collect(r, element)
+}
+
+// collect runs the body r, which has traced an element.
+func (s *Stream) collect(r *recorder, element []Var) Tensor {
+	op := r.trace.op
 	for _, y := range element {
 		r.trace.refs = append(r.trace.refs, r.output(op, y.Tensor()))
 	}
@@ -154,157 +187,4 @@ func MapRows(f func(rows []Tensor) Tensor, tensors ...Tensor) Tensor {
 	y := f(t.rows)
 	t.refs = append(t.refs, r.output(op, y))
 	return r.runMap(array.NewShape(op, n), y.shape).view(0, y.shape.Stacked(op, n))
-}
-
-// An operator is a user's associative operator. One of the two functions is set.
-type operator struct {
-	each    func(a, b Var) Var
-	tuple   func(y, a, b []Var)
-	neutral []float64 // one for all components, or one for each; none for a histogram
-}
-
-// Reduce combines the elements from first to last with an associative operator,
-// each component apart. The result lacks the first axis, and is neutral if there
-// are no elements. The operator need not be commutative. Var.Add, Var.Mul,
-// Var.Min and Var.Max are recognised, however they are written.
-func (s Stream) Reduce(op func(a, b Var) Var, neutral float64) Tensor {
-	return s.fold("Reduce", operator{each: op, neutral: []float64{neutral}}, Tensor{}, nil)
-}
-
-// ReduceTuple is Reduce for an operator that stores in y the combination of two
-// whole elements. The neutral element has a number for each component.
-func (s Stream) ReduceTuple(op func(y, a, b []Var), neutral ...float64) Tensor {
-	must(checkLen("Reduce", "the neutral element", len(neutral), s.width))
-	return s.fold("Reduce", operator{tuple: op, neutral: neutral}, Tensor{}, nil)
-}
-
-// Scan is like Reduce, but returns the result up to and including each element.
-func (s Stream) Scan(op func(a, b Var) Var) Tensor {
-	return s.fold("Scan", operator{each: op}, Tensor{}, nil)
-}
-
-// ScanTuple is Scan for an operator on whole elements, as in ReduceTuple.
-func (s Stream) ScanTuple(op func(y, a, b []Var)) Tensor {
-	return s.fold("Scan", operator{tuple: op}, Tensor{}, nil)
-}
-
-// Histogram returns dest with element j combined into row indices[j], as the
-// right operand, for each j in turn. An index out of range is ignored.
-func (s Stream) Histogram(op func(a, b Var) Var, dest Tensor, indices []int) Tensor {
-	return s.fold("Histogram", operator{each: op}, dest, indices)
-}
-
-// HistogramTuple is Histogram for an operator on whole elements, as in ReduceTuple.
-func (s Stream) HistogramTuple(op func(y, a, b []Var), dest Tensor, indices []int) Tensor {
-	return s.fold("Histogram", operator{tuple: op}, dest, indices)
-}
-
-// Scatter returns dest with row indices[j] replaced by element j. Of several
-// elements for one row the last wins. An index out of range is ignored.
-func (s Stream) Scatter(dest Tensor, indices []int) Tensor {
-	return s.fold("Scatter", operator{each: func(_, b Var) Var { return b }}, dest, indices)
-}
-
-// fold is every combinator that has an operator.
-func (s *Stream) fold(op string, combine operator, dest Tensor, indices []int) Tensor {
-	if s.shape.Rank() == 0 {
-		panic(fault.New(op, ErrShape, "a scalar has no rows"))
-	}
-	r := openBody(op)
-	defer r.closeBody()
-	t, k := r.trace, s.width
-	element, room := s.trace(r, 2*k)
-	if !t.scalar {
-		collected := s.unmapped()
-		return collected.fold(op, combine, dest, indices)
-	}
-	r.traceOperator(&combine, element, room[:k:k], room[k:])
-
-	row := s.shape.Row()
-	o := array.Operator{
-		Graph: &t.Graph, Stepped: t.stepped, N: s.shape.Dim(0), Failure: graph.None,
-		Mapped: t.refs[:k], Left: t.refs[k : 2*k], Combined: t.refs[2*k : 3*k], Neutral: t.refs[3*k:],
-	}
-	var outer *recorder
-	result, bins := s.stacked(op, s.shape), 0
-	switch op {
-	case "Reduce":
-		outer, result = r.host(), s.stacked(op, row)
-	case "Scan":
-		outer = r.host()
-	default:
-		bins = s.checkBins(op, dest, indices)
-		outer, result = r.host(dest), dest.shape
-		table, cells := outer.newInert(op, o.Binning().TableLen(o.N, bins))
-		o.Binning().Fill(cells, indices, bins)
-		t.operands = append(t.operands, table)
-	}
-	var short [array.MaxRank + 1]int
-	return r.runBody(outer, s.shape.AppendDims(append(short[:0], bins)), func(shapes []array.Shape, maxCells int64) *array.Routine {
-		return t.foldRoutine(array.NewBuilder(op, shapes, maxCells), o, row.Dims(), bins)
-	}).view(0, result)
-}
-
-// traceOperator lists in refs the components of the element, of the left
-// operand, of their combination and of the neutral element.
-func (r *recorder) traceOperator(combine *operator, element, left, combined []Var) {
-	t := r.trace
-	t.left = t.newInput(len(left))
-	for k := range element {
-		t.refs = append(t.refs, r.ref(t.op, element[k]))
-		element[k] = r.traced(t.op, t.refs[k], 0)
-	}
-	for k := range left {
-		t.refs = append(t.refs, t.Elem(t.left, k))
-		left[k] = r.traced(t.op, t.refs[len(left)+k], 0)
-	}
-	if combine.tuple != nil {
-		combine.tuple(combined, left, element)
-	}
-	for k := range combined {
-		if combine.each != nil {
-			combined[k] = combine.each(left[k], element[k])
-		}
-		t.refs = append(t.refs, r.ref(t.op, combined[k]))
-	}
-	for k := 0; k < len(left) && combine.neutral != nil; k++ {
-		t.refs = append(t.refs, r.ref(t.op, Const(combine.neutral[k%len(combine.neutral)])))
-	}
-	if !t.scalar {
-		panic(fault.New(t.op, ErrTrace, "the operator may use only scalar primitives, compound operations and Take"))
-	}
-}
-
-// checkBins returns the number of rows of a destination.
-func (s *Stream) checkBins(op string, dest Tensor, indices []int) int {
-	must(checkLen(op, "indices", len(indices), s.shape.Dim(0)))
-	axis := min(s.width-1, 1)
-	if dest.Rank() > axis {
-		if bins := dest.Dim(axis); dest.shape == s.stacked(op, s.shape.Row().Stacked(op, bins)) {
-			return bins
-		}
-	}
-	panic(fault.New(op, ErrShape, "a destination of shape %v does not fit elements of shape %v", dest.shape, s.stacked(op, s.shape)))
-}
-
-func (t *tracer) foldRoutine(b *array.Builder, o array.Operator, columns []int, bins int) *array.Routine {
-	if o.Columns = columns; t.Guarded() {
-		o.Failure = t.Failure()
-	}
-	o.Source = func(block graph.Ref) int {
-		switch block {
-		case t.index:
-			return array.FromIndex
-		case t.left:
-			return array.FromLeft
-		}
-		return slices.Index(t.blocks, block)
-	}
-	switch t.op {
-	case "Reduce":
-		return array.Reduce(b, &o)
-	case "Scan":
-		return array.Scan(b, &o)
-	}
-	return array.Histogram(b, &o, bins)
 }

@@ -1,6 +1,7 @@
 package array
 
 import (
+	"math"
 	"slices"
 
 	"github.com/ad/ad/internal/graph"
@@ -9,123 +10,30 @@ import (
 	"github.com/ad/ad/prims"
 )
 
-// A Binning is a way to compute a histogram. Each has its own form of the
-// indices, a table that the caller fills on every call.
-type Binning int
-
-// The binnings.
-const (
-	// byAdding adds each element to its bin. The table has the bin of each, or −1.
-	byAdding Binning = iota
-	// byLast takes each bin's last element. The table has that of each, or −1.
-	byLast
-	// bySorting scans the elements in the order of their bins, which keeps every
-	// running value for the reverse pass. The table has the elements in that order;
-	// then for each the bin that it starts, or −1; then each bin's last, or −1.
-	bySorting
-)
-
-// Binning returns the best way for an operator.
-func (o *Operator) Binning() Binning {
-	adds := true
-	for k := range o.Mapped {
-		adds = adds && o.Adds(k)
-	}
-	switch {
-	case adds:
-		return byAdding
-	case slices.Equal(o.Combined, o.Mapped):
-		return byLast
-	}
-	return bySorting
-}
-
-// TableLen returns the length of the table for n elements.
-func (how Binning) TableLen(n, bins int) int {
-	return [...]int{byAdding: n, byLast: bins, bySorting: 2*n + bins}[how]
-}
-
-// Fill fills the table. Indices out of range are ignored.
-func (how Binning) Fill(table []float64, indices []int, bins int) {
-	switch how {
-	case byAdding:
-		for j, k := range indices {
-			if uint(k) >= uint(bins) {
-				k = -1
-			}
-			table[j] = float64(k)
-		}
-	case byLast:
-		fill(table, -1)
-		for j, k := range indices {
-			if uint(k) < uint(bins) {
-				table[k] = float64(j)
-			}
-		}
-	default:
-		sortByBin(table, indices, bins)
-	}
-}
-
-func fill(cells []float64, v float64) {
-	for i := range cells {
-		cells[i] = v
-	}
-}
-
-// sortByBin is a counting sort. Ignored elements come last, each as if it
-// started bin 0, and no bin ends with one.
-func sortByBin(table []float64, indices []int, bins int) {
-	n := len(indices)
-	order, starts, next := table[:n], table[n:2*n], table[2*n:]
-	clear(next)
-	for _, k := range indices {
-		if uint(k) < uint(bins) {
-			next[k]++
-		}
-	}
-	fill(starts, -1)
-	used := 0
-	for k, count := range next {
-		if next[k] = -1; count > 0 {
-			starts[used], next[k] = float64(k), float64(used-1)
-			used += int(count)
-		}
-	}
-	clear(starts[used:])
-	for j, k := range indices {
-		if uint(k) < uint(bins) {
-			next[k]++
-			order[int(next[k])] = float64(j)
-		} else {
-			order[used] = float64(j)
-			used++
-		}
-	}
-}
-
 // Histogram returns the routine that combines each element into its bin. The
 // last two operands are the bins, as [components bins columns…], and the table.
 func Histogram(b *Builder, o *Operator, bins int) *Routine {
 	f, table := b.folder(o), b.In[len(b.In)-1]
 	dst, start := f.results(bins), f.components(b.In[len(b.In)-2], []int{bins, f.columns})
-	if how := o.Binning(); o.N == 0 || bins*f.columns == 0 {
+	switch how := o.Binning(); {
+	case o.N == 0 || bins*f.columns == 0:
+		f.checkElements()
 		for k := range dst {
 			b.copy(dst[k], start[k])
 		}
-	} else if how == byAdding {
+	case how == byAdding:
 		f.addToBins(dst, start, table)
-	} else if how == byLast {
+	case how == byPicking:
+		f.checkElements()
+		for k := range dst {
+			f.pickInBins(k, dst[k], start[k], table)
+		}
+	case how == byLast:
+		f.checkElements()
 		f.perBin(dst, start, table, func(g body, cell, element graph.Ref) []graph.Ref {
-			in := f.inliner(g, o, f.elementAt(g, cell, element))
-			values := make([]graph.Ref, len(dst))
-			for k := range values {
-				values[k] = in.value(o.Mapped[k])
-			}
-			f.check(in)
-			return values
+			return f.inliner(g, o, f.elementAt(g, cell, element)).values(o.Mapped)
 		})
-	} else {
+	default:
 		f.scanBins(dst, start, table)
 	}
 	return f.finish()
@@ -134,8 +42,8 @@ func Histogram(b *Builder, o *Operator, bins int) *Routine {
 // column returns the view that gives the column of each of so many rows.
 func (f *folder) column(rows int) Value { return Dense(loop.NoBuffer, 0, f.columns).repeat(0, rows) }
 
-// cellOf returns whether a table's entry is not −1, and the row and cell that it
-// names, which for −1 are in row 0.
+// cellOf returns whether a table's entry is not negative, and the row and cell
+// that it names, which otherwise are in row 0.
 func (f *folder) cellOf(g body, entry, column graph.Ref) (valid, row, cell graph.Ref) {
 	valid = g.Do(prims.Step, entry, g.Const(0))
 	row = g.Do(prims.Where, valid, entry, g.Const(0))
@@ -164,8 +72,48 @@ func (f *folder) addToBins(dst, start []Value, table Value) {
 		for k := range dst {
 			in.WriteAt(in.anywhere(dst[k]), vm.AddTo, in.Do(prims.Where, valid, in.value(f.o.Mapped[k]), in.Const(0)), cell)
 		}
-		f.check(in)
+		f.checkMap(in)
 	})
+}
+
+// component returns component k of every element, as an array.
+func (f *folder) component(k int) Value {
+	if source, ok := f.o.operand(k); ok {
+		return f.source(source)
+	}
+	values := f.temp(f.o.N, f.columns)
+	f.vector([]Value{values}, func(in *inliner, accesses []loop.Access) {
+		in.Write(accesses[0], vm.Store, in.value(f.o.Mapped[k]))
+	})
+	return values
+}
+
+// pickInBins finds the winner among the elements of each bin, as extreme does,
+// and lets it alone meet the bin's start. The elements are compared twice, so
+// they are stored: two loops need not round a map alike.
+func (f *folder) pickInBins(k int, dst, start, table Value) {
+	op, x, inf := f.o.Graph.At(f.o.Combined[k]).Op, f.component(k), math.Inf(1)
+	reduce := func(mode vm.Kind, worst float64, term func(g body, value, cell, row graph.Ref) graph.Ref) Value {
+		bins := f.filled(worst, dst.Dims...)
+		f.nest([]Value{table.repeat(1, f.columns), f.column(f.o.N), x, f.source(FromIndex)}, 4, func(g body, _ []loop.Access) {
+			valid, _, cell := f.cellOf(g, g.in[0], g.in[1])
+			g.WriteAt(g.anywhere(bins), mode, g.Do(prims.Where, valid, term(g, g.in[2], cell, g.in[3]), g.Const(worst)), cell)
+		})
+		return bins
+	}
+	mode, worst := vm.MinTo, inf
+	if op == prims.Max {
+		mode, worst = vm.MaxTo, -inf
+	}
+	best := reduce(mode, worst, func(_ body, value, _, _ graph.Ref) graph.Ref { return value })
+	winner := reduce(vm.MinTo, inf, func(g body, value, cell, row graph.Ref) graph.Ref {
+		return rank(g, value, g.LoadAt(g.anywhere(best), cell), row)
+	})
+	f.each(dst, vm.Store, func(g body) graph.Ref {
+		entry := g.Do(prims.Where, g.Do(prims.Less, g.in[0], g.Const(inf)), ranked(g, g.in[0]), g.Const(-1))
+		valid, _, cell := f.cellOf(g, entry, g.in[1])
+		return g.Do(prims.Where, valid, g.Do(op, g.in[2], g.LoadAt(g.anywhere(x), cell)), g.in[2])
+	}, winner, f.column(dst.Dims[0]), start)
 }
 
 // perBin gives each bin the value of the row that a table names, or else its start.
@@ -181,7 +129,7 @@ func (f *folder) perBin(dst, start []Value, table Value, value func(g body, cell
 
 func (f *folder) scanBins(dst, start []Value, table Value) {
 	n, s := f.o.N, f.scanner()
-	running := f.components(f.temp(len(dst), n, f.columns), []int{n, f.columns})
+	running := f.temps(n, f.columns)
 	entry := func(first int) graph.Ref { return s.Load(s.down(table.narrow(0, first, n).repeat(1, f.columns))) }
 	column := s.Load(s.down(f.column(n)))
 	_, number, cell := f.cellOf(s.body, entry(0), column)
@@ -195,7 +143,7 @@ func (f *folder) scanBins(dst, start []Value, table Value) {
 		s.Write(s.down(running[k]), vm.Store, y)
 		s.SetNext(carried, y, loop.Access{})
 	}
-	f.check(s.inliner)
+	f.check(s.inliner, s.Do(prims.Less, s.Const(ignored), entry(n)))
 	f.Append(s.Finish())
 	f.perBin(dst, start, table.narrow(0, 2*n, table.Size()-2*n), func(g body, cell, _ graph.Ref) (values []graph.Ref) {
 		for _, v := range running {
