@@ -25,20 +25,39 @@ type captures struct {
 	index, left  graph.Ref   // the blocks that are not operands, or None
 	scalar       bool        // it has no tensor operation and calls no Op
 
-	rows []Tensor // scratch
-	refs []graph.Ref
+	storage trace.Trace // the tracer's, which outlasts its ending
+	rows    []Tensor    // scratch
+	refs    []graph.Ref
 }
 
 const maxBodyNodes = 1 << 16
 
-var bodies = sync.Pool{New: func() any {
-	return &recorder{trace: &tracer{Trace: new(trace.Trace), maxNodes: maxBodyNodes, abstract: true, lifts: true}}
-}}
+// idleBodies holds recorders for reuse. A sync.Pool would lose them to the
+// garbage collector, and a warm gradient would then allocate.
+var idleBodies struct {
+	sync.Mutex
+	list []*recorder
+}
+
+const maxIdleBodies = 64
+
+func idleBody() *recorder {
+	idleBodies.Lock()
+	defer idleBodies.Unlock()
+	n := len(idleBodies.list)
+	if n == 0 {
+		return &recorder{trace: &tracer{maxNodes: maxBodyNodes, abstract: true, lifts: true}}
+	}
+	r := idleBodies.list[n-1]
+	idleBodies.list = slices.Delete(idleBodies.list, n-1, n)
+	return r
+}
 
 func openBody(op string) *recorder {
-	r := bodies.Get().(*recorder)
+	r := idleBody()
 	r.level = levels.Add(1)
 	t := r.trace
+	t.Trace = &t.storage
 	t.op, t.stepped, t.index, t.left, t.scalar = op, 0, graph.None, graph.None, true
 	r.addOperand(Tensor{}, 0)
 	r.addOperand(Tensor{}, 0)
@@ -50,9 +69,22 @@ func (r *recorder) closeBody() {
 	t := r.trace
 	r.base += uint64(t.Len())
 	t.Reset()
+	t.end()
 	t.vars, t.consts, t.operands, t.rows = emptied(t.vars), emptied(t.consts), emptied(t.operands), emptied(t.rows)
 	t.blocks, t.refs, r.inputs = t.blocks[:0], t.refs[:0], emptied(r.inputs)
-	bodies.Put(r)
+
+	idleBodies.Lock()
+	defer idleBodies.Unlock()
+	if len(idleBodies.list) < maxIdleBodies {
+		idleBodies.list = append(idleBodies.list, r)
+	}
+}
+
+// checkBodyOpen panics if a variable of the body is in use after its end.
+func (t *tracer) checkBodyOpen() {
+	if t.ended() {
+		panic(fault.New(t.op, ErrStale, "a variable of its body is used outside it"))
+	}
 }
 
 // newInput returns the block of a new input with n cells.
@@ -75,7 +107,7 @@ const maxOperands = 42
 
 // capture returns the node for a constant, or a variable of an enclosing level.
 func (t *tracer) capture(a Var) graph.Ref {
-	if a.r == nil {
+	if t.checkBodyOpen(); a.r == nil {
 		t.consts = append(t.consts, a)
 		return t.Elem(t.blocks[1], len(t.consts)-1)
 	}
@@ -91,7 +123,7 @@ func (t *tracer) capture(a Var) graph.Ref {
 
 // captureTensor returns a tensor of an enclosing level as the body's own.
 func (r *recorder) captureTensor(op string, t Tensor) Tensor {
-	if t.v.r != nil && t.v.r.level > r.level {
+	if r.trace.checkBodyOpen(); t.v.r != nil && t.v.r.level > r.level {
 		panic(r.misuse(op, t.v))
 	}
 	for i := 2; i < len(r.trace.operands); i++ {
@@ -132,10 +164,16 @@ func (r *recorder) host(more ...Tensor) *recorder {
 // runBody applies the routine for a body to its operands, and builds that first if
 // no call like it has. The attributes must complete what the trace says of it.
 func (r *recorder) runBody(outer *recorder, attrs []int, build func(shapes []array.Shape, maxCells int64) *array.Routine) Tensor {
-	t, cache := r.trace, &r.plans
-	if outer != nil && outer.isTape() {
-		cache = &outer.plans // which, unlike a pool, the garbage collector leaves alone
+	host := r
+	switch {
+	case outer != nil && outer.isTape():
+		host = outer
+	case outer == nil || outer.trace == nil || !outer.trace.lifts:
+		// The plan may be compiled, and an idle body would keep its code for ever.
+		host = constantHosts.Get().(*recorder)
+		defer constantHosts.Put(host)
 	}
+	t, cache := r.trace, &host.plans
 	key := appendInts(append(append(cache.Key[:0], 0, 0, 0, 0, 0, 0, 0, 0), t.op...), attrs...)
 	key = appendInts(key, int(t.stepped), int(t.stepped>>32), int(t.index), int(t.left), len(t.refs))
 	for _, ref := range t.refs {

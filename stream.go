@@ -19,15 +19,9 @@ import (
 //
 // A result whose elements have several components has a new first axis for them.
 type Stream struct {
-	shape array.Shape
-	width int // the components of an element
-
-	// Before the maps, an element has so many components. They are in operands, or
-	// stacked in collected, or else the one component is the element's number.
-	sources   int
-	operands  []Tensor
-	collected Tensor
-	numbered  bool
+	operands []Tensor // or none for a range
+	shape    array.Shape
+	width    int // the components of an element
 
 	// An array, so that neither it nor the user's closures go to the heap.
 	stages [maxStages]stage
@@ -49,7 +43,7 @@ type stage struct {
 // and each position in the other axes is a stream of its own.
 func Over(tensors ...Tensor) Stream {
 	checkShapes(tensors)
-	return Stream{operands: tensors, shape: tensors[0].shape, width: len(tensors), sources: len(tensors)}
+	return Stream{operands: tensors, shape: tensors[0].shape, width: len(tensors)}
 }
 
 func checkShapes(tensors []Tensor) {
@@ -64,9 +58,7 @@ func checkShapes(tensors []Tensor) {
 }
 
 // Range returns the stream of the numbers from 0 to n−1.
-func Range(n int) Stream {
-	return Stream{shape: array.NewShape("Range", n), width: 1, sources: 1, numbered: true}
-}
+func Range(n int) Stream { return Stream{shape: array.NewShape("Range", n), width: 1} }
 
 // Map returns the stream of f of each element, whose components are its argument.
 func (s Stream) Map(f Func) Stream { return s.then(stage{scalar: f, results: 1}) }
@@ -81,44 +73,40 @@ func (s Stream) MapTuple(results int, f VectorFunc) Stream {
 
 func (s Stream) then(next stage) Stream {
 	if s.depth == maxStages {
-		s = resumed(s.Collect(), s.shape, s.width)
+		s = Over(s.appendComponents(nil, s.Collect())...)
 	}
 	s.stages[s.depth] = next
 	s.depth, s.width = s.depth+1, next.results
 	return s
 }
 
-// resumed returns the stream of elements that have been collected.
-func resumed(collected Tensor, shape array.Shape, width int) Stream {
-	return Stream{shape: shape, width: width, sources: width, collected: collected}
-}
-
-// source returns component k of an element before the maps, as a variable of the body r.
-func (s *Stream) source(r *recorder, k int) Var {
-	switch t := r.trace; {
-	case s.numbered:
-		t.index = t.newInput(1)
-		return r.traced(t.op, t.Elem(t.index, 0), 0)
-	case s.operands != nil:
-		return r.mapped(s.operands[k], array.Shape{}).Scalar()
+// appendComponents appends the parts of what the stream has been collected into.
+func (s *Stream) appendComponents(dst []Tensor, collected Tensor) []Tensor {
+	for k := range s.width {
+		dst = append(dst, collected.view(k*s.shape.Size(), s.shape))
 	}
-	return r.mapped(s.collected.view(k*s.shape.Size(), s.shape), array.Shape{}).Scalar()
+	return dst
 }
 
 // trace runs the maps. It returns the components of an element, and room for more.
 func (s *Stream) trace(r *recorder, more int) (element, room []Var) {
-	if s.sources == 0 {
-		panic(fault.New(r.trace.op, ErrShape, "the stream must come from Over or Range"))
+	t, n := r.trace, max(len(s.operands), 1)
+	if s.operands == nil && s.shape.Rank() == 0 {
+		panic(fault.New(t.op, ErrShape, "the stream must come from Over or Range"))
 	}
-	size := s.sources + more
+	size := n + more
 	for i := range s.depth {
 		size += s.stages[i].results
 	}
 	r.inputs = resize(r.inputs, size)
 	clear(r.inputs)
-	element, room = r.inputs[:s.sources:s.sources], r.inputs[s.sources:]
-	for k := range element {
-		element[k] = s.source(r, k)
+	element, room = r.inputs[:n:n], r.inputs[n:]
+	for k := range s.operands {
+		element[k] = r.mapped(s.operands[k], array.Shape{}).Scalar()
+	}
+	if s.operands == nil {
+		t.index = t.newInput(1)
+		element[0] = r.traced(t.op, t.Elem(t.index, 0), 0)
 	}
 	for i := range s.depth {
 		f, x := &s.stages[i], element

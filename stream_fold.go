@@ -69,7 +69,8 @@ func (s *Stream) fold(op string, combine operator, dest Tensor, indices []int) T
 	element, room := s.trace(r, 2*k)
 	if !t.scalar {
 		// The body has loops of its own, so it cannot go into that of the operator.
-		rest := resumed(s.collect(r, element), s.shape, k)
+		t.rows = s.appendComponents(t.rows, s.collect(r, element))
+		rest := Over(t.rows...)
 		return rest.fold(op, combine, dest, indices)
 	}
 	mapFailure := t.failureOrNone()

@@ -41,7 +41,9 @@ func TestStreamEdgeCases(t *testing.T) {
 		"untaken side": {func(x Tensor) Tensor {
 			return Over(x).Map(func(e []Var) Var { return Where(e[0].Step(Var{}), e[0].Sqrt(), Var{}) }).Reduce(Var.Add, 0)
 		}, floats{-1, 4}, floats{2, 0, 0.25}},
-		"empty": {func(x Tensor) Tensor { return Range(0).Map(func(i []Var) Var { return x.Take(i[0]) }).Reduce(Var.Mul, 1) }, floats{2}, floats{1, 0}},
+		"empty": {func(x Tensor) Tensor {
+			return Range(0).Map(func(i []Var) Var { return x.Take(i[0]) }).Reduce(Var.Mul, 1)
+		}, floats{2}, floats{1, 0}},
 	}
 	inEveryTensorMode(t, func(t *testing.T, gradient tensorMode) {
 		for name, c := range cases {
@@ -361,7 +363,9 @@ func TestBranchInBody(t *testing.T) {
 	var line int
 	here := func() Var { _, _, line, _ = runtime.Caller(1); return Var{} }
 	mapping := func(f func(e Var)) TensorFunc {
-		return func(x Tensor) Tensor { return Over(x).Map(func(e []Var) Var { f(e[0]); return e[0] }).Reduce(Var.Add, 0) }
+		return func(x Tensor) Tensor {
+			return Over(x).Map(func(e []Var) Var { f(e[0]); return e[0] }).Reduce(Var.Add, 0)
+		}
 	}
 	for name, f := range map[string]TensorFunc{
 		"Less":     mapping(func(e Var) { e.Less(here()) }),
@@ -464,16 +468,18 @@ func TestLeakedBodyVariables(t *testing.T) {
 	Over(x).Map(func(e []Var) Var { element = e[0]; return e[0] }).Collect()
 	MapRows(func(r []Tensor) Tensor { row = r[0]; return row }, x.Reshape(1, 2))
 	for name, f := range map[string]func(){
-		"alone":        func() { element.Exp() },
-		"with a tape":  func() { x.At(0).Add(element) },
-		"Value":        func() { element.Value() },
-		"Backward":     func() { tp.Backward(element) },
-		"row":          func() { row.Sum() },
-		"mapped":       func() { Over(row).Scan(Var.Add) },
-		"destination":  func() { Over(x).Scatter(row, []int{0, 1}) },
-		"in a body":    func() { Over(x).Map(func(e []Var) Var { return e[0].Add(element) }).Collect() },
-		"as a result":  func() { Over(x).Map(func([]Var) Var { return element }).Reduce(Var.Add, 0) },
-		"row in a map": func() { Over(x).Map(func(e []Var) Var { return row.Take(e[0]) }).Collect() },
+		"alone":           func() { element.Exp() },
+		"with a tape":     func() { x.At(0).Add(element) },
+		"with a constant": func() { Const(1).Sub(element) },
+		"with a tensor":   func() { x.Add(row) },
+		"Value":           func() { element.Value() },
+		"Backward":        func() { tp.Backward(element) },
+		"row":             func() { row.Sum() },
+		"mapped":          func() { Over(row).Scan(Var.Add) },
+		"destination":     func() { Over(x).Scatter(row, []int{0, 1}) },
+		"in a body":       func() { Over(x).Map(func(e []Var) Var { return e[0].Add(element) }).Collect() },
+		"as a result":     func() { Over(x).Map(func([]Var) Var { return element }).Reduce(Var.Add, 0) },
+		"row in a map":    func() { Over(x).Map(func(e []Var) Var { return row.Take(e[0]) }).Collect() },
 	} {
 		t.Run(name, func(t *testing.T) { _ = requirePanicsWith(t, ErrStale, f) })
 	}

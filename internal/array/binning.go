@@ -8,7 +8,8 @@ type Binning int
 
 // The binnings.
 const (
-	// byAdding adds each element to its bin. The table has the bin of each, or −1.
+	// byAdding adds each element to its bin. The table has the bin of each,
+	// which for one that is ignored is a spare bin after the last.
 	byAdding Binning = iota
 	// byPicking finds the least or greatest of each bin. The table is as for byAdding.
 	byPicking
@@ -44,11 +45,9 @@ func (how Binning) TableLen(n, bins int) int {
 func (how Binning) Fill(table []float64, indices []int, bins int) {
 	switch how {
 	case byAdding, byPicking:
+		table = table[:len(indices)]
 		for j, k := range indices {
-			if uint(k) >= uint(bins) {
-				k = -1
-			}
-			table[j] = float64(k)
+			table[j] = float64(int(min(uint(k), uint(bins))))
 		}
 	case byLast:
 		fill(table, -1)

@@ -47,10 +47,14 @@ func (f *folder) column(rows int) Value { return Dense(loop.NoBuffer, 0, f.colum
 func (f *folder) cellOf(g body, entry, column graph.Ref) (valid, row, cell graph.Ref) {
 	valid = g.Do(prims.Step, entry, g.Const(0))
 	row = g.Do(prims.Where, valid, entry, g.Const(0))
-	if cell = row; f.columns > 1 {
-		cell = g.Do(prims.MulAdd, row, g.Const(float64(f.columns)), column)
+	return valid, row, f.cellAt(g, row, column)
+}
+
+func (f *folder) cellAt(g body, row, column graph.Ref) graph.Ref {
+	if f.columns == 1 {
+		return row
 	}
-	return valid, row, cell
+	return g.Do(prims.MulAdd, row, g.Const(float64(f.columns)), column)
 }
 
 // elementAt returns the way to load the element with a computed number and cell.
@@ -64,16 +68,18 @@ func (f *folder) elementAt(g body, cell, number graph.Ref) func(source int) grap
 }
 
 func (f *folder) addToBins(dst, start []Value, table Value) {
-	for k := range dst {
-		f.add(dst[k], start[k])
-	}
+	bins := dst[0].Dims[0]
+	sums := f.temps(bins+1, f.columns)
 	f.vector([]Value{table.repeat(1, f.columns), f.column(f.o.N)}, func(in *inliner, accesses []loop.Access) {
-		valid, _, cell := f.cellOf(in.body, in.Load(accesses[0]), in.Load(accesses[1]))
+		cell := f.cellAt(in.body, in.Load(accesses[0]), in.Load(accesses[1]))
 		for k := range dst {
-			in.WriteAt(in.anywhere(dst[k]), vm.AddTo, in.Do(prims.Where, valid, in.value(f.o.Mapped[k]), in.Const(0)), cell)
+			in.WriteAt(in.anywhere(sums[k]), vm.AddTo, in.value(f.o.Mapped[k]), cell)
 		}
 		f.checkMap(in)
 	})
+	for k := range dst {
+		f.each(dst[k], vm.Store, applying(prims.Add), start[k], sums[k].narrow(0, 0, bins))
+	}
 }
 
 // component returns component k of every element, as an array.
@@ -94,10 +100,10 @@ func (f *folder) component(k int) Value {
 func (f *folder) pickInBins(k int, dst, start, table Value) {
 	op, x, inf := f.o.Graph.At(f.o.Combined[k]).Op, f.component(k), math.Inf(1)
 	reduce := func(mode vm.Kind, worst float64, term func(g body, value, cell, row graph.Ref) graph.Ref) Value {
-		bins := f.filled(worst, dst.Dims...)
+		bins := f.filled(worst, dst.Dims[0]+1, f.columns)
 		f.nest([]Value{table.repeat(1, f.columns), f.column(f.o.N), x, f.source(FromIndex)}, 4, func(g body, _ []loop.Access) {
-			valid, _, cell := f.cellOf(g, g.in[0], g.in[1])
-			g.WriteAt(g.anywhere(bins), mode, g.Do(prims.Where, valid, term(g, g.in[2], cell, g.in[3]), g.Const(worst)), cell)
+			cell := f.cellAt(g, g.in[0], g.in[1])
+			g.WriteAt(g.anywhere(bins), mode, term(g, g.in[2], cell, g.in[3]), cell)
 		})
 		return bins
 	}
@@ -113,7 +119,7 @@ func (f *folder) pickInBins(k int, dst, start, table Value) {
 		entry := g.Do(prims.Where, g.Do(prims.Less, g.in[0], g.Const(inf)), ranked(g, g.in[0]), g.Const(-1))
 		valid, _, cell := f.cellOf(g, entry, g.in[1])
 		return g.Do(prims.Where, valid, g.Do(op, g.in[2], g.LoadAt(g.anywhere(x), cell)), g.in[2])
-	}, winner, f.column(dst.Dims[0]), start)
+	}, winner.narrow(0, 0, dst.Dims[0]), f.column(dst.Dims[0]), start)
 }
 
 // perBin gives each bin the value of the row that a table names, or else its start.
