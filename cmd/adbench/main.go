@@ -4,10 +4,15 @@
 // Usage:
 //
 //	adbench [flags]
+//	adbench gradbench [flags]
+//	adbench compare [flags] program [argument...]
 //
 // For each problem it checks that the engines agree, times them in interleaved
 // rounds, and minimises the problem with L-BFGS. Run adbench -h for the flags,
 // the problems and their size limits.
+//
+// The subcommand gradbench is a tool for the GradBench suite, and compare times
+// that beside other such tools. Each has its own -h.
 //
 // The exit status is 0 on success, 1 if a run fails or the engines disagree, and
 // 2 if the command line is wrong.
@@ -30,6 +35,9 @@ func main() {
 
 // run is the whole command. It returns the exit status.
 func run(args []string, stdout, stderr io.Writer) int {
+	if c := findSubcommand(args); c != nil {
+		return runSubcommand(c, args, stdout, stderr)
+	}
 	opts, err := parseFlags(args)
 	if errors.Is(err, flag.ErrHelp) {
 		writeUsage(stdout)
