@@ -186,6 +186,27 @@ func TestMapRows(t *testing.T) {
 	}
 }
 
+// Many rows are run in tiles, of which the last is short.
+func TestMapRowsInTiles(t *testing.T) {
+	const rows = 2*1024 + 1
+	body := func(row Tensor) Tensor {
+		return row.BroadcastAlong(0, 2).Permute(1, 0).Sin().Greatest(0).Mul(row.Take(row.At(0).Step(Var{})).Tensor())
+	}
+	x := ramp(3*rows, 1, 1)
+	for i := range x {
+		x[i] = math.Sin(x[i])
+	}
+	requireSameGradient(t, func(x Tensor) Tensor {
+		var all []Var
+		for i := range rows {
+			all = body(x.Slice(3*i, 3*i+3)).Vars(all)
+		}
+		return TensorOf(all)
+	}, func(x Tensor) Tensor {
+		return MapRows(func(r []Tensor) Tensor { return body(r[0]) }, x.Reshape(rows, 3))
+	}, x)
+}
+
 func TestSparseReverseOfMap(t *testing.T) {
 	const n = 4 * minSparseRows
 	maps := map[string]TensorFunc{
