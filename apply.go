@@ -24,7 +24,8 @@ func apply(op *array.Op, attrs []int, operands ...Tensor) Tensor {
 	host.plans.Key = key
 	p := host.plans.Find(key)
 	if p == nil {
-		p = host.plans.Add(string(key), op.Routine(slices.Clone(attrs), shapesOf(operands), host.maxCells()))
+		name := string(key) // first, as a user's shape rule might build another
+		p = host.plans.Add(name, op.Routine(slices.Clone(attrs), shapesOf(operands), cellLimit(op.Name, host, operands)))
 	}
 	return applyPlan(p, operands).view(0, p.Results[0])
 }
@@ -112,6 +113,20 @@ func (r *recorder) afford(p *plan.Plan, cells int) {
 	if int64(cells) > r.maxCells() {
 		panic(fault.New(p.Name, ErrTapeFull, "it needs %d bytes and the limit is %d", 8*int64(cells), 8*r.maxCells()))
 	}
+}
+
+// cellLimit returns the maxCells of what will hold the result of an operation
+// in r, which for a nest is the tape or trace outside it.
+func cellLimit(op string, r *recorder, operands []Tensor) int64 {
+	for r.nest != nil {
+		operands = r.lowerTensors(op, nil, operands)
+		outer := tensorOwner(operands)
+		if outer == nil {
+			break
+		}
+		r = outer
+	}
+	return r.maxCells()
 }
 
 // maxCells returns the most elements that an array may have.

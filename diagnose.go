@@ -134,13 +134,11 @@ func (d *debugLog) valueOrigin(y graph.Ref) graph.Ref {
 		if !tainted[r] {
 			continue
 		}
-		if a := d.arrays[r]; a != nil {
-			if d.values[r], _ = firstNonFinite(a.values); a.plan != nil {
-				first = r
-			}
+		if a := d.arrays[r]; a != nil && a.plan != nil {
+			first = r
 			a.taint(d, tainted)
 		} else if n := d.g.At(r); n.Kind == graph.Elem && d.arrays[n.Args[0]] != nil {
-			d.arrays[n.Args[0]].taintElement(n.Args[0], int(n.Index()), tainted)
+			d.taintElement(n.Args[0], int(n.Index()), tainted)
 		}
 		for i, a := range d.operands(r) {
 			first = r

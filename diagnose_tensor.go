@@ -1,6 +1,7 @@
 package ad
 
 import (
+	"math"
 	"slices"
 
 	"github.com/ad/ad/internal/array"
@@ -16,6 +17,7 @@ type debugArray struct {
 	plan     *plan.Plan
 	operands []debugOperand
 	adjoints []debugAdjoint // nil until one is given
+	tainted  []float64      // NaN for each element that the output inherits its value from
 }
 
 type debugOperand struct {
@@ -35,29 +37,49 @@ func (d *debugLog) noteRoutine(block graph.Ref, p *plan.Plan, operands []Tensor,
 	}
 }
 
-func firstNonFinite(values []float64) (value float64, i int) {
-	if i = slices.IndexFunc(values, func(v float64) bool { return !finite(v) }); i >= 0 {
-		value = values[i]
-	}
-	return value, i
-}
-
-// taintElement marks what an element of a block inherits its value from.
-func (a *debugArray) taintElement(block graph.Ref, i int, tainted map[graph.Ref]bool) {
+// taintElement marks an element of a block, and what it inherits its value from.
+func (d *debugLog) taintElement(block graph.Ref, i int, tainted map[graph.Ref]bool) {
+	a := d.arrays[block]
 	if a.elements != nil {
 		tainted[a.elements[i]] = true
-	} else {
-		tainted[block] = true
+		return
+	}
+	if a.tainted == nil {
+		a.tainted, d.values[block] = make([]float64, len(a.values)), a.values[i]
+	}
+	a.tainted[i], tainted[block] = math.NaN(), true
+}
+
+// taint marks the elements of the operands that are not finite and that a's
+// tainted elements depend on. Those are where a NaN gets to in the reverse; if
+// it gets nowhere, the operation has no derivative here and any may be the cause.
+func (a *debugArray) taint(d *debugLog, tainted map[graph.Ref]bool) {
+	terms, anywhere := make([][]float64, len(a.operands)), false
+	for i := range terms {
+		terms[i] = a.reverse(i, a.tainted)
+		anywhere = anywhere || slices.ContainsFunc(terms[i], math.IsNaN)
+	}
+	for i, o := range a.operands {
+		for k, v := range o.value.Values(nil) {
+			if reached := terms[i] != nil && math.IsNaN(terms[i][k]); !finite(v) && (reached || !anywhere) && d.arrays[o.block] != nil {
+				d.taintElement(o.block, o.at+k, tainted)
+			}
+		}
 	}
 }
 
-// taint marks the operands that are not finite.
-func (a *debugArray) taint(d *debugLog, tainted map[graph.Ref]bool) {
-	for _, o := range a.operands {
-		if _, i := firstNonFinite(o.value.Values(nil)); i >= 0 && d.arrays[o.block] != nil {
-			d.arrays[o.block].taintElement(o.block, o.at+i, tainted)
-		}
+// reverse returns what the operation passes back to operand i, or nil for nothing.
+func (a *debugArray) reverse(i int, seeds []float64) []float64 {
+	if a.plan.Differentiable>>i&1 == 0 {
+		return nil
 	}
+	var args []Tensor
+	for _, o := range a.operands {
+		args = append(args, o.value)
+	}
+	whole := array.NewShape(a.plan.Name, len(seeds))
+	args = append(args, Tensor{form: inert, shape: whole, values: a.values}, Tensor{form: inert, shape: whole, values: seeds})
+	return applyPlan(a.plan.Transposed(1<<i), args).values
 }
 
 func (a *debugArray) adjoint(i int) *debugAdjoint {
@@ -82,15 +104,9 @@ func (a *debugArray) passBack(d *debugLog, r graph.Ref, scalars []debugAdjoint) 
 	for i, adjoint := range a.adjoints {
 		seeds[i], from = adjoint.value, from.worse(adjoint)
 	}
-	var args []Tensor
-	for _, o := range a.operands {
-		args = append(args, o.value)
-	}
-	whole := array.NewShape(a.plan.Name, len(seeds))
-	args = append(args, Tensor{form: inert, shape: whole, values: a.values}, Tensor{form: inert, shape: whole, values: seeds})
 	for i, o := range a.operands {
-		if to := d.arrays[o.block]; to != nil && a.plan.Differentiable>>i&1 != 0 {
-			for k, term := range applyPlan(a.plan.Transposed(1<<i), args).values {
+		if to := d.arrays[o.block]; to != nil {
+			for k, term := range a.reverse(i, seeds) {
 				to.adjoint(o.at+k).add(term, from, r)
 			}
 		}

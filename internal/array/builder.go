@@ -54,6 +54,11 @@ func NewBuilder(name string, shapes []Shape, maxCells int64) *Builder {
 	return b
 }
 
+// extending returns a builder that appends to p, a program derived from b's.
+func (b *Builder) extending(p *loop.Program) *Builder {
+	return &Builder{Program: p, r: b.r, maxCells: MaxSize}
+}
+
 // Finish returns the routine.
 func (b *Builder) Finish() *Routine {
 	b.r.Program = b.Clone()

@@ -43,10 +43,12 @@ type factor struct {
 
 func (f factor) transposed() factor { return factor{f.permute(0, 2, 1), f.masks} }
 
+func (f factor) moved(to loop.Access) factor { return factor{f.at(to), f.masks} }
+
 // multiply sets each dense matrix of dst to the product of those of x and y. If
 // dst does not move along the batch, it gets the sum of the products.
 func (b *Builder) multiply(dst Value, x, y factor) {
-	batch, m, k, n := x.Dims[0], x.Dims[1], x.Dims[2], y.Dims[2]
+	m, k, n := x.Dims[1], x.Dims[2], y.Dims[2]
 	if dst.Size() == 0 || k == 0 {
 		return
 	}
@@ -55,8 +57,14 @@ func (b *Builder) multiply(dst Value, x, y factor) {
 		b.each(dst.repeat(2, k), vm.AddTo, applying(prims.Mul), x.repeat(3, n), y.repeat(1, m))
 		return
 	}
+	b.Append(b.productCall(dst, x, y))
+}
+
+// productCall returns the call of the blocked kernel that does multiply's work.
+func (b *Builder) productCall(dst Value, x, y factor) *loop.Loop {
+	batch, m, k, n := x.Dims[0], x.Dims[1], x.Dims[2], y.Dims[2]
 	scratch := b.temp(kernel.Scratch(m, n, k) + 1)
-	b.Append(&loop.Loop{
+	return &loop.Loop{
 		Reads:  []loop.Access{x.span(), y.span()},
 		Writes: []loop.Write{{Access: dst.span(), Mode: vm.Store}, {Access: scratch.span(), Mode: vm.Store}},
 		Call: &loop.Call{
@@ -75,13 +83,42 @@ func (b *Builder) multiply(dst Value, x, y factor) {
 				if writes[0].Buf == loop.NoBuffer {
 					return
 				}
-				rev := &Builder{Program: p, r: b.r, maxCells: MaxSize}
-				x, y, adjoint := factor{x.at(l.Reads[0]), x.masks}, factor{y.at(l.Reads[1]), y.masks}, factor{dst.at(writes[0]), true}
+				rev := b.extending(p)
+				x, y, adjoint := x.moved(l.Reads[0]), y.moved(l.Reads[1]), factor{dst.at(writes[0]), true}
 				rev.addProduct(x.at(reads[0]), adjoint, y.transposed())
 				rev.addProduct(y.at(reads[1]), x.transposed(), adjoint)
 			},
+			Divide: func(p *loop.Program, l *loop.Loop, workers int) []*loop.Loop {
+				return b.extending(p).divideProduct(dst.at(l.Writes[0].Access), x.moved(l.Reads[0]), y.moved(l.Reads[1]), workers)
+			},
 		},
-	})
+	}
+}
+
+// minProductShare is the least number of multiply-adds that repays a goroutine.
+const minProductShare = 2e6
+
+// divideProduct cuts a product into calls that write disjoint runs of dst: by
+// matrices if it has several, and else by rows.
+func (b *Builder) divideProduct(dst Value, x, y factor, workers int) (parts []*loop.Loop) {
+	axis := 1
+	if dst.Dims[0] > 1 && dst.Strides[0] != 0 {
+		axis = 0
+	}
+	extent := x.Dims[axis]
+	count := int(min(float64(x.Size())*float64(y.Dims[2])/minProductShare, float64(min(workers, extent))))
+	if count < 2 {
+		return nil
+	}
+	for start := 0; count > 0; count-- {
+		length, right := (extent-start)/count, y
+		if axis == 0 {
+			right.Value = y.narrow(0, start, length)
+		}
+		parts = append(parts, b.productCall(dst.narrow(axis, start, length), factor{x.narrow(axis, start, length), x.masks}, right))
+		start += length
+	}
+	return parts
 }
 
 // addProduct is multiply for any view, which it adds to, or for none.
