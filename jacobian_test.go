@@ -319,16 +319,14 @@ func TestDerivativesDoNotAllocate(t *testing.T) {
 	const n = 50
 	p := newTestProgram(t, rosenbrock, ramp(n, 0, 0.01))
 	var s [2]Sparse
+	x, v, dst, y, hess := make([]float64, n), make([]float64, n), make([]float64, n), make([]float64, 1), make([]float64, n*n)
 	require.Zero(t, testing.AllocsPerRun(5, func() {
-		var x, v, dst [n]float64
-		var y [1]float64
-		var hess [n * n]float64
-		_, errGradient := p.Gradient(dst[:], x[:])
-		_, errJacobian := p.SparseJacobian(&s[0], y[:], x[:])
-		_, errHessian := p.SparseHessian(&s[1], x[:])
+		_, errGradient := p.Gradient(dst, x)
+		_, errJacobian := p.SparseJacobian(&s[0], y, x)
+		_, errHessian := p.SparseHessian(&s[1], x)
 		for _, err := range []error{
-			errGradient, errJacobian, errHessian, p.Values(y[:], x[:]), p.JacobianVec(y[:], x[:], v[:]), p.TransposeVec(dst[:], x[:], y[:]),
-			p.Jacobian(dst[:], y[:], x[:]), p.HessianVec(dst[:], x[:], v[:]), p.Hessian(hess[:], x[:]),
+			errGradient, errJacobian, errHessian, p.Values(y, x), p.JacobianVec(y, x, v), p.TransposeVec(dst, x, y),
+			p.Jacobian(dst, y, x), p.HessianVec(dst, x, v), p.Hessian(hess, x),
 		} {
 			require.NoError(t, err)
 		}

@@ -20,7 +20,7 @@ func Pullback(p *Program, in, out BufferID, n int) Linear {
 	d := NewAdjoint(p)
 	l := Linear{Program: d.Program, Product: d.Want(in, Buffer{Name: "product", Role: Output})}
 	seed := Buffer{Name: "seed", Role: Input, Len: n}
-	if n == p.Buffers[out].Len && !p.reads(out) {
+	if n == p.Buffers[out].Len && !p.Reads(out) {
 		l.Seed = d.Seed(out, seed)
 	} else {
 		l.Seed = d.NewBuffer(seed)
@@ -39,7 +39,8 @@ func (l Linear) Transposed() Linear {
 	return Pullback(p, l.Seed, l.Product, p.Buffers[l.Product].Len)
 }
 
-func (p *Program) reads(buf BufferID) bool {
+// Reads reports whether any loop reads a buffer.
+func (p *Program) Reads(buf BufferID) bool {
 	for _, l := range p.Loops {
 		for in := range l.Inputs {
 			if in.Buf == buf {
