@@ -293,7 +293,7 @@ func TestWorkersShareAProduct(t *testing.T) {
 	for name, shapes := range map[string][2][]int{
 		"rows":     {{191, 180}, {180, 185}},
 		"matrices": {{7, 90, 100}, {7, 100, 101}},
-		"filters":  {{2, 16, 32, 32}, {25, 16, 3, 3}},
+		"filters":  {{3, 16, 32, 32}, {25, 16, 3, 3}},
 	} {
 		var params Params
 		a, b := params.Add("a", shapes[0]...), params.Add("b", shapes[1]...)
