@@ -61,8 +61,7 @@ func BenchmarkCombinators(b *testing.B) {
 			tp := newTestTape(b)
 			seeds := ramp(c.f(tp.Tensor(values)).Len(), 1, 0)
 			var forward, reverse stopwatch
-			b.ReportAllocs()
-			for b.Loop() {
+			pass := func() {
 				tp.Reset()
 				x := tp.Tensor(values)
 				forward.start()
@@ -73,6 +72,11 @@ func BenchmarkCombinators(b *testing.B) {
 				copy(r.clearAdjoints("Backward")[r.slot("Backward", y.v):], seeds)
 				r.sweepAll()
 				reverse.stop()
+			}
+			pass()
+			b.ReportAllocs()
+			for b.Loop() {
+				pass()
 			}
 			b.ReportMetric(float64(forward.best), "forward-ns")
 			b.ReportMetric(float64(forward.best+reverse.best)/float64(forward.best), "×forward")
