@@ -124,6 +124,7 @@ func (f *fuser) merge(at int, l *Loop) bool {
 	if h.Call != nil || h.Form != l.Form || size > limit {
 		return false
 	}
+	l = l.following(h)
 	counts := commonRows(h.Counts, l.Counts)
 	if counts == nil {
 		return false
@@ -154,6 +155,36 @@ func (f *fuser) merge(at int, l *Loop) bool {
 		return w.Value
 	}))
 	return true
+}
+
+// following returns l with its rows in the order in which h writes what they
+// read, if there is such an order.
+func (l *Loop) following(h *Loop) *Loop {
+	if len(l.Counts) != len(h.Counts) || len(l.Counts) == 1 {
+		return l
+	}
+	for _, a := range l.Reads {
+		i := slices.IndexFunc(h.Writes, func(w Write) bool {
+			return w.Buf == a.Buf && w.Lo == a.Lo && w.Hi == a.Hi && w.Stride == a.Stride && w.injective && w.Offsets != nil
+		})
+		if i < 0 || !a.injective || a.Offsets == nil || a.equal(h.Writes[i].Access) {
+			continue
+		}
+		rows := make(map[int32]int32, len(a.Offsets))
+		for r, first := range a.Offsets {
+			rows[first] = int32(r)
+		}
+		var order []int32
+		for _, first := range h.Writes[i].Offsets {
+			r, ok := rows[first]
+			if !ok {
+				return l
+			}
+			order = append(order, r)
+		}
+		return l.rows(order)
+	}
+	return l
 }
 
 // writerOf returns the write of l that gives each lane the cell that it has in

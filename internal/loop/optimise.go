@@ -14,14 +14,18 @@ func Optimise(p *Program) *Program { return OptimiseFor(p, 1) }
 // OptimiseFor is Optimise for a number of goroutines.
 func OptimiseFor(p *Program, workers int) *Program {
 	q := p.Clone()
+	q.arrange()
 	q.prune()
 	q.propagate()
 	q.order()
 	q.fuse()
 	q.prune()
+	q.jam()
 	q.unshift()
 	if workers > 1 {
 		q.divide(workers)
+	} else {
+		q.tile()
 	}
 	q.initialise()
 	q.spare = nil

@@ -18,6 +18,8 @@ type Adjoint struct {
 
 // NewAdjoint starts to differentiate p, which it leaves unchanged.
 func NewAdjoint(p *Program) *Adjoint {
+	p = p.Clone()
+	p.arrange()
 	return &Adjoint{
 		Program: p.derived(),
 		primal:  p.Loops,
