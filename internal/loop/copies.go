@@ -5,33 +5,45 @@ import (
 
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/vm"
+	"github.com/ad/ad/prims"
 )
 
 // arrange adds the copies that pay and bypasses those that do not. It keeps the
 // invariant, and goes before differentiation so that adjoints gain as well.
 func (p *Program) arrange() {
+	writers := make([]int32, len(p.Buffers))
+	for _, l := range p.Loops {
+		for a := range l.Outputs {
+			writers[a.Buf]++
+		}
+	}
 	loops, copies := p.Loops, make(map[BufferID]*copied)
 	p.Loops = make([]*Loop, 0, len(loops))
-	add := func(l *Loop) {
-		if p.Append(l); l.isCopy() {
-			w := l.Writes[0]
+	for _, l := range loops {
+		if l.Call != nil || l.Form != vm.Vector {
+			p.Append(l)
+			continue
+		}
+		for i := 0; i < len(l.Reads); i++ {
+			if c := copies[l.Reads[i].Buf]; c != nil {
+				if direct := c.bypass(p, l, i); direct != l {
+					l, i = direct, -1
+				}
+			}
+		}
+		for i, a := range l.Reads {
+			if gather, packed := p.pack(l, a); gather != nil {
+				p.Append(gather)
+				l = l.reading(i, packed)
+			}
+		}
+		p.Append(l)
+		if w := l.Writes[0]; l.isCopy() && (w.Mode == vm.Store || w.Mode == vm.AddTo && writers[w.Buf] == 1 && p.Buffers[w.Buf].Role == Temp) {
 			if copies[w.Buf] == nil {
 				copies[w.Buf] = new(copied)
 			}
 			copies[w.Buf].add(l)
 		}
-	}
-	for _, l := range loops {
-		for i := 0; i < len(l.Reads) && l.Call == nil && l.Form == vm.Vector; i++ {
-			if c := copies[l.Reads[i].Buf]; c != nil {
-				l = c.bypass(l, i)
-			}
-			if gather, packed := p.pack(l, l.Reads[i]); gather != nil {
-				p.Append(gather)
-				l = l.reading(i, packed)
-			}
-		}
-		add(l)
 	}
 }
 
@@ -69,69 +81,96 @@ func (p *Program) pack(l *Loop, a Access) (*Loop, Access) {
 	return b.Finish(), Access{buf, Strided(l.Counts, offsets, 1)}
 }
 
-// isCopy reports whether l copies strided cells to consecutive ones.
+// isCopy reports whether l puts in consecutive cells what is cheaper to get from
+// its operands: a copy, or the outer sum or difference of smaller arrays.
 func (l *Loop) isCopy() bool {
-	return l.Call == nil && l.Form == vm.Vector && len(l.Body) == 1 && len(l.Writes) == 1 &&
-		l.Body[0].Kind == graph.Load && l.Reads[0].Cells == nil && l.Writes[0].Mode == vm.Store && l.Writes[0].Stride == 1
+	if w := l.Writes[0]; len(l.Writes) > 1 || w.Stride != 1 || !w.injective || len(l.Body) > 3 {
+		return false
+	}
+	last := &l.Body[len(l.Body)-1]
+	for _, a := range l.Reads {
+		if a.Offsets == nil || a.Dynamic || len(l.Body) > 1 && a.injective {
+			return false
+		}
+	}
+	// A product would be fused into some sums and rounded for other uses.
+	return len(l.Body) == 1 || len(l.Body) == 3 && (last.Is(prims.Add) || last.Is(prims.Sub)) && l.Body[1].N == 0
 }
 
 // copied lists the runs of a buffer that are copies.
 type copied struct {
 	runs   []copiedRun
 	sorted bool
-	cells  int
 }
 
 type copiedRun struct {
-	lo, hi        int32
-	from          BufferID
-	first, stride int32
+	lo, hi, row int32
+	by          *Loop
 }
 
 func (c *copied) add(l *Loop) {
-	to, from := l.Writes[0], l.Reads[0]
-	for r, count := range l.Counts {
-		c.runs = append(c.runs, copiedRun{to.Offsets[r], to.Offsets[r] + count, from.Buf, from.Offsets[r], from.Stride})
+	for r, first := range l.Writes[0].Offsets {
+		c.runs = append(c.runs, copiedRun{first, first + l.Counts[r], int32(r), l})
 	}
-	c.sorted, c.cells = false, c.cells+l.Lanes()
+	c.sorted = false
 }
 
-// bypass returns l with read i taken from the original cells, if it can do that
+// bypass returns l with read i taken from the copy's operands, if it can do that
 // without making its rows short or its loads slow.
-func (c *copied) bypass(l *Loop, i int) *Loop {
+func (c *copied) bypass(p *Program, l *Loop, i int) *Loop {
 	a := l.Reads[i]
-	if a.Offsets == nil || a.Dynamic || a.Stride != 0 && a.Stride != 1 {
+	by, pieces := c.cover(a, l.Counts)
+	if by == nil {
 		return l
+	}
+	counts := make([]int32, len(pieces))
+	for r, piece := range pieces {
+		counts[r] = piece.count
+	}
+	source := &Loop{Body: by.Body}
+	for _, from := range by.Reads {
+		stride, offsets := a.Stride*from.Stride, make([]int32, len(pieces))
+		if stride != 0 && stride != 1 && l.Lanes() > by.Lanes() {
+			return l
+		}
+		for r, piece := range pieces {
+			offsets[r] = from.Offsets[piece.row] + piece.first*from.Stride
+		}
+		source.Reads = append(source.Reads, Access{from.Buf, Strided(counts, offsets, stride)})
+	}
+	l = l.refined(counts)
+	return p.with(l, l.Writes, func(b *Builder, read Access) graph.Ref {
+		if read != l.Reads[i] {
+			return graph.None
+		}
+		return b.inline(source, nil)[by.Writes[0].Value]
+	})
+}
+
+// cover returns the loop that has copied all the cells of an access, and the
+// pieces of its rows that hold those. It returns nil if there are too many.
+func (c *copied) cover(a Access, counts []int32) (by *Loop, pieces []piece) {
+	if a.Offsets == nil || a.Dynamic || a.Stride != 0 && a.Stride != 1 {
+		return nil, nil
 	}
 	if !c.sorted {
 		slices.SortFunc(c.runs, func(x, y copiedRun) int { return int(x.lo - y.lo) })
 		c.sorted = true
 	}
-	var counts, offsets []int32
-	var like copiedRun
-	most := max(len(l.Counts), l.Lanes()/minRefinedRow)
-	for r, left := range l.Counts {
+	most := max(len(counts), lanes(counts)/minRefinedRow)
+	for r, left := range counts {
 		for cell := a.Offsets[r]; left > 0; {
 			k, _ := slices.BinarySearchFunc(c.runs, cell, func(run copiedRun, cell int32) int { return int(run.hi - 1 - cell) })
-			if k == len(c.runs) || c.runs[k].lo > cell || len(counts) == most {
-				return l
+			if k == len(c.runs) || c.runs[k].lo > cell || len(pieces) == most || by != nil && c.runs[k].by != by {
+				return nil, nil
 			}
 			run, n := c.runs[k], left
-			if counts == nil {
-				like = run
-			} else if run.from != like.from || run.stride != like.stride {
-				return l
-			}
-			if a.Stride == 1 {
+			if by = run.by; a.Stride == 1 {
 				n = min(left, run.hi-cell)
 			}
-			counts, offsets = append(counts, n), append(offsets, run.first+(cell-run.lo)*run.stride)
+			pieces = append(pieces, piece{row: run.row, first: cell - run.lo, count: n})
 			cell, left = cell+n, left-n
 		}
 	}
-	stride := a.Stride * like.stride
-	if stride != 0 && stride != 1 && l.Lanes() > c.cells {
-		return l
-	}
-	return l.refined(counts).reading(i, Access{like.from, Strided(counts, offsets, stride)})
+	return by, pieces
 }

@@ -42,7 +42,15 @@ func (in *initialiser) prepare(l *Loop) *Loop {
 			continue
 		}
 		if w.Mode != vm.AddTo || !w.injective || !in.all(w.Access, l.Counts, false) || !apart && l.crowds(i) {
-			in.need(w.Access, l.Counts)
+			if !in.all(w.Access, l.Counts, true) {
+				lo, hi := w.Lo, w.Hi
+				for _, other := range l.Writes[i:] {
+					if l.Form == vm.Vector && other.mayOverlap(w.Access) { // one fill for all
+						lo, hi = min(lo, other.Lo), max(hi, other.Hi)
+					}
+				}
+				in.fill(w.Buf, lo, hi)
+			}
 			continue
 		}
 		if changed == l {

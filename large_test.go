@@ -1,0 +1,61 @@
+package ad
+
+import (
+	"math"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// Only loops of thousands of lanes are packed, jammed and tiled.
+
+const layerIn, layerOut = 18, 17
+
+// layer returns the loss of a small network on n rows, in scalars and in tensors.
+func layer(n int) (Func, TensorFunc) {
+	data := make([]float64, n*layerIn)
+	for i := range data {
+		data[i] = math.Sin(float64(i))
+	}
+	scalars := func(w []Var) Var {
+		hidden := make([]Var, layerOut)
+		return sumOf(n, func(i int) Var {
+			for u := range hidden {
+				hidden[u] = sumOf(layerIn, func(j int) Var { return w[u*layerIn+j].AddConst(-data[i*layerIn+j]).Square() }).Sin()
+			}
+			return LogSumExp(hidden).Mul(Sum(hidden))
+		})
+	}
+	rows := ConstTensor(data, n, layerIn)
+	return scalars, func(w Tensor) Tensor {
+		return MapRows(func(row []Tensor) Tensor {
+			hidden := w.Reshape(layerOut, layerIn).Sub(row[0].BroadcastAlong(0, layerOut)).Square().Sum(1).Sin()
+			return hidden.LogSumExp().Mul(hidden.Sum())
+		}, rows).Sum()
+	}
+}
+
+func TestLargeLoopsAgreeWithTheTape(t *testing.T) {
+	n := 1003
+	if testing.Short() {
+		n = 301
+	}
+	scalars, tensors := layer(n)
+	x := ramp(layerOut*layerIn, -0.5, 0.003)
+	want := eagerGradient(t, scalars, x)
+	requireClose(t, want, programGradient(t, newTestProgram(t, scalars, ramp(len(x), 0, 1)), x), 1e-10)
+	inEveryTensorMode(t, func(t *testing.T, gradient tensorMode) { requireClose(t, want, gradient(t, tensors, x), 1e-10) })
+}
+
+func TestWorkspaceDoesNotFollowTheRows(t *testing.T) {
+	var bytes []int64
+	for _, n := range []int{2000, 20_000} {
+		_, f := layer(n)
+		p, err := CompileTensor(f, ramp(layerOut*layerIn, 0, 0.01))
+		require.NoError(t, err)
+		bytes = append(bytes, p.Stats().WorkspaceBytes)
+		require.NoError(t, p.Close())
+	}
+	assert.Less(t, bytes[1], 2*bytes[0])
+}
