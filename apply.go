@@ -142,6 +142,6 @@ func (r *recorder) maxCells() int64 {
 
 func checkStatus(p *plan.Plan, out []float64) {
 	if p.Checked && !math.IsInf(out[p.Len()-1], 1) {
-		panic(fault.New(p.Name, ErrIndex, "a Take in its body is given a position that is not a whole number in range"))
+		panic(fault.Wrap(p.Name, indexFailure{guard: int(out[p.Len()-1])}))
 	}
 }

@@ -23,7 +23,8 @@ type captures struct {
 	blocks       []graph.Ref // by operand
 	stepped      uint64      // the operands that have a part for each run
 	index, left  graph.Ref   // the blocks that are not operands, or None
-	scalar       bool        // it has no tensor operation and calls no Op
+	takes        []takeSite
+	scalar       bool // it has no tensor operation and calls no Op
 
 	storage trace.Trace // the tracer's, which outlasts its ending
 	rows    []Tensor    // scratch
@@ -71,6 +72,7 @@ func (r *recorder) closeBody() {
 	t.Reset()
 	t.end()
 	t.vars, t.consts, t.operands, t.rows = emptied(t.vars), emptied(t.consts), emptied(t.operands), emptied(t.rows)
+	t.takes, t.guardSites = t.takes[:0], t.guardSites[:0]
 	t.blocks, t.refs, r.inputs = t.blocks[:0], t.refs[:0], emptied(r.inputs)
 
 	idleBodies.Lock()
@@ -189,7 +191,14 @@ func (r *recorder) runBody(outer *recorder, attrs []int, build func(shapes []arr
 		}
 		p = cache.Add(string(key), build(shapesOf(t.operands), maxCells))
 	}
-	return applyPlan(p, t.operands)
+	if p.Checked {
+		defer t.blameTake()
+	}
+	out := applyPlan(p, t.operands)
+	if p.Checked && outer != nil && outer.trace != nil && outer.trace.lifts {
+		outer.trace.inheritTakes(t)
+	}
+	return out
 }
 
 // output returns a block that holds the elements of t and nothing else.

@@ -316,6 +316,9 @@ func (t Tensor) Take(position Var) Var {
 		// The gather trusts its index, so have the outer level check it.
 		checked := checkedIndex(op, r.lower(op, position).StopGradient(), t.Len())
 		return apply(array.Gather, nil, t.Reshape(t.Len()), checked.Tensor()).Scalar()
+	case r != nil && r == position.r && r.trace != nil && r.trace.lifts:
+		checkedIndex(op, position, 0) // which is an error only if the body is ever run
+		return Var{}
 	}
 	must(checkIndex(op, position.v, t.Len()))
 	if r := position.r; r != nil && r.isTape() {

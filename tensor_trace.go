@@ -137,9 +137,8 @@ func (r *recorder) traceRoutine(p *plan.Plan, operands []Tensor) Tensor {
 
 // require adds a guard whose failure is an error, which the eager tape will report.
 func (r *recorder) require(cond graph.Ref) {
-	if r.trace.Guard(cond, true); !r.trace.abstract {
-		r.trace.guardSites = append(r.trace.guardSites, noSite)
-	}
+	r.trace.Guard(cond, true)
+	r.trace.guardSites = append(r.trace.guardSites, noSite)
 }
 
 const noSite = 0
@@ -159,7 +158,9 @@ func checkedIndex(op string, i Var, n int) Var {
 	const rounding = 0x1p52 // adding it leaves no bits for a fraction
 	whole := flat(prims.Equal, i.AddConst(rounding).AddConst(-rounding), i, 1)
 	ok := i.Step(Var{}).Mul(Const(float64(n - 1)).Step(i)).Mul(whole)
-	r.require(r.ref(op, ok))
+	if r.require(r.ref(op, ok)); r.trace.lifts {
+		r.trace.noteTake(n)
+	}
 	return Where(ok, i, Var{})
 }
 
