@@ -28,6 +28,7 @@ func OptimiseFor(p *Program, workers int) *Program {
 		q.tile()
 	}
 	q.initialise()
+	q.widen()
 	q.spare = nil
 	return q
 }
