@@ -125,25 +125,7 @@ type reshaping struct {
 	runs     int32
 	from, to []int32
 	across   bool
-	// If across, each row is one lane of the source, for the runs from a first one.
-	lanes, firsts []int32
-}
-
-// tile is how many runs take all the lanes of a loop before the next runs take
-// any, so that cells which several lanes share stay in the cache.
-const tile = 1024
-
-func (s *reshaping) goAcross(l *Loop) {
-	order, size := l.laneOrder(), int32(tile)
-	if len(order) == 1 {
-		size = s.runs
-	}
-	for first, n := int32(0), int32(0); first < s.runs; first += n {
-		n = min(size, s.runs-first)
-		for _, lane := range order {
-			s.to, s.lanes, s.firsts = append(s.to, n), append(s.lanes, lane), append(s.firsts, first)
-		}
-	}
+	lanes    []int32 // if across, the lane of the source that each row is
 }
 
 // laneOrder sorts the lanes of a vector loop by their cells in an array that has
@@ -180,8 +162,7 @@ func (p *Pattern) laneCells(counts []int32) []int32 {
 func (e *embedder) loop(l *Loop) *Loop {
 	s, form := reshaping{runs: e.runs, from: l.Counts}, l.Form
 	if s.across = e.runs > 1 && (form == vm.Once || form == vm.Vector && e.across); s.across {
-		form = vm.Vector
-		s.goAcross(l)
+		s.lanes, s.to, form = l.laneOrder(), slices.Repeat([]int32{e.runs}, l.Lanes()), vm.Vector
 	} else {
 		s.to = slices.Repeat(l.Counts, int(e.runs))
 	}
@@ -200,7 +181,7 @@ func (e *embedder) loop(l *Loop) *Loop {
 		}
 		at = b.Do(prims.Mul, at, b.Const(float64(bind.spread)))
 		if s.across && bind.Step != 0 {
-			at = b.Do(prims.Add, at, b.Load(Access{NoBuffer, s.advance(bind.Step)}))
+			at = b.Do(prims.Add, at, b.Load(Access{NoBuffer, Strided(s.to, make([]int32, len(s.to)), bind.Step)}))
 		}
 		return at
 	}
@@ -229,15 +210,6 @@ func (e *embedder) loop(l *Loop) *Loop {
 	return b.Finish()
 }
 
-// advance returns the pattern that gives each lane the number of its run, times step.
-func (s *reshaping) advance(step int32) *Pattern {
-	offsets := make([]int32, len(s.firsts))
-	for r, first := range s.firsts {
-		offsets[r] = first * step
-	}
-	return Strided(s.to, offsets, step)
-}
-
 func (s *reshaping) pattern(p *Pattern, b Binding) *Pattern {
 	if s.runs == 1 && b.Offset == 0 && b.spread == 1 {
 		return p
@@ -248,12 +220,8 @@ func (s *reshaping) pattern(p *Pattern, b Binding) *Pattern {
 	if s.across {
 		stride = b.Step
 		own := p.laneCells(s.from)
-		for r, lane := range s.lanes {
-			if p.Dynamic { // the displacement includes the run
-				cells = append(cells, place(own[lane], 0))
-			} else {
-				cells = append(cells, place(own[lane], s.firsts[r]))
-			}
+		for _, lane := range s.lanes {
+			cells = append(cells, place(own[lane], 0))
 		}
 	} else {
 		for run := range s.runs {

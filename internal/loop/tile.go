@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	tileCells    = 24 << 10 // of temporaries, so that they stay in the second cache
+	tileCells    = 24 << 10 // that are used again, so that they stay in the second cache
 	minTileLanes = 128      // which repays the start of a row
 )
 
@@ -24,7 +24,7 @@ type band struct {
 	waiting map[BufferID]bool // written by the later loops
 }
 
-// tile finds the bands, and runs each that has large temporaries in tiles.
+// tile finds the bands, and runs each that would not fit the cache in tiles.
 func (p *Program) tile() {
 	users := make([]int, len(p.Buffers))
 	for _, l := range p.Loops {
@@ -105,10 +105,7 @@ func (p *Program) appendBand(b *band, users []int) {
 	if b == nil {
 		return
 	}
-	locals, rows := b.locals(p, users), 0
-	for _, buf := range locals {
-		rows += p.Buffers[buf].Len / int(b.lanes)
-	}
+	locals, rows := b.locals(p, users), b.reusedRows()
 	size := b.lanes
 	if rows > 0 {
 		size = int32(max(tileCells/rows, minTileLanes))
@@ -131,6 +128,25 @@ func (p *Program) appendBand(b *band, users []int) {
 		}
 	}
 	p.Loops = append(p.Loops, b.later...)
+}
+
+// reusedRows returns the number of rows of cells that the band touches more than once.
+func (b *band) reusedRows() (n int) {
+	type row struct {
+		buf   BufferID
+		first int32
+	}
+	touches := make(map[row]int)
+	for _, l := range b.loops {
+		for a := range l.Accesses {
+			for i := 0; i < len(a.Offsets) && a.Stride == 1; i++ {
+				if touches[row{a.Buf, a.Offsets[i]}]++; touches[row{a.Buf, a.Offsets[i]}] == 2 {
+					n++
+				}
+			}
+		}
+	}
+	return n
 }
 
 // locals returns the temporaries that only the band uses, and only by whole rows.
