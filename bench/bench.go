@@ -15,6 +15,7 @@ import (
 	"fmt"
 
 	"github.com/ad/ad/bench/internal/problem"
+	"github.com/ad/ad/bench/internal/timing"
 )
 
 // A Problem describes a benchmark problem and the sizes at which it can run.
@@ -87,6 +88,7 @@ func (w workload) run(c Config, progress func(string)) (_ []Result, err error) {
 	x := model.Start()
 	results := make([]Result, len(engines))
 	evaluators := make([]evaluator, len(engines))
+	subjects := make([]timing.Subject, len(engines))
 	for i, e := range engines {
 		progress("checking " + e.name)
 		results[i] = Result{Problem: w.Name, Size: w.size, Inputs: len(x), Engine: e.name, Common: w.Forms.Has(e.peers)}
@@ -94,23 +96,26 @@ func (w workload) run(c Config, progress func(string)) (_ []Result, err error) {
 			return nil, fmt.Errorf("%s: %w", e.name, err)
 		}
 		defer func() { err = errors.Join(err, evaluators[i].close()) }()
-		if results[i].Disagreement, err = check(evaluators[i], model); err != nil {
+		subjects[i] = timing.Subject{Name: e.name, Call: evaluators[i].call}
+		if results[i].Disagreement, err = evaluators[i].check(model); err != nil {
 			return nil, fmt.Errorf("%s: %w", e.name, err)
 		}
 	}
 
 	progress("timing")
-	if err := measure(results, evaluators, x, c); err != nil {
+	if err := timing.Measure(subjects, x, c.Time, c.Rounds); err != nil {
 		return nil, err
 	}
 
 	for i, e := range evaluators {
+		r, s := &results[i], subjects[i]
+		r.Calls, r.Samples, r.Allocs, r.AllocBytes = s.Calls, s.Samples, s.Allocs, s.AllocBytes
 		if e.describe != nil {
-			e.describe(&results[i])
+			e.describe(r)
 		}
 		if e.problem.Func != nil && c.Minimize > 0 {
 			progress("minimising with " + engines[i].name)
-			if results[i].Minimum, err = minimize(e.problem, x, c.Minimize); err != nil {
+			if r.Minimum, err = minimize(e.problem, x, c.Minimize); err != nil {
 				return nil, fmt.Errorf("%s: %w", engines[i].name, err)
 			}
 		}

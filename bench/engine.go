@@ -47,6 +47,10 @@ type evaluator struct {
 	release   func() error
 }
 
+func (e evaluator) check(m problem.Model) (float64, error) {
+	return problem.Check(m, e.call, e.valueOnly)
+}
+
 func (e evaluator) close() error {
 	if e.release == nil {
 		return nil

@@ -33,7 +33,7 @@ func TestEnginesAgree(t *testing.T) {
 			m := spec.New(size)
 			for _, e := range enginesFor(spec, engines) {
 				t.Run(fmt.Sprintf("%s/%d/%s", spec.Name, size, e.name), func(t *testing.T) {
-					disagreement, err := check(open(t, e, m), m)
+					disagreement, err := open(t, e, m).check(m)
 					require.NoError(t, err)
 					assert.Less(t, disagreement, 1e-12)
 				})
@@ -67,7 +67,7 @@ func TestCheckRejectsWrongAnswers(t *testing.T) {
 		"unwritten": func(_, x []float64) float64 { return m.Plain(x) },
 		"frozen":    func(grad, x []float64) float64 { m.Hand(grad, m.Start()); return m.Plain(x) },
 	} {
-		_, err := check(evaluator{call: func(grad, x []float64) (float64, error) { return call(grad, x), nil }}, m)
+		_, err := problem.Check(m, func(grad, x []float64) (float64, error) { return call(grad, x), nil }, false)
 		assert.Error(t, err, name)
 	}
 }
@@ -105,7 +105,7 @@ func BenchmarkGradient(b *testing.B) {
 				m := spec.New(spec.DefaultSize)
 				ev, x := open(b, e, m), m.Start()
 				grad := make([]float64, len(x))
-				_, err := check(ev, m)
+				_, err := ev.check(m)
 				require.NoError(b, err)
 				b.ReportAllocs()
 				for b.Loop() {

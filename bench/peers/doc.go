@@ -1,6 +1,11 @@
 // Package peers compares ad with other libraries, in tests and benchmarks. It is
 // a module of its own so that ad does not depend on them.
 //
+// Command peers times gomlx, gorgonia, spago and infergo on the basic problems,
+// and draws the chart in the README:
+//
+//	go run ./cmd/peers -chart ../../docs/peers.png
+//
 // The matrix product is compared with OpenBLAS on one thread. That needs cgo and
 // Debian's libopenblas-dev:
 //

@@ -30,6 +30,8 @@ func newDecay(rows int) Model {
 
 func (*decay) Start() []float64 { return normals(newRand(), 1+groups, 1, 0.1) }
 
+func (m *decay) Data() Data { return Data{Y: m.y, T: m.t, Group: m.group} }
+
 func (m *decay) Plain(x []float64) float64 {
 	b, a := x[0], x[1:]
 	var sum float64

@@ -32,6 +32,8 @@ func newHierarchical(rows int) Model {
 
 func (*hierarchical) Start() []float64 { return normals(newRand(), 3+groups, 0.5, 0.5) }
 
+func (m *hierarchical) Data() Data { return Data{Y: m.y, Group: m.group} }
+
 func (m *hierarchical) Plain(x []float64) float64 {
 	mu, logTau, logSigma, theta := x[0], x[1], x[2], x[3:]
 	invTau, invSigma := math.Exp(-logTau), math.Exp(-logSigma)

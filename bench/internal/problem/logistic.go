@@ -38,6 +38,8 @@ func (m *logistic) row(i int) []float64 { return m.design[i*features:][:features
 
 func (*logistic) Start() []float64 { return normals(newRand(), features, 0.05, 0.05) }
 
+func (m *logistic) Data() Data { return Data{Y: m.label, Design: m.design} }
+
 func (m *logistic) Plain(w []float64) float64 {
 	w = w[:features]
 	var sum float64

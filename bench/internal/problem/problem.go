@@ -44,6 +44,22 @@ type VectorModel interface {
 	Vector(x closure.Vector) closure.Vector
 }
 
+// A BasicModel has every form, and shows its data so that it can be written for
+// other libraries too.
+type BasicModel interface {
+	ScalarModel
+	VectorModel
+	Data() Data
+}
+
+// Data holds the observations of a basic problem, which must not be changed.
+// What the problem lacks is nil.
+type Data struct {
+	Y, T   []float64 // the response and the time of each row
+	Group  []int
+	Design []float64 // row-major
+}
+
 // Forms is a set of the interfaces that extend [Model].
 type Forms uint8
 

@@ -18,6 +18,8 @@ func (m rosenbrock) Start() []float64 {
 	return x
 }
 
+func (rosenbrock) Data() Data { return Data{} }
+
 func (rosenbrock) Plain(x []float64) float64 {
 	var sum float64
 	for i := range len(x) - 1 {

@@ -1,4 +1,4 @@
-package bench
+package problem
 
 import (
 	"fmt"
@@ -6,17 +6,15 @@ import (
 	"math/rand/v2"
 
 	"gonum.org/v1/gonum/floats"
-
-	"github.com/ad/ad/bench/internal/problem"
 )
 
 // tolerance allows for sums of millions of terms taken in another order.
 const tolerance = 1e-9
 
-// check compares e with the plain value and the hand-written gradient, and
-// returns the largest relative difference. It tries a second point as well as
-// the start, where a compiled program was traced.
-func check(e evaluator, m problem.Model) (float64, error) {
+// Check compares call with the plain value and, unless valueOnly, the hand-written
+// gradient, and returns the largest relative difference. It tries a second point
+// as well as the start, where a compiled program was traced.
+func Check(m Model, call func(grad, x []float64) (float64, error), valueOnly bool) (float64, error) {
 	x := m.Start()
 	got, want := make([]float64, len(x)), make([]float64, len(x))
 	rng := rand.New(rand.NewPCG(3, 4))
@@ -25,7 +23,7 @@ func check(e evaluator, m problem.Model) (float64, error) {
 		for i := range got {
 			got[i] = math.NaN() // so that an element left unwritten shows
 		}
-		value, err := e.call(got, x)
+		value, err := call(got, x)
 		if err != nil {
 			return 0, err
 		}
@@ -36,7 +34,7 @@ func check(e evaluator, m problem.Model) (float64, error) {
 		}
 		worst = max(worst, diff)
 
-		if !e.valueOnly {
+		if !valueOnly {
 			m.Hand(want, x)
 			scale := floats.Norm(want, math.Inf(1))
 			for i := range want {
