@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/ad/ad/internal/graph"
-	"github.com/ad/ad/internal/loop"
 	"github.com/ad/ad/internal/vm"
 	"github.com/ad/ad/prims"
 )
@@ -99,7 +98,7 @@ func ranked(g body, rank graph.Ref) graph.Ref {
 	return g.Do(prims.Where, g.Do(prims.Less, rank, g.Const(0)), g.Do(prims.Add, rank, g.Const(nanFirst)), rank)
 }
 
-// extreme finds the winner of Min or Max and then fetches it, so that it alone
+// extreme finds the winner of Min or Max and then selects it, so that it alone
 // gets the derivative.
 func (r reduction) extreme(dst Value, op prims.Op) {
 	mode := vm.MaxTo
@@ -111,12 +110,14 @@ func (r reduction) extreme(dst Value, op prims.Op) {
 		r.copy(dst, best)
 		return
 	}
-	winner := r.reduced(vm.MinTo, func(g body) graph.Ref { return rank(g, g.in[0], g.in[1], g.in[2]) },
-		r.x, r.wide(best), r.x.positions())
-	r.each(dst, vm.Store, func(g body) graph.Ref {
-		all := loop.Access{Buf: r.x.Buf, Pattern: loop.Anywhere(g.counts, 0, r.x.span().Hi)}
-		return g.LoadAt(all, ranked(g, g.in[0]))
-	}, winner)
+	ranks := func(g body) graph.Ref { return rank(g, g.in[0], g.in[1], g.in[2]) }
+	winner := r.reduced(vm.MinTo, ranks, r.x, r.wide(best), r.x.positions())
+	nothing := math.Copysign(0, -1) // adding it changes no number, not even a zero
+	sum := r.filled(nothing, r.dims()...)
+	r.into(sum, vm.AddTo, func(g body) graph.Ref {
+		return g.Do(prims.Where, g.Do(prims.Equal, ranks(g), g.in[3]), g.in[0], g.Const(nothing))
+	}, r.x, r.wide(best), r.x.positions(), r.wide(winner))
+	r.copy(dst, sum)
 }
 
 func (r reduction) norm(dst Value) {
