@@ -69,7 +69,7 @@ type Adjoint struct {
 func (r *Routine) Adjoint(active uint64) Adjoint {
 	d := loop.NewAdjoint(r.Program)
 	a := Adjoint{Program: d.Program, Seed: d.Seed(r.Out, loop.Buffer{Role: loop.Input})}
-	if n := r.Len(); r.readsOut() { // then the sweep adds to the adjoint of Out, so it needs a copy
+	if n := r.Len(); r.Program.Reads(r.Out) { // then the sweep adds to the adjoint of Out, so it needs a copy
 		b := &Builder{Program: d.Program, r: r}
 		b.add(Dense(d.Seed(r.Out, loop.Buffer{}), 0, n), Dense(a.Seed, 0, n))
 	}
@@ -81,18 +81,6 @@ func (r *Routine) Adjoint(active uint64) Adjoint {
 	d.Sweep()
 	d.Assume(r.Out)
 	return a
-}
-
-// readsOut reports whether some results are computed from others.
-func (r *Routine) readsOut() bool {
-	for _, l := range r.Program.Loops {
-		for in := range l.Inputs {
-			if in.Buf == r.Out {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 // Transposed returns the reverse of r as a routine, so that it can be
