@@ -68,9 +68,7 @@ func BenchmarkCombinators(b *testing.B) {
 				y := c.f(x)
 				forward.stop()
 				reverse.start()
-				r := tp.recorder()
-				copy(r.clearAdjoints("Backward")[r.slot("Backward", y.v):], seeds)
-				r.sweepAll()
+				tp.TensorBackward(y, seeds)
 				reverse.stop()
 			}
 			pass()

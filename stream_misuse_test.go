@@ -34,7 +34,7 @@ func TestStreamShapeErrors(t *testing.T) {
 
 func TestBranchInBody(t *testing.T) {
 	var line int
-	here := func() Var { _, _, line, _ = runtime.Caller(1); return Var{} }
+	here := func() Var { _, _, line, _ = runtime.Caller(1); return Const(1) }
 	mapping := func(f func(e Var)) TensorFunc {
 		return func(x Tensor) Tensor {
 			return Over(x).Map(func(e []Var) Var { f(e[0]); return e[0] }).Reduce(Var.Add, 0)

@@ -2,6 +2,7 @@ package ad
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -266,4 +267,36 @@ func TestScanLeavesItsSeed(t *testing.T) {
 		tp.Backward(y.Sum().Scalar())
 		require.Equal(t, ramp(3*columns, 1, 0), y.Adjoints(nil))
 	}
+}
+
+func TestCompiledStreamsHaveHessians(t *testing.T) {
+	checkProperty(t, func(t *rapid.T) {
+		c, x := drawFoldCase(t)
+		v, got := ramp(len(x), 1, -0.125), make([]float64, len(x))
+		want := eagerTensorGradient(t, func(x Tensor) Tensor { return TensorGrad(weighed(c.loop), x).Dot(ConstTensor(v)) }, x)
+		p, err := CompileTensor(weighed(c.stream), ramp(len(x), 0.4, 0.01))
+		require.NoError(t, err)
+		defer func() { require.NoError(t, p.Close()) }()
+		require.NoError(t, p.HessianVec(got, x, v))
+		requireClose(t, want[1:], got, 1e-10)
+	})
+}
+
+// Loops this long are shared among workers, whose updates meet in the bins.
+func TestStreamsWithWorkers(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs long loops")
+	}
+	const n, bins = 1 << 20, 64
+	rng := rand.New(rand.NewPCG(5, 6))
+	x, indices := randomFloats(rng, n, -1, 1), randomIndices(rng, n, bins+1)
+	f := func(x Tensor) Tensor {
+		s, dest := Over(x).Map(func(e []Var) Var { return e[0].Tanh() }), x.Slice(0, bins)
+		return AddAll(s.Histogram(Var.Add, dest, indices), s.Histogram(Var.Max, dest, indices), s.Scatter(dest, indices),
+			Over(x.Reshape(n/bins, bins)).Scan(Var.Add).Mean(0)).Norm()
+	}
+	p, err := CompileTensor(f, x, WithWorkers(3))
+	require.NoError(t, err)
+	defer func() { require.NoError(t, p.Close()) }()
+	requireClose(t, eagerTensorGradient(t, f, x), programGradient(t, p, x), 1e-10)
 }

@@ -138,7 +138,7 @@ func Reduce(b *Builder, o *Operator) *Routine {
 		case o.adds(k):
 			sums = append(sums, k)
 		case plain && o.picks(k):
-			reduction{b, f.source(source), 0, 1}.extreme(dst[k], o.Graph.At(o.Combined[k]).Op)
+			reduction{b, f.source(source), 0, 1}.extreme(dst[k], o.traced(o.Combined[k]).Op)
 		default:
 			ordered = append(ordered, k)
 		}

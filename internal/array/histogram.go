@@ -98,7 +98,7 @@ func (f *folder) component(k int) Value {
 // and lets it alone meet the bin's start. The elements are compared twice, so
 // they are stored: two loops need not round a map alike.
 func (f *folder) pickInBins(k int, dst, start, table Value) {
-	op, x, inf := f.o.Graph.At(f.o.Combined[k]).Op, f.component(k), math.Inf(1)
+	op, x, inf := f.o.traced(f.o.Combined[k]).Op, f.component(k), math.Inf(1)
 	reduce := func(mode vm.Kind, worst float64, term func(g body, value, cell, row graph.Ref) graph.Ref) Value {
 		bins := f.filled(worst, dst.Dims[0]+1, f.columns)
 		f.nest([]Value{table.repeat(1, f.columns), f.column(f.o.N), x, f.source(FromIndex)}, 4, func(g body, _ []loop.Access) {

@@ -39,6 +39,8 @@ const (
 	FromLeft
 )
 
+func (o *Operator) traced(r graph.Ref) *graph.Node { return o.Graph.At(r) }
+
 // checks reports whether the operator itself checks an index. Then it is no special case.
 func (o *Operator) checks() bool { return o.Failure != o.MapFailure }
 
@@ -53,7 +55,7 @@ func (o *Operator) picks(k int) bool {
 }
 
 func (o *Operator) applies(k int, op prims.Op, a, b graph.Ref) bool {
-	n := o.Graph.At(o.Combined[k])
+	n := o.traced(o.Combined[k])
 	return n.Is(op) && n.Args[0] == a && n.Args[1] == b && !o.checks()
 }
 
@@ -69,7 +71,7 @@ func (o *Operator) every(has func(k int) bool) bool {
 
 // operand returns the mapped operand that component k is, if it is just that.
 func (o *Operator) operand(k int) (source int, ok bool) {
-	n := o.Graph.At(o.Mapped[k])
+	n := o.traced(o.Mapped[k])
 	if n.Kind != graph.Elem {
 		return 0, false
 	}
@@ -93,7 +95,7 @@ func (b *Builder) inliner(g body, o *Operator, element func(source int) graph.Re
 
 func (in *inliner) value(r graph.Ref) graph.Ref {
 	if in.refs[r] == graph.None {
-		in.refs[r] = in.node(in.Operator.Graph.At(r))
+		in.refs[r] = in.node(in.traced(r))
 	}
 	return in.refs[r]
 }
