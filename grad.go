@@ -10,7 +10,7 @@ func Grad(f Func, x []Var) []Var {
 	const op = "Grad"
 	r := openNest()
 	defer r.closeNest()
-	y := f(r.nestInputs(x))
+	y := checkLive(op, f(r.nestInputs(op, x)))
 	r.seed(op, y.Tensor(), Const(1).Tensor())
 	r.sweepBack(op)
 	grad := make([]Var, len(x))
@@ -30,16 +30,16 @@ func Tangent(y, dy []Var, f VectorFunc, x, v []Var) {
 	}
 	r := openNest()
 	defer r.closeNest()
-	inputs := r.nestInputs(x)
+	inputs := r.nestInputs(op, x)
 	for i := range v {
-		r.nest.nodes[i].give(v[i])
+		r.nest.nodes[i].give(checkLive(op, v[i]))
 	}
 	r.outputs = resize(r.outputs, len(dy))
 	clear(r.outputs)
 	f(r.outputs, inputs)
 	r.sweepForward(op)
 	for i, out := range r.outputs {
-		if dy[i] = r.derivative(op, out.Tensor()).v; y != nil {
+		if dy[i] = r.derivative(op, checkLive(op, out).Tensor()).v; y != nil {
 			y[i] = r.lower(op, out)
 		}
 	}
@@ -51,8 +51,10 @@ func TensorGrad(f TensorFunc, x Tensor) Tensor {
 	const op = "TensorGrad"
 	r := openNest()
 	defer r.closeNest()
+	checkLive(op, x.v)
 	input := r.nestArray(nestArray{value: x})
 	y := f(input)
+	checkLive(op, y.v)
 	if y.Len() != 1 {
 		panic(fault.New(op, ErrShape, "the function must return one element, not the shape %v", y.shape))
 	}
@@ -70,18 +72,36 @@ func TensorTangent(f TensorFunc, x, v Tensor) (y, dy Tensor) {
 	}
 	r := openNest()
 	defer r.closeNest()
+	checkLive(op, x.v)
+	checkLive(op, v.v)
 	input := r.nestArray(nestArray{value: x})
 	r.arrayOf(op, input).give(v, 0)
 	y = f(input)
+	checkLive(op, y.v)
 	r.sweepForward(op)
 	return r.lowerTensor(op, y), r.derivative(op, y)
 }
 
 // nestInputs returns x as the first nodes of a nest.
-func (r *recorder) nestInputs(x []Var) []Var {
+func (r *recorder) nestInputs(op string, x []Var) []Var {
 	r.inputs = resize(r.inputs, len(x))
 	for i, a := range x {
-		r.inputs[i] = r.nestAppend(nestNode{value: a})
+		r.inputs[i] = r.nestAppend(nestNode{value: checkLive(op, a)})
 	}
 	return r.inputs
+}
+
+// checkLive returns a, and panics if it is stale. A nest passes the variables of
+// other levels on, so no operation may ever look at them.
+func checkLive(op string, a Var) Var {
+	switch r := a.r; {
+	case r == nil:
+	case r.nest != nil:
+		r.index(op, a)
+	case r.trace != nil:
+		r.ref(op, a)
+	default:
+		r.slot(op, a)
+	}
+	return a
 }

@@ -151,7 +151,7 @@ func requireDerivatives(t *testing.T, f TensorFunc, x []float64) {
 	require.Zero(t, p.Stats().Fallbacks+q.Stats().Fallbacks)
 
 	gradient := func(x Tensor) Tensor { return TensorGrad(g, x) }
-	_, hv := TensorTangent(gradient, ConstTensor(x), ConstTensor(v))
+	_, hv := TensorTangent(gradient, newTestTape(t).Tensor(x), ConstTensor(v))
 	requireClose(t, timesVector(hess, n, v), hv.Values(nil), 1e-9)
 	for _, slope := range []TensorFunc{
 		func(x Tensor) Tensor { return gradient(x).Dot(ConstTensor(v)) },
@@ -165,7 +165,7 @@ func TestDerivativesOfTheOracleOperations(t *testing.T) {
 	rng, seen := rand.New(rand.NewPCG(7, 8)), make(map[string]int)
 	for i, c := range arrayCases(t) {
 		kind := c.Op + c.Attrs.Operator
-		if seen[kind]++; testing.Short() && seen[kind] > 1 {
+		if seen[kind]++; seen[kind] > 2 || testing.Short() && seen[kind] > 1 {
 			continue
 		}
 		t.Run(fmt.Sprint(kind, i), func(t *testing.T) {

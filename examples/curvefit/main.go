@@ -1,5 +1,5 @@
 // Curvefit fits a damped oscillation to noisy samples by Levenberg-Marquardt,
-// with the Jacobian of the residuals taken from a tape.
+// with a compiled Jacobian of the residuals.
 package main
 
 import (
@@ -36,11 +36,13 @@ func main() {
 		}
 	}
 
-	tape := ad.NewTape()
-	defer tape.Close()
-	jacobian := func(jac, r, p []float64) error { return tape.Jacobian(jac, r, residuals, p) }
-
-	p, err := fit(jacobian, len(times), []float64{1, 1, 1})
+	start := []float64{1, 1, 1}
+	program, err := ad.CompileVector(residuals, len(times), start)
+	if err != nil {
+		log.Fatal(err)
+	}
+	p, err := fit(program.Jacobian, len(times), start)
+	program.Close()
 	if err != nil {
 		log.Fatal(err)
 	}

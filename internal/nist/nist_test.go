@@ -51,6 +51,13 @@ func TestCertifiedDeviations(t *testing.T) {
 			}
 			assert.InEpsilon(t, set.RSS, rss, 1e-9)
 			assert.InEpsilonSlice(t, set.Deviations, deviations(t, jac, rss/float64(m-n)), 1e-8)
+
+			program, err := ad.CompileVector(set.Residuals, m, set.Starts[0])
+			require.NoError(t, err)
+			defer program.Close()
+			jac.Zero()
+			require.NoError(t, program.Jacobian(jac.RawMatrix().Data, nil, set.Parameters))
+			assert.InEpsilonSlice(t, set.Deviations, deviations(t, jac, rss/float64(m-n)), 1e-8)
 		})
 	}
 }
