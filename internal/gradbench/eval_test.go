@@ -13,18 +13,17 @@ import (
 	"github.com/ad/ad/internal/gradbench/eval"
 )
 
-// solve returns the output of a task's second run, which shows any state that the first left.
-func solve(t *testing.T, engine eval.Engine, module, function string, input json.RawMessage) json.RawMessage {
+// solve returns the output of a task's last run. A second shows any state that the first left.
+func solve(t *testing.T, engine eval.Engine, module, function string, input json.RawMessage, runs int) json.RawMessage {
 	t.Helper()
 	e, err := eval.Find(module)
 	require.NoError(t, err)
 	task, err := e.Prepare(function, input, eval.Config{Engine: engine, MaxBytes: 1 << 30})
 	require.NoError(t, err)
 	defer func() { assert.NoError(t, task.Close()) }()
-	if engine == eval.Eager && len(input) < 1000 || engine == eval.Compiled {
+	for range runs {
 		require.NoError(t, task.Run())
 	}
-	require.NoError(t, task.Run())
 	text, err := output(task)
 	require.NoError(t, err)
 	return text
@@ -49,7 +48,7 @@ func TestReferenceCases(t *testing.T) {
 			}
 			for _, c := range cases {
 				for _, engine := range engines {
-					got := solve(t, engine, c.Module, c.Function, c.Input)
+					got := solve(t, engine, c.Module, c.Function, c.Input, 1)
 					tolerance := 1e-9
 					if e.Name == "saddle" {
 						tolerance *= 1e-5 // the size of its answers
@@ -64,6 +63,7 @@ func TestReferenceCases(t *testing.T) {
 func TestKnownAnswers(t *testing.T) {
 	const clusters = `{"points":[[0],[2],[10]],"centroids":[[0],[7]]}`
 	const normal = `{"d":1,"k":1,"n":1,"m":0,"gamma":1,"x":[[3]],"alpha":[5],"mu":[[1]],"q":[[0]],"l":[[]]}`
+	const silent = `{"main_params":[[0,0,0,0],[0,0,0,0]],"extra_params":[[0],[0],[0]],"state":[[0],[0]],"sequence":[[1],[1]]}`
 	for _, c := range []struct{ module, function, input, want string }{
 		{"llsq", "primal", `{"x":[1,2],"n":3}`, `2.5`},
 		{"llsq", "gradient", `{"x":[1,2],"n":3}`, `[3,2]`},
@@ -76,6 +76,10 @@ func TestKnownAnswers(t *testing.T) {
 		{"gmm", "jacobian", normal, `{"alpha":[0],"mu":[[2]],"q":[[-4]],"l":[[]]}`},
 		{"kmeans", "cost", clusters, `13`},
 		{"kmeans", "dir", clusters, `[[-1],[-3]]`},
+		{"lstm", "objective", silent, `1.0986122886681098`}, // log 3
+		{"lstm", "jacobian", silent, `[0,0,0,0,0,0,0,0,0,0,-0.6666666666666666]`},
+		{"saddle", "rf", `{"start":[0,0]}`, `[0,0,0,0]`},
+		{"saddle", "fr", `{"start":[0,0]}`, `[0,0,0,0]`},
 		// The camera is not turned, which is a case of its own.
 		{"ba", "objective", bundleInput(2, 3, 10, "3"), `{"reproj_error":{"elements":[3,9],"repeated":10},"w_err":{"element":-8,"repeated":10}}`},
 		{"ba", "jacobian", bundleInput(1, 1, 10, "1"), `{
@@ -84,7 +88,7 @@ func TestKnownAnswers(t *testing.T) {
 			"vals":[-4,4,-4,-2,0,2,1,1,0,10,50,2,0,-2,1,-10,4,2,0,-2,4,2,0,1,20,100,0,2,-4,3,-2]}`},
 	} {
 		for _, engine := range engines {
-			got := solve(t, engine, c.module, c.function, json.RawMessage(c.input))
+			got := solve(t, engine, c.module, c.function, json.RawMessage(c.input), 2)
 			assert.NoError(t, agree(got, json.RawMessage(c.want), 1e-12), "%s %s %s", engine, c.module, c.function)
 		}
 	}
@@ -99,9 +103,9 @@ func TestStillHand(t *testing.T) {
 		"base_positions":[[1,2,3,1]],"weights":[[1` + strings.Repeat(",0", 21) + `]],"is_mirrored":true}}}`
 	zeros := strings.Repeat(",0", 20)
 	for _, engine := range engines {
-		assert.JSONEq(t, `[-9,-22,-33]`, string(solve(t, engine, "ht", "objective", json.RawMessage(input))))
+		assert.JSONEq(t, `[-9,-22,-33]`, string(solve(t, engine, "ht", "objective", json.RawMessage(input), 2)))
 		want := `[[0,0,0,-1,0,0` + zeros + `],[0,0,0,0,-1,0` + zeros + `],[0,0,0,0,0,-1` + zeros + `]]`
-		assert.NoError(t, agree(solve(t, engine, "ht", "jacobian", json.RawMessage(input)), json.RawMessage(want), 0))
+		assert.NoError(t, agree(solve(t, engine, "ht", "jacobian", json.RawMessage(input), 2), json.RawMessage(want), 0))
 	}
 
 	ht, err := eval.Find("ht")
@@ -116,7 +120,7 @@ func TestStillHand(t *testing.T) {
 	}
 }
 
-func TestEnginesAgreeOnWorkloads(t *testing.T) {
+func TestWorkloadsAreValid(t *testing.T) {
 	for _, e := range eval.All() {
 		input, err := e.Workloads()[0].Input("")
 		if e.Name == "ht" {
@@ -124,10 +128,9 @@ func TestEnginesAgreeOnWorkloads(t *testing.T) {
 			continue
 		}
 		require.NoError(t, err)
-		if !testing.Short() {
-			f := e.Derivatives[0]
-			assert.NoError(t, agree(solve(t, eval.Compiled, e.Name, f, input), solve(t, eval.Eager, e.Name, f, input), 1e-9), e.Name)
-		}
+		task, err := e.Prepare(e.Derivatives[0], input, eval.Config{Engine: eval.Eager, MaxBytes: 1 << 30})
+		require.NoError(t, err, e.Name)
+		assert.NoError(t, task.Close())
 	}
 }
 

@@ -29,17 +29,17 @@ var ba = Eval{
 }
 
 const (
-	cameraLen      = 11
-	observationLen = cameraLen + 3 + 1    // the unknowns of an observation: camera, point, weight
-	entriesEach    = 2*observationLen + 1 // of the Jacobian, for each observation
-	shown          = 30                   // the output has this many of an array, and its last
+	cameraLen   = 11
+	unknownsLen = cameraLen + 3 + 1 // of an observation: camera, point, weight
+	recordLen   = unknownsLen + 2   // those and its feature
+	entriesEach = 2*unknownsLen + 1 // of the Jacobian, for each observation
+	shown       = 30                // the output has this many of an array, and its last
 )
 
-// A bundle has n cameras, m points and p observations. Its unknowns are the
-// cameras, the points and the weights, in that order.
+// A bundle has n cameras, m points and p observations.
 type bundle struct {
-	n, m, p  int
-	features []float64
+	n, m, p                            int
+	cameras, points, weights, features []float64
 }
 
 func prepareBA(t *Task, in *object) error {
@@ -49,25 +49,37 @@ func prepareBA(t *Task, in *object) error {
 	if in.err != nil {
 		return in.err
 	}
-	// The unknowns, the matrix, and the values that a trace holds.
-	if err := t.reserve(8*floatBytes, cameraLen*b.n+3*b.m+entriesEach*b.p); err != nil {
+	if err := t.reserve(floatBytes, cameraLen*b.n+3*b.m+2*entriesEach*b.p); err != nil {
 		return err
 	}
-	x := slices.Concat(slices.Repeat(camera, b.n), slices.Repeat(point, b.m), slices.Repeat([]float64{weight}, b.p))
-	b.features = slices.Repeat(feature, b.p)
-	if !t.primal {
-		return b.prepareJacobian(t, x)
-	}
-	y := make([]float64, 3*b.p)
-	err := t.values(y, b.residuals, b.residualTensor, x)
-	t.output = func() any {
-		return fields{
-			"reproj_error": fields{"elements": y[:2], "repeated": b.p},
-			"w_err":        fields{"element": y[2*b.p], "repeated": b.p},
+	b.cameras, b.points = slices.Repeat(camera, b.n), slices.Repeat(point, b.m)
+	b.weights, b.features = slices.Repeat([]float64{weight}, b.p), slices.Repeat(feature, b.p)
+	if t.primal {
+		y := make([]float64, 3*b.p)
+		t.output = func() any {
+			return fields{
+				"reproj_error": fields{"elements": y[:2], "repeated": b.p},
+				"w_err":        fields{"element": y[2*b.p], "repeated": b.p},
+			}
 		}
+		return b.mapObservations(t, y, baResiduals)
 	}
-	return err
+
+	rows, cols, entries := make([]int32, 3*b.p+1), make([]int32, entriesEach*b.p), make([]float64, entriesEach*b.p)
+	if t.eager() {
+		tape := t.newTape()
+		t.run = func() error { return b.recordEntries(tape, entries) }
+	} else if err := b.mapObservations(t, entries, baEntries); err != nil {
+		return err
+	}
+	// The pattern never changes, but other tools build it in every run.
+	differentiate := t.run
+	t.run = func() error { b.pattern(rows, cols); return differentiate() }
+	t.output = func() any { return fields{"rows": abridge(rows), "cols": abridge(cols), "vals": abridge(entries)} }
+	return nil
 }
+
+func abridge[T any](s []T) []T { return slices.Concat(s[:shown], s[len(s)-1:]) }
 
 // reproject returns the two residuals of an observation with the unknowns x.
 func reproject(x, feature []ad.Var) (e [2]ad.Var) {
@@ -86,83 +98,81 @@ func reproject(x, feature []ad.Var) (e [2]ad.Var) {
 
 func weightResidual(w []ad.Var) ad.Var { return w[0].Square().Neg().AddConst(1) }
 
-// columns stores the positions of the unknowns of observation i.
-func (b *bundle) columns(dst *[observationLen]int32, i int) {
-	camera, point := int32(cameraLen*(i%b.n)), int32(cameraLen*b.n+3*(i%b.m))
-	for j := range int32(cameraLen) {
-		dst[j] = camera + j
+// baResiduals stores the three residuals of the observation with a given record.
+func baResiduals(y, record []ad.Var) {
+	e := reproject(record, record[unknownsLen:])
+	y[0], y[1], y[2] = e[0], e[1], weightResidual(record[unknownsLen-1:])
+}
+
+// baEntries stores their derivatives.
+func baEntries(y, record []ad.Var) {
+	x, feature := record[:unknownsLen], record[unknownsLen:]
+	for j := range 2 {
+		copy(y[j*unknownsLen:], ad.Grad(func(x []ad.Var) ad.Var { return reproject(x, feature)[j] }, x))
 	}
-	dst[cameraLen], dst[cameraLen+1], dst[cameraLen+2] = point, point+1, point+2
-	dst[cameraLen+3] = int32(cameraLen*b.n + 3*b.m + i)
+	y[2*unknownsLen] = ad.Grad(weightResidual, x[unknownsLen-1:])[0]
 }
 
-func (b *bundle) feature(i int) []ad.Var {
-	return []ad.Var{ad.Const(b.features[2*i]), ad.Const(b.features[2*i+1])}
+// gather stores the record of observation i.
+func (b *bundle) gather(record []float64, i int) {
+	*(*[cameraLen]float64)(record) = [cameraLen]float64(b.cameras[cameraLen*(i%b.n):])
+	*(*[3]float64)(record[cameraLen:]) = [3]float64(b.points[3*(i%b.m):])
+	record[unknownsLen-1], record[unknownsLen], record[unknownsLen+1] = b.weights[i], b.features[2*i], b.features[2*i+1]
 }
 
-func (b *bundle) residuals(y, x []ad.Var) {
-	var columns [observationLen]int32
-	var own [observationLen]ad.Var
-	for i := range b.p {
-		b.columns(&columns, i)
-		for j, column := range columns {
-			own[j] = x[column]
+// mapObservations makes the task store in dst the results of f for the record of
+// each observation. The last result of each, that of the weight, goes at the end.
+// One program serves every batch of observations, and its memory stays in the cache.
+func (b *bundle) mapObservations(t *Task, dst []float64, f ad.VectorFunc) error {
+	const batch = 32
+	width := len(dst) / b.p
+	records, results := make([]float64, batch*recordLen), make([]float64, batch*width)
+	each := func(y, records []ad.Var) {
+		for i := range batch {
+			f(y[i*width:][:width], records[i*recordLen:][:recordLen])
 		}
-		e := reproject(own[:], b.feature(i))
-		y[2*i], y[2*i+1], y[2*b.p+i] = e[0], e[1], weightResidual(own[observationLen-1:])
 	}
-}
-
-// mapObservations returns the results of f for each observation, followed by
-// that of g for each weight.
-func (b *bundle) mapObservations(x ad.Tensor, f func(x, feature []ad.Var) []ad.Var, g ad.Func) ad.Tensor {
-	cameraOf, pointOf := make([]int, b.p), make([]int, b.p)
-	for i := range b.p {
-		cameraOf[i], pointOf[i] = i%b.n, i%b.m
+	all := func(records ad.Tensor) ad.Tensor {
+		return ad.MapRows(func(rows []ad.Tensor) ad.Tensor {
+			y := make([]ad.Var, width)
+			f(y, rows[0].Vars(nil))
+			return ad.TensorOf(y)
+		}, records.Reshape(batch, recordLen))
 	}
-	var params ad.Params
-	cameras, points := params.Add("cameras", b.n, cameraLen).In(x), params.Add("points", b.m, 3).In(x)
-	weights := params.Add("weights", b.p).In(x)
-	y := ad.MapRows(func(rows []ad.Tensor) ad.Tensor {
-		return ad.TensorOf(f(rows[2].Vars(rows[1].Vars(rows[0].Vars(nil))), rows[3].Vars(nil)))
-	}, cameras.Gather(cameraOf), points.Gather(pointOf), weights, ad.ConstTensor(b.features, b.p, 2))
-	return ad.Concat(0, y.Reshape(y.Len()), ad.Over(weights).Map(g).Collect())
-}
-
-func (b *bundle) residualTensor(x ad.Tensor) ad.Tensor {
-	return b.mapObservations(x, func(x, feature []ad.Var) []ad.Var {
-		e := reproject(x, feature)
-		return e[:]
-	}, weightResidual)
-}
-
-// entryTensor returns the entries of the Jacobian, row by row.
-func (b *bundle) entryTensor(x ad.Tensor) ad.Tensor {
-	return b.mapObservations(x, func(x, feature []ad.Var) (rows []ad.Var) {
-		for j := range 2 {
-			rows = append(rows, ad.Grad(func(x []ad.Var) ad.Var { return reproject(x, feature)[j] }, x)...)
+	err := t.values(results, each, all, records)
+	runBatch := t.run
+	t.run = func() error {
+		for from := 0; from < b.p; from += batch {
+			count := min(batch, b.p-from)
+			for i := range count {
+				b.gather(records[i*recordLen:], from+i)
+			}
+			if err := runBatch(); err != nil {
+				return err
+			}
+			for i := range count {
+				y := results[i*width:][:width]
+				copy(dst[(from+i)*(width-1):], y[:width-1])
+				dst[b.p*(width-1)+from+i] = y[width-1]
+			}
 		}
-		return rows
-	}, func(w []ad.Var) ad.Var { return ad.Grad(weightResidual, w)[0] })
+		return nil
+	}
+	return err
 }
 
-// recordEntries is entryTensor with a tape for each observation.
-func (b *bundle) recordEntries(tape *ad.Tape, entries, x []float64) error {
-	var columns [observationLen]int32
-	var own [observationLen]float64
-	var e [2]float64
+// recordEntries stores the entries of the Jacobian, with a tape for each observation.
+func (b *bundle) recordEntries(tape *ad.Tape, entries []float64) error {
+	record, e := make([]float64, recordLen), make([]float64, 2)
+	residuals := func(y, x []ad.Var) {
+		*(*[2]ad.Var)(y) = reproject(x, []ad.Var{ad.Const(record[unknownsLen]), ad.Const(record[unknownsLen+1])})
+	}
 	for i := range b.p {
-		b.columns(&columns, i)
-		for j, column := range columns {
-			own[j] = x[column]
-		}
-		err := tape.Jacobian(entries[2*observationLen*i:][:2*observationLen], e[:], func(y, x []ad.Var) {
-			*(*[2]ad.Var)(y) = reproject(x, b.feature(i))
-		}, own[:])
-		if err != nil {
+		b.gather(record, i)
+		if err := tape.Jacobian(entries[2*unknownsLen*i:][:2*unknownsLen], e, residuals, record[:unknownsLen]); err != nil {
 			return err
 		}
-		if _, err := tape.Gradient(entries[2*observationLen*b.p+i:][:1], weightResidual, own[observationLen-1:]); err != nil {
+		if _, err := tape.Gradient(entries[2*unknownsLen*b.p+i:][:1], weightResidual, b.weights[i:i+1]); err != nil {
 			return err
 		}
 	}
@@ -171,29 +181,17 @@ func (b *bundle) recordEntries(tape *ad.Tape, entries, x []float64) error {
 
 // pattern stores the row offsets and the columns of the Jacobian.
 func (b *bundle) pattern(rows, cols []int32) {
-	weights := 2 * observationLen * b.p
 	for i := range b.p {
-		at := 2 * observationLen * i
-		first, second := (*[observationLen]int32)(cols[at:]), (*[observationLen]int32)(cols[at+observationLen:])
-		b.columns(first, i)
-		*second, cols[weights+i] = *first, first[observationLen-1]
-		rows[2*i+1], rows[2*i+2], rows[2*b.p+i+1] = int32(at+observationLen), int32(at+2*observationLen), int32(weights+i+1)
+		at, last := 2*unknownsLen*i, 2*unknownsLen*b.p+i
+		camera, point, weight := int32(cameraLen*(i%b.n)), int32(cameraLen*b.n+3*(i%b.m)), int32(cameraLen*b.n+3*b.m+i)
+		for j := range 2 {
+			row := (*[unknownsLen]int32)(cols[at+j*unknownsLen:])
+			for k := range int32(cameraLen) {
+				row[k] = camera + k
+			}
+			row[cameraLen], row[cameraLen+1], row[cameraLen+2], row[cameraLen+3] = point, point+1, point+2, weight
+			rows[2*i+j+1] = int32(at + (j+1)*unknownsLen)
+		}
+		cols[last], rows[2*b.p+i+1] = weight, int32(last+1)
 	}
 }
-
-func (b *bundle) prepareJacobian(t *Task, x []float64) error {
-	rows, cols, entries := make([]int32, 3*b.p+1), make([]int32, entriesEach*b.p), make([]float64, entriesEach*b.p)
-	if t.eager() {
-		tape := t.newTape()
-		t.run = func() error { return b.recordEntries(tape, entries, x) }
-	} else if err := t.values(entries, nil, b.entryTensor, x); err != nil {
-		return err
-	}
-	// The pattern never changes, but other tools build it in every run.
-	differentiate := t.run
-	t.run = func() error { b.pattern(rows, cols); return differentiate() }
-	t.output = func() any { return fields{"rows": abridge(rows), "cols": abridge(cols), "vals": abridge(entries)} }
-	return nil
-}
-
-func abridge[T any](s []T) []T { return slices.Concat(s[:shown], s[len(s)-1:]) }

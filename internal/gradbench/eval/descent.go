@@ -2,7 +2,6 @@ package eval
 
 import (
 	"errors"
-	"math"
 	"slices"
 
 	"github.com/ad/ad"
@@ -23,23 +22,52 @@ func (t *Task) inner(f ad.Func) gradient {
 	return func(grad, x []ad.Var) { copy(grad, ad.Grad(f, x)) }
 }
 
-// outer returns the gradient of f in the task's outer mode, for constant arguments.
-func (t *Task) outer(f ad.Func) gradient {
-	if t.function[0] == 'f' {
-		return forwardGradient(f)
+// outer returns f and its gradient in the task's outer mode, both for constant
+// arguments. The compiled engine traces f at start.
+func (t *Task) outer(f ad.Func, start []float64) (ad.Func, gradient, error) {
+	x, slopes, forward := make([]float64, len(start)), make([]float64, len(start)), t.function[0] == 'f'
+	if t.eager() && forward {
+		return f, forwardGradient(f), nil
 	}
-	tape := t.newTape()
-	var inputs []ad.Var
-	return func(grad, x []ad.Var) {
-		tape.Reset()
-		inputs = inputs[:0]
-		for _, a := range x {
-			inputs = append(inputs, tape.Var(a.Value()))
+	var differentiate func() error
+	gradient := func(grad, at []ad.Var) {
+		storeValues(x, at)
+		must(differentiate())
+		for i := range grad {
+			grad[i] = ad.Const(slopes[i])
 		}
-		tape.Backward(f(inputs))
-		for i, a := range inputs {
-			grad[i] = ad.Const(a.Adjoint())
+	}
+	if t.eager() {
+		tape := t.newTape()
+		differentiate = func() (err error) { _, err = tape.Gradient(slopes, f, x); return err }
+		return f, gradient, nil
+	}
+
+	p, err := t.own(ad.Compile(f, start, t.limit()))
+	differentiate = func() (err error) { _, err = p.Gradient(slopes, x); return err }
+	if forward {
+		direction := make([]float64, len(x))
+		differentiate = func() (err error) {
+			for i := 0; i < len(x) && err == nil; i++ {
+				clear(direction)
+				direction[i] = 1
+				err = p.JacobianVec(slopes[i:i+1], x, direction)
+			}
+			return err
 		}
+	}
+	return func(at []ad.Var) ad.Var {
+		storeValues(x, at)
+		value, err := p.Value(x)
+		must(err)
+		return ad.Const(value)
+	}, gradient, err
+}
+
+// must passes an error up through arithmetic, to [Task.Run].
+func must(err error) {
+	if err != nil {
+		panic(err)
 	}
 }
 
@@ -60,27 +88,27 @@ const maxSteps = 100_000
 
 var errEndless = errors.New("the iteration does not end from this start")
 
-// argmin is the gradient descent that GradBench prescribes. It takes f's value
-// from a function of its own, since only comparisons use that.
+// argmin is the gradient descent that GradBench prescribes. It compares
+// variables and never reads their values, so a trace of it holds wherever the
+// descent takes the same turns.
 func argmin(f ad.Func, gradient gradient, start []ad.Var) []ad.Var {
-	const tolerance = 1e-5
+	tolerance := ad.Const(1e-5)
 	x, next, grad := slices.Clone(start), make([]ad.Var, len(start)), make([]ad.Var, len(start))
-	rate, streak, least := 1e-5, 0, f(x).Value()
+	rate, streak, least := 1e-5, 0, f(x)
 	gradient(grad, x)
 	for range maxSteps {
-		var slope, stride float64
 		if streak == 10 {
 			rate, streak = 2*rate, 0
 		}
+		var stride ad.Var
 		for i := range x {
 			next[i] = x[i].Sub(grad[i].MulConst(rate))
-			g, step := grad[i].Value(), x[i].Value()-next[i].Value()
-			slope, stride = slope+g*g, stride+step*step
+			stride = stride.Add(x[i].Sub(next[i]).Square())
 		}
-		if math.Sqrt(slope) <= tolerance || math.Sqrt(stride) <= tolerance {
+		if ad.Dot(grad, grad).Sqrt().LessEq(tolerance) || stride.Sqrt().LessEq(tolerance) {
 			return x
 		}
-		if value := f(next).Value(); value < least {
+		if value := f(next); value.Less(least) {
 			x, next, least, streak = next, x, value, streak+1
 			gradient(grad, x)
 		} else {

@@ -43,6 +43,7 @@ func prepareHT(t *Task, in *object) error {
 	}
 	y := make([]float64, 3*h.points.rows)
 	if t.primal {
+		t.output = func() any { return y }
 		return t.values(y, h.residuals, nil, x)
 	}
 

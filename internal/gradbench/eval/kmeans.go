@@ -1,7 +1,9 @@
 package eval
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"github.com/ad/ad"
 )
@@ -24,39 +26,57 @@ var kmeans = Eval{
 	},
 }
 
-// A clustering holds the points of a kmeans input.
-type clustering struct{ points matrix }
+// A clustering is a kmeans input. Only the least distance of a point has a
+// derivative, so both engines first search for it, and differentiate that alone.
+type clustering struct{ points, centroids matrix }
 
 func prepareKMeans(t *Task, in *object) error {
-	c := clustering{in.matrix("points", free, free)}
-	centroids := in.matrix("centroids", free, c.points.cols)
+	c := clustering{points: in.matrix("points", free, free)}
+	c.centroids = in.matrix("centroids", free, c.points.cols)
 	if in.err != nil {
 		return in.err
 	}
-	err := t.reserve(4*floatBytes, c.points.rows, centroids.rows) // the distances in a trace
+	derive := c.compile
 	if t.eager() {
-		err = t.reserve(3*nestedBytes, len(c.points.data))
+		derive = c.record
 	}
-	if err != nil {
+	x := c.centroids.data
+	cost, step, curvature := new(0.0), make([]float64, len(x)), make([]float64, len(x))
+	run, err := derive(t, cost, step, curvature)
+	if t.primal {
+		t.run, t.output = run, func() any { return *cost }
 		return err
 	}
-	x := centroids.data
-	if t.primal {
-		return t.objective(c.cost, c.costTensor, x)
+	t.run = func() error {
+		err := run()
+		for i := range step {
+			step[i] /= curvature[i]
+		}
+		return err
 	}
-
-	step := make([]float64, len(x))
-	if t.eager() {
-		tape := t.newTape()
-		t.run = func() error { return c.recordStep(tape, step, x) }
-	} else {
-		err = t.values(step, nil, c.stepTensor, x)
-	}
-	t.output = func() any { return matrix{centroids.rows, centroids.cols, step} }
+	t.output = func() any { return matrix{c.centroids.rows, c.centroids.cols, step} }
 	return err
 }
 
-// cost records only the least distance of each point, as the others have no derivative.
+// record returns a function that stores either the cost, or its gradient and the
+// product of its Hessian with ones. That is the gradient of the gradient's sum.
+func (c clustering) record(t *Task, cost *float64, grad, curvature []float64) (func() error, error) {
+	if t.primal {
+		x := constants(c.centroids.data)
+		return func() error { *cost = c.cost(x).Value(); return nil }, nil
+	}
+	err := t.reserve(3*nestedBytes, len(c.points.data))
+	tape := t.newTape()
+	return func() error {
+		_, err := tape.Gradient(curvature, func(x []ad.Var) ad.Var {
+			g := ad.Grad(c.cost, x)
+			storeValues(grad, g)
+			return ad.Sum(g)
+		}, c.centroids.data)
+		return err
+	}, err
+}
+
 func (c clustering) cost(centroids []ad.Var) (sum ad.Var) {
 	d, values := c.points.cols, make([]float64, len(centroids))
 	storeValues(values, centroids)
@@ -84,32 +104,75 @@ func nearest(point, centroids []float64) (best int) {
 	return best
 }
 
-// recordStep is stepTensor on a tape: the gradient of the sum of the gradient is
-// the Hessian times ones.
-func (c clustering) recordStep(tape *ad.Tape, step, x []float64) error {
-	curvature := make([]float64, len(x))
-	_, err := tape.Gradient(curvature, func(x []ad.Var) ad.Var {
-		grad := ad.Grad(c.cost, x)
-		storeValues(step, grad)
-		return ad.Sum(grad)
-	}, x)
-	for i := range step {
-		step[i] /= curvature[i]
+// compile is record for the compiled engine.
+func (c clustering) compile(t *Task, cost *float64, grad, curvature []float64) (func() error, error) {
+	n, k, d, x := c.points.rows, c.centroids.rows, c.points.cols, c.centroids.data
+	labels := make([]int, n)
+	search, err := c.compileSearch(t, labels)
+	if err != nil {
+		return nil, err
 	}
-	return err
+	owners, err := ad.NewIndices(labels, k)
+	if err != nil {
+		return nil, err
+	}
+	p, err := t.own(ad.CompileTensor(func(x ad.Tensor) ad.Tensor {
+		return owners.Rows(x.Reshape(k, d), x).Sub(ad.ConstTensor(c.points.data, n, d)).Square().Sum()
+	}, x, t.limit()))
+	ones := slices.Repeat([]float64{1}, len(x))
+	return func() (err error) {
+		if err := cmp.Or(search(), owners.Set(labels)); err != nil {
+			return err
+		}
+		if t.primal {
+			*cost, err = p.Value(x)
+			return err
+		}
+		_, err = p.Gradient(grad, x)
+		return cmp.Or(err, p.HessianVec(curvature, x, ones))
+	}, err
 }
 
-func (c clustering) costTensor(x ad.Tensor) ad.Tensor {
-	n, d := c.points.rows, c.points.cols
-	k := x.Len() / d
-	centroids := x.Reshape(k, d)
-	return ad.MapRows(func(rows []ad.Tensor) ad.Tensor {
-		return centroids.Sub(rows[0].BroadcastAlong(0, k)).Square().Sum(1).Least()
-	}, ad.ConstTensor(c.points.data, n, d)).Sum()
+// compileSearch returns a function that stores the centroid nearest to each
+// point. One program serves every batch of points, and its memory stays in the cache.
+func (c clustering) compileSearch(t *Task, labels []int) (func() error, error) {
+	const batch = 96
+	k, d := c.centroids.rows, c.centroids.cols
+	if err := t.reserve(8*floatBytes, k+d, batch); err != nil {
+		return nil, err
+	}
+	var params ad.Params
+	centroids, points := params.Add("centroids", k, d), params.Add("points", batch, d)
+	x, found := make([]float64, params.Len()), make([]float64, batch)
+	p, err := t.own(ad.CompileTensor(func(x ad.Tensor) ad.Tensor { return nearestTensor(points.In(x), centroids.In(x)) }, x, t.limit()))
+	return func() error {
+		copy(centroids.Of(x), c.centroids.data)
+		for from := 0; from < len(labels); from += batch {
+			count := copy(points.Of(x), c.points.data[from*d:]) / d
+			if err := p.Values(found, x); err != nil {
+				return err
+			}
+			for i, label := range found[:count] {
+				labels[from+i] = int(label)
+			}
+		}
+		return nil
+	}, err
 }
 
-// stepTensor returns the gradient over the product of the Hessian with ones.
-func (c clustering) stepTensor(x ad.Tensor) ad.Tensor {
-	grad, curvature := ad.TensorTangent(func(x ad.Tensor) ad.Tensor { return ad.TensorGrad(c.costTensor, x) }, x, x.OnesLike())
-	return grad.Div(curvature)
+// nearestTensor returns for each point p the first centroid c with the least
+// |c|²/2 − c·p. It measures from a centroid, so that little cancels.
+func nearestTensor(points, centroids ad.Tensor) ad.Tensor {
+	n, k, origin := points.Dim(0), centroids.Dim(0), centroids.Row(0)
+	points, centroids = points.Sub(origin.BroadcastAlong(0, n)), centroids.Sub(origin.BroadcastAlong(0, k))
+	halves := centroids.Square().Sum(1).MulConst(0.5)
+	scores := halves.BroadcastAlong(1, n).Sub(centroids.MatMul(points.Permute(1, 0)))
+	labels := ad.Range(k).Collect().BroadcastAlong(1, n)
+	return ad.Over(scores, labels).ReduceTuple(lesser, math.Inf(1), 0).Row(1)
+}
+
+// lesser chooses the pair with the smaller first component, or on a tie the first pair.
+func lesser(y, a, b []ad.Var) {
+	keep := b[0].Step(a[0])
+	y[0], y[1] = ad.Where(keep, a[0], b[0]), ad.Where(keep, a[1], b[1])
 }

@@ -4,7 +4,7 @@ import "github.com/ad/ad"
 
 var ode = Eval{
 	Name: "ode", Primal: "primal", Derivatives: []string{"gradient"},
-	Shortcut: "the compiler may drop cells that cannot reach the last",
+	Shortcut: "the compiler may drop cells that cannot reach the last, and GradBench's manual tool uses a closed form",
 	prepare:  prepareODE,
 	workloads: func() (all []Workload) {
 		for _, n := range []int{1000, 10000, 100000} {
@@ -33,7 +33,9 @@ func prepareODE(t *Task, in *object) error {
 	scalar := func(y, x []ad.Var) { rungeKutta(y, x, steps) }
 	tensor := func(x ad.Tensor) ad.Tensor { return rungeKuttaTensor(x, steps) }
 	if t.primal {
-		return t.values(make([]float64, n), scalar, tensor, x)
+		y := make([]float64, n)
+		t.output = func() any { return y }
+		return t.values(y, scalar, tensor, x)
 	}
 	y := make([]ad.Var, n)
 	return t.objective(
@@ -45,7 +47,6 @@ func prepareODE(t *Task, in *object) error {
 // four stages of the cell before, so each step is one pass.
 func rungeKutta(y, x []ad.Var, steps int) {
 	h := 2 / float64(steps)
-	weights := []float64{1, h / 6, h / 3, h / 3, h / 6}
 	clear(y)
 	for range steps {
 		one := ad.Const(1)
@@ -54,7 +55,7 @@ func rungeKutta(y, x []ad.Var, steps int) {
 			k1, k2, k3, k4 := rate.Mul(y1), rate.Mul(y2), rate.Mul(y3), rate.Mul(y4)
 			y1 = y[i]
 			y2, y3, y4 = y1.Add(k1.MulConst(h/2)), y1.Add(k2.MulConst(h/2)), y1.Add(k3.MulConst(h))
-			y[i] = ad.DotConst([]ad.Var{y1, k1, k2, k3, k4}, weights)
+			y[i] = y1.Add(k1.Add(k2.Add(k3).MulConst(2)).Add(k4).MulConst(h / 6))
 		}
 	}
 }

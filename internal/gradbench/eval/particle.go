@@ -1,6 +1,10 @@
 package eval
 
-import "github.com/ad/ad"
+import (
+	"math"
+
+	"github.com/ad/ad"
+)
 
 var particle = Eval{
 	Name: "particle", Derivatives: modePairs,
@@ -15,12 +19,9 @@ func prepareParticle(t *Task, in *object) error {
 	if in.err != nil {
 		return in.err
 	}
-	// field stores the gradient of the potential by x[:2], for the control x[2].
-	field, err := t.compound("field", 3, 2, func(grad, x []ad.Var) {
-		t.inner(func(at []ad.Var) ad.Var { return potential(at, x[2]) })(grad, x[:2])
-	})
-	miss := func(w []ad.Var) ad.Var { return squaredMiss(field, w[0]) }
-	gradient := t.outer(miss)
+	miss, gradient, err := t.outer(func(w []ad.Var) ad.Var {
+		return squaredMiss(t.inner(func(x []ad.Var) ad.Var { return potential(x, w[0]) }))
+	}, []float64{start})
 	var best float64
 	t.run = func() error { best = argmin(miss, gradient, []ad.Var{ad.Const(start)})[0].Value(); return nil }
 	t.output = func() any { return best }
@@ -33,18 +34,25 @@ func potential(x []ad.Var, w ad.Var) ad.Var {
 	return charge(x[1].Sub(ad.Const(10).Sub(w))).Add(charge(x[1]))
 }
 
-// squaredMiss simulates the particle, and returns the square of where it crosses the axis.
-func squaredMiss(field ad.VectorFunc, w ad.Var) ad.Var {
-	const dt = 0.1
-	x, v, grad := []ad.Var{ad.Const(0), ad.Const(8), w}, [2]ad.Var{ad.Const(0.75)}, make([]ad.Var, 2)
-	for range maxSteps {
-		field(grad, x)
-		height := x[1].Add(v[1].MulConst(dt))
-		if !height.Greater(ad.Const(0)) {
+// squaredMiss simulates the particle, and returns the square of where it crosses
+// the axis. The step at which it stops depends on w, so that is a mask, and only
+// a batch of steps ends in a branch. One trace then serves a wide range of w.
+func squaredMiss(field gradient) ad.Var {
+	const dt, batch = 0.1, 32
+	x, v, grad := []ad.Var{{}, ad.Const(8)}, [2]ad.Var{ad.Const(0.75)}, make([]ad.Var, 2)
+	for range maxSteps / batch {
+		var moving ad.Var
+		for range batch {
+			field(grad, x)
+			moving = x[1].Add(v[1].MulConst(dt)).Step(ad.Const(math.SmallestNonzeroFloat64))
+			step := moving.MulConst(dt)
+			for i := range x {
+				x[i], v[i] = x[i].Add(v[i].Mul(step)), v[i].Sub(grad[i].Mul(step))
+			}
+		}
+		if moving.Equal(ad.Var{}) {
 			return x[0].Sub(x[1].Div(v[1]).Mul(v[0])).Square()
 		}
-		x[0], x[1] = x[0].Add(v[0].MulConst(dt)), height
-		v[0], v[1] = v[0].Sub(grad[0].MulConst(dt)), v[1].Sub(grad[1].MulConst(dt))
 	}
 	panic(errEndless)
 }

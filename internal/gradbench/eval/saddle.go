@@ -1,40 +1,52 @@
 package eval
 
-import "github.com/ad/ad"
+import (
+	"cmp"
+
+	"github.com/ad/ad"
+)
 
 var saddle = Eval{
 	Name: "saddle", Derivatives: modePairs,
-	prepare: prepareSaddle,
+	Shortcut: "the compiler replays the inner descent along its traced path, checking each turn",
+	prepare:  prepareSaddle,
 	workloads: func() []Workload {
 		return []Workload{workload(true, func(generator) fields { return fields{"start": []int{1, 1}} }, "start=1,1")}
 	},
 }
 
 func prepareSaddle(t *Task, in *object) error {
-	start := constants(in.vector("start", 2))
+	start := in.vector("start", 2)
 	if in.err != nil {
 		return in.err
 	}
-	// slope stores the gradient by y of the loss, given x and then y.
-	slope, err := t.compound("slope", 4, 2, func(grad, xy []ad.Var) { t.inner(loss(xy[:2]))(grad, xy[2:]) })
-	worst := func(x []ad.Var) ad.Var {
-		xy := []ad.Var{x[0], x[1], {}, {}}
-		y := argmin(loss(x), func(grad, y []ad.Var) { copy(xy[2:], y); slope(grad, xy) }, start)
-		return payoff(x, y)
+	// To a trace, the start and x* are data. As constants they would let the
+	// compiler do the inner descent once and for all.
+	origin, x := constants(start), make([]ad.Var, 2)
+	originData, xData := ad.NewData(start), ad.NewData(start)
+	given := func(vars []ad.Var, data *ad.Data, inputs []ad.Var) []ad.Var {
+		if t.eager() {
+			return vars
+		}
+		return data.Vars(inputs)
 	}
-	var x []ad.Var
-	reply := func(y []ad.Var) ad.Var { return loss(x)(y) }
-	byX, byY := t.outer(worst), t.outer(reply)
+	worst, byX, errX := t.outer(func(x []ad.Var) ad.Var {
+		return payoff(x, argmin(loss(x), t.inner(loss(x)), given(origin, originData, x)))
+	}, start)
+	reply, byY, errY := t.outer(func(y []ad.Var) ad.Var { return loss(given(x, xData, y))(y) }, start)
 
 	point := make([]float64, 4)
 	t.run = func() error {
-		x = argmin(worst, byX, start)
+		copy(x, argmin(worst, byX, origin))
 		storeValues(point, x)
-		storeValues(point[2:], argmin(reply, byY, start))
+		if err := xData.Set(point[:2]); err != nil {
+			return err
+		}
+		storeValues(point[2:], argmin(reply, byY, origin))
 		return nil
 	}
 	t.output = func() any { return point }
-	return err
+	return cmp.Or(errX, errY)
 }
 
 func payoff(x, y []ad.Var) ad.Var {

@@ -147,12 +147,15 @@ func (t *Task) objective(scalar ad.Func, tensor ad.TensorFunc, x []float64) erro
 	return err
 }
 
-// values is like objective for the results of a vector function, which each run stores in y.
+// values is like objective for a vector function. Each run stores in y the
+// results for what x then holds. It is for the caller to set the output.
 func (t *Task) values(y []float64, scalar ad.VectorFunc, tensor ad.TensorFunc, x []float64) error {
-	t.output = func() any { return y }
 	if t.eager() {
-		results, at := make([]ad.Var, len(y)), constants(x)
+		results, at := make([]ad.Var, len(y)), make([]ad.Var, len(x))
 		t.run = func() error {
+			for i := range x {
+				at[i] = ad.Const(x[i])
+			}
 			scalar(results, at)
 			storeValues(y, results)
 			return nil
@@ -183,16 +186,4 @@ func storeValues(dst []float64, vars []ad.Var) {
 	for i := range vars {
 		dst[i] = vars[i].Value()
 	}
-}
-
-// compound returns f, compiled into one operation unless the engine is eager.
-func (t *Task) compound(name string, inputs, outputs int, f ad.VectorFunc) (ad.VectorFunc, error) {
-	if t.eager() {
-		return f, nil
-	}
-	op, err := ad.NewCompound(name, inputs, outputs, f)
-	if err != nil {
-		return nil, err
-	}
-	return op.Apply, nil
 }
