@@ -84,6 +84,8 @@ func formatNames() string { return strings.Join(slices.Sorted(maps.Keys(formats)
 
 func writeUsage(w io.Writer) {
 	fmt.Fprint(w, `Usage: adbench [flags]
+       adbench gradbench [flags]           act as a GradBench tool
+       adbench compare [flags] program...  time that beside other such tools
 
 Checks that the engines agree on each problem, times value plus gradient against
 the plain Go function, and minimises each problem with L-BFGS.

@@ -2,6 +2,7 @@ package gradbench
 
 import (
 	"encoding/json"
+	"flag"
 	"os"
 	"path/filepath"
 	"strings"
@@ -29,6 +30,11 @@ func solve(t *testing.T, engine eval.Engine, module, function string, input json
 	return text
 }
 
+var everyCase = flag.Bool("every-case", false, "also run the slow reference cases")
+
+// quickCases says how many cases come before the slow ones, for the evals that have any.
+var quickCases = map[string]int{"ba": 4, "ht": 6, "lstm": 4, "particle": 1, "saddle": 4}
+
 func TestReferenceCases(t *testing.T) {
 	root := os.Getenv("AD_REFERENCE_DATA")
 	if root == "" {
@@ -45,6 +51,8 @@ func TestReferenceCases(t *testing.T) {
 			require.NotEmpty(t, cases)
 			if testing.Short() {
 				cases = cases[:2]
+			} else if n, ok := quickCases[e.Name]; ok && !*everyCase {
+				cases = cases[:n]
 			}
 			for _, c := range cases {
 				for _, engine := range engines {
