@@ -19,7 +19,7 @@ type Param struct {
 // Add appends a parameter. With no extents, it is a scalar.
 func (ps *Params) Add(name string, shape ...int) Param {
 	p := Param{name, ps.len, array.NewShape(name, shape...)}
-	array.NewShape(name, ps.len+p.shape.Size())
+	array.NewShape(name, ps.len+min(p.shape.Size(), array.MaxSize+1-ps.len)) // the sum could overflow an int
 	ps.len += p.shape.Size()
 	return p
 }

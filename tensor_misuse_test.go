@@ -160,29 +160,29 @@ func TestMisusedTensors(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			tape, other := newTestTape(t), newTestTape(t)
 			y, foreign := maker(tape.Tensor(floats{1, 2})), other.Tensor(floats{1})
-			requirePanicsWith(t, ErrMixedTapes, func() { Concat(0, y, foreign) })
-			requirePanicsWith(t, ErrMixedTapes, func() { foreign.Sum().Add(y) })
+			_ = requirePanicsWith(t, ErrMixedTapes, func() { Concat(0, y, foreign) })
+			_ = requirePanicsWith(t, ErrMixedTapes, func() { foreign.Sum().Add(y) })
 			for _, err := range tensorErrors(t, func(x Tensor) Tensor { return Concat(0, x, y).Sum() }, floats{1}) {
 				assert.ErrorIs(t, err, ErrMixedTapes)
 			}
 			refused := func(kind error, y Tensor) {
-				requirePanicsWith(t, kind, func() { y.Neg() })
-				requirePanicsWith(t, kind, func() { y.ZerosLike() })
-				requirePanicsWith(t, kind, func() { y.Gather(nil) })
-				requirePanicsWith(t, kind, func() { NewData(nil).Tensor(y) })
+				_ = requirePanicsWith(t, kind, func() { y.Neg() })
+				_ = requirePanicsWith(t, kind, func() { y.ZerosLike() })
+				_ = requirePanicsWith(t, kind, func() { y.Gather(nil) })
+				_ = requirePanicsWith(t, kind, func() { NewData(nil).Tensor(y) })
 				if y.Len() > 0 {
-					requirePanicsWith(t, kind, func() { y.Values(nil) })
-					requirePanicsWith(t, kind, func() { y.Adjoints(nil) })
-					requirePanicsWith(t, kind, func() { y.At(0).Neg() })
+					_ = requirePanicsWith(t, kind, func() { y.Values(nil) })
+					_ = requirePanicsWith(t, kind, func() { y.Adjoints(nil) })
+					_ = requirePanicsWith(t, kind, func() { y.At(0).Neg() })
 				}
 			}
 			tape.Reset()
 			tape.Tensor(ramp(100, 0, 1))
 			refused(ErrStale, y)
-			requirePanicsWith(t, ErrStale, func() { tape.TensorBackward(y, make(floats, y.Len())) })
+			_ = requirePanicsWith(t, ErrStale, func() { tape.TensorBackward(y, make(floats, y.Len())) })
 			require.NoError(t, tape.Close())
 			refused(ErrClosed, y)
-			requirePanicsWith(t, ErrClosed, func() { tape.Tensor(nil) })
+			_ = requirePanicsWith(t, ErrClosed, func() { tape.Tensor(nil) })
 
 			newTensorProgram(t, func(x Tensor) Tensor { y = maker(x); return x.Sum() }, floats{1, 2})
 			refused(ErrStale, y)

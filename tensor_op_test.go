@@ -94,7 +94,7 @@ func TestBadTensorRules(t *testing.T) {
 			assert.ErrorIs(t, err, c.kind, i)
 		}
 	}
-	requirePanicsWith(t, ErrShape, func() { cubeOp(nil).Apply(make([]Tensor, 41)...) })
+	_ = requirePanicsWith(t, ErrShape, func() { cubeOp(nil).Apply(make([]Tensor, 41)...) })
 	assert.Equal(t, "0", cubeOp(nil).Apply(make([]Tensor, 40)...).String())
 }
 

@@ -330,8 +330,8 @@ func TestTensorBackward(t *testing.T) {
 		tape.TensorBackward(y, ramp(y.Len(), 1, 1))
 		assert.Equal(t, floats{0, 0, 0}, x.Adjoints(nil))
 	}
-	requirePanicsWith(t, ErrShape, func() { tape.TensorBackward(y, floats{1}) })
-	requirePanicsWith(t, ErrMixedTapes, func() { newTestTape(t).TensorBackward(y, floats{1, 2, 3}) })
+	_ = requirePanicsWith(t, ErrShape, func() { tape.TensorBackward(y, floats{1}) })
+	_ = requirePanicsWith(t, ErrMixedTapes, func() { newTestTape(t).TensorBackward(y, floats{1, 2, 3}) })
 }
 
 func skipUnderRace(t *testing.T) {
@@ -418,10 +418,10 @@ func TestParams(t *testing.T) {
 		assert.Equal(t, floats{4, 4, 0, 0, 1, 0, 0}, gradient(t, func(x Tensor) Tensor { return b.In(x).Mul(a.In(x)).At(1, 0).Tensor() }, x))
 	})
 	assert.ErrorContains(t, requirePanicsWith(t, ErrShape, func() { b.Of(x[:4]) }), "ad: b: ")
-	requirePanicsWith(t, ErrShape, func() { c.In(ConstTensor(x[:5])) })
-	requirePanicsWith(t, ErrShape, func() { params.Add("negative", -1) })
+	_ = requirePanicsWith(t, ErrShape, func() { c.In(ConstTensor(x[:5])) })
+	_ = requirePanicsWith(t, ErrShape, func() { params.Add("negative", -1) })
 	params.Add("large", 1<<30)
-	requirePanicsWith(t, ErrTapeFull, func() { params.Add("too large", 1<<30) })
+	_ = requirePanicsWith(t, ErrTapeFull, func() { params.Add("too large", 1<<30) })
 	assert.Equal(t, 6+1<<30, params.Len())
 }
 
