@@ -25,7 +25,7 @@ func open(tb testing.TB, e engine, m problem.Model) evaluator {
 
 func TestEnginesAgree(t *testing.T) {
 	for _, spec := range problem.All {
-		sizes := []int{spec.MinSize, 7, 33}
+		sizes := []int{spec.MinSize, 7, min(33, spec.DefaultSize/8)}
 		if !testing.Short() {
 			sizes = append(sizes, spec.DefaultSize)
 		}
@@ -44,7 +44,7 @@ func TestEnginesAgree(t *testing.T) {
 
 func TestOnlyTheClosureTapesAllocate(t *testing.T) {
 	for _, spec := range problem.All {
-		m := spec.New(20)
+		m := spec.New(min(20, spec.DefaultSize/16))
 		x := m.Start()
 		grad := make([]float64, len(x))
 		for _, e := range enginesFor(spec, engines) {
