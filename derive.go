@@ -48,23 +48,19 @@ func denseScheme(kind planKind, outputs, inputs int) sparse.Scheme {
 // NoBuffer where it has none.
 type derivation struct {
 	loop.Linear
-	result loop.BufferID // the values if they are wanted, then the first guard to fail
-	*matrix
+	result loop.BufferID   // the values if they are wanted, then the first guard to fail
+	matrix *sparse.Batches // how the products make up a matrix, if they do
 }
 
-// A matrix says how a plan's products make up a matrix.
-type matrix struct {
-	scheme sparse.Scheme
-	width  int // the directions in one run; 0 if it is no matrix
-}
-
+// derive returns the loops of a plan. Reverse mode serves for all: its result can
+// be differentiated again, and the transpose of a transpose is forward mode.
 func (v *variant) derive(op string, kind planKind, maxBytes int64) derivation {
-	d := derivation{Linear: loop.Linear{Program: v.primal.Clone(), Seed: loop.NoBuffer, Product: loop.NoBuffer}, result: v.result, matrix: new(matrix)}
+	d := derivation{Linear: loop.Linear{Program: v.primal.Clone(), Seed: loop.NoBuffer, Product: loop.NoBuffer}, result: v.result}
 	inputs, outputs := len(v.origin.x), len(v.origin.values)
 	if !kind.hasValues() {
 		d.Buffers[v.result].Role = loop.Temp
 	}
-	// The loops for the values stay until the guards have been taken from them.
+	// Where the values are not wanted, work that serves only them is dropped.
 	keepGuards := func(p *loop.Program) {
 		if !kind.hasValues() {
 			d.result = p.NewBuffer(loop.Buffer{Name: "guard", Role: loop.Output, Len: 1})
@@ -87,19 +83,20 @@ func (v *variant) derive(op string, kind planKind, maxBytes int64) derivation {
 	case jacobianVecPlan:
 		d.Linear = d.Transposed()
 	case jacobianPlan, hessianPlan:
-		if d.scheme = denseScheme(kind, outputs, inputs); !d.scheme.ByRows {
+		scheme := denseScheme(kind, outputs, inputs)
+		if !scheme.ByRows {
 			d.Linear = d.Transposed()
 		}
-		d.batch(maxBytes)
+		d.batch(scheme, maxBytes)
 	case sparseJacobianPlan:
 		forward := d.Transposed()
-		if d.scheme = sparse.General(sparsity(op, forward, maxBytes)); !d.scheme.ByRows {
+		scheme := sparse.General(sparsity(op, forward, maxBytes))
+		if !scheme.ByRows {
 			d.Linear = forward
 		}
-		d.batch(maxBytes)
+		d.batch(scheme, maxBytes)
 	case sparseHessianPlan:
-		d.scheme = sparse.Symmetric(sparsity(op, d.Linear, maxBytes))
-		d.batch(maxBytes)
+		d.batch(sparse.Symmetric(sparsity(op, d.Linear, maxBytes)), maxBytes)
 	}
 	return d
 }
@@ -131,13 +128,8 @@ const (
 )
 
 // batch makes the loops take several directions at a time.
-func (d *derivation) batch(maxBytes int64) {
-	most := int(max(1, min(maxBatchWidth, min(maxBatchBytes, maxBytes/4)/d.RunBytes())))
-	directions := max(1, d.scheme.Directions)
-	runs := (directions + most - 1) / most
-	d.width = (directions + runs - 1) / runs
-	if d.scheme.Len() == 0 {
-		d.width, d.scheme.Directions = 1, 0
-	}
-	d.Linear = d.Batched(d.width)
+func (d *derivation) batch(s sparse.Scheme, maxBytes int64) {
+	most := min(maxBatchWidth, min(maxBatchBytes, maxBytes/4)/d.RunBytes())
+	d.matrix = s.InBatches(int(max(1, most)))
+	d.Linear = d.Batched(d.matrix.Width)
 }

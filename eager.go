@@ -13,8 +13,9 @@ type eager struct {
 	pins           []pin     // the data that the answer is for
 	values, result []float64 // the answer
 
-	seed, product []float64 // scratch
-	ys            []Var
+	dense           [2]*sparse.Batches // of the Jacobian and the Hessian
+	seeds, products []float64          // scratch
+	ys              []Var
 }
 
 // deliver hands the answer over, and returns the first value if there is one.
@@ -39,8 +40,8 @@ func (p *Program) slowTape() *recorder {
 const forwardCost = 32
 
 // evaluate answers a request with the given versions of data, and the current
-// ones of the others. A sparse request needs a scheme for the path that it takes.
-func (p *Program) evaluate(q *request, pins []pin, scheme *sparse.Scheme) (err error) {
+// ones of the others. A sparse request needs the matrix of the path that it takes.
+func (p *Program) evaluate(q *request, pins []pin, matrix *sparse.Batches) (err error) {
 	defer fault.Catch(&err)
 	e, r := &p.slow.eager, p.slowTape()
 	e.pins, e.result = versions(e.pins[:0], pins), resize(e.result, len(q.dst))
@@ -51,39 +52,44 @@ func (p *Program) evaluate(q *request, pins []pin, scheme *sparse.Scheme) (err e
 		y := p.record(q)
 		r.gradient(q.op, e.result, y.scalar(q.op))
 	case jacobianVecPlan:
-		e.seed = append(e.seed[:0], q.seed...)
-		p.push(q, e.result)
+		p.push(q, e.result, q.seed)
 	case transposeVecPlan, hessianVecPlan:
 		e.ys = p.record(q).Vars(e.ys[:0])
 		e.pull(q.op, e.result, q.seed)
 	case jacobianPlan, hessianPlan:
-		dense := denseScheme(q.kind, p.outputs, p.inputs)
-		if dense.Rows <= forwardCost*dense.Cols {
-			dense = sparse.Dense(dense.Rows, dense.Cols, true)
-		}
-		p.evaluateMatrix(q, &dense)
+		p.evaluateMatrix(q, p.denseMatrix(q.kind))
 	default:
-		p.evaluateMatrix(q, scheme)
+		p.evaluateMatrix(q, matrix)
 	}
 	return nil
 }
 
-func (p *Program) evaluateMatrix(q *request, s *sparse.Scheme) {
-	e := &p.slow.eager
-	e.ys, e.result = p.record(q).Vars(e.ys[:0]), resize(e.result, s.Len())
-	reverse := s.ByRows || q.kind.isSecondOrder()
-	if e.seed, e.product = resize(e.seed, s.Cols), resize(e.product, s.Rows); reverse {
-		e.seed, e.product = resize(e.seed, s.Rows), resize(e.product, s.Cols)
+func (p *Program) denseMatrix(kind planKind) *sparse.Batches {
+	m := &p.slow.dense[kind-jacobianPlan]
+	if *m == nil {
+		s := denseScheme(kind, p.outputs, p.inputs)
+		*m = sparse.Dense(s.Rows, s.Cols, s.Rows/forwardCost <= s.Cols).InBatches(1)
 	}
-	clear(e.seed)
-	for d := range s.Directions {
-		if s.Mark(e.seed, d, 1); reverse {
-			e.pull(q.op, e.product, e.seed)
-		} else {
-			p.push(q, e.product)
+	return *m
+}
+
+func (p *Program) evaluateMatrix(q *request, m *sparse.Batches) {
+	e := &p.slow.eager
+	e.ys, e.result = p.record(q).Vars(e.ys[:0]), resize(e.result, m.Len())
+	e.seeds, e.products = resize(e.seeds, m.Width*m.SeedLen), resize(e.products, m.Width*m.ProductLen)
+	clear(e.seeds)
+	for batch := range m.Count {
+		m.Mark(e.seeds, batch, 1)
+		for k := range m.Size(batch) {
+			seed, product := e.seeds[k*m.SeedLen:][:m.SeedLen], e.products[k*m.ProductLen:][:m.ProductLen]
+			if m.ByRows || q.kind.isSecondOrder() {
+				e.pull(q.op, product, seed)
+			} else {
+				p.push(q, product, seed)
+			}
 		}
-		s.Mark(e.seed, d, 0)
-		s.Recover(e.result, d, e.product)
+		m.Mark(e.seeds, batch, 0)
+		m.Recover(e.result, batch, e.products)
 	}
 }
 
@@ -116,12 +122,12 @@ func (e *eager) pull(op string, dst, seed []float64) {
 	runtime.KeepAlive(e.tape)
 }
 
-// push stores in dst the derivative of the results along the seed.
-func (p *Program) push(q *request, dst []float64) {
+// push stores in dst the derivative of the results along seed.
+func (p *Program) push(q *request, dst, seed []float64) {
 	e, op := &p.slow.eager, q.op
 	dy := p.recordAs(q, &function{tensor: func(x Tensor) Tensor {
-		v, cells := e.tape.r.newInert(op, len(e.seed))
-		copy(cells, e.seed)
+		v, cells := e.tape.r.newInert(op, len(seed))
+		copy(cells, seed)
 		_, dy := TensorTangent(p.ofTensor(op), x, v)
 		return dy
 	}})

@@ -86,7 +86,7 @@ func (p *Program) fallBackSparse(q *request) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := p.evaluate(q, pins, &plan.scheme); err != nil {
+	if err := p.evaluate(q, pins, plan.matrix); err != nil {
 		return err
 	}
 	p.report.fellBack()
@@ -175,16 +175,15 @@ func (p *Program) checkedCall(q *request) (float64, error) {
 	if p.variants == nil {
 		return 0, errProgramClosed(q.op)
 	}
-	values, got, m := replayed.y, replayed.dst, new(matrix)
+	values, got := replayed.y, replayed.dst
 	if q.kind <= gradientPlan && p.outputs == 1 {
 		values = []float64{value}
 	}
-	var scheme *sparse.Scheme
+	var m *sparse.Batches
 	if q.sparse != nil {
 		got, m = replayed.sparse.Values, replayed.sparse.source
-		scheme = &m.scheme
 	}
-	if err := p.evaluate(q, pins, scheme); err != nil {
+	if err := p.evaluate(q, pins, m); err != nil {
 		return 0, err
 	}
 	if i := p.disagreement(values, s.values); i >= 0 {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ad/ad/internal/array"
 	"github.com/ad/ad/internal/fault"
+	"github.com/ad/ad/internal/sparse"
 )
 
 // A Program is a function compiled for its value and derivatives. Goroutines
@@ -109,7 +110,7 @@ type request struct {
 }
 
 // entries returns where the entries of a matrix are to go.
-func (q *request) entries(m *matrix) []float64 {
+func (q *request) entries(m *sparse.Batches) []float64 {
 	if q.sparse == nil {
 		return q.dst
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ad/ad/internal/fault"
+	"github.com/ad/ad/internal/sparse"
 )
 
 // A Sparse is a matrix in compressed-row form. The entries of row i are those
@@ -17,8 +18,8 @@ type Sparse struct {
 	Columns    []int // of each entry
 	Values     []float64
 
-	source  *matrix // whose pattern it has
-	changed bool    // by the call in progress
+	source  *sparse.Batches // whose pattern it has
+	changed bool            // by the call in progress
 }
 
 // At returns the element in row i and column j, which is 0 outside the pattern.
@@ -65,8 +66,8 @@ func (p *Program) answerSparse(q *request, dst *Sparse) (changed bool, err error
 }
 
 // adopt gives s the pattern of m, and room for its values.
-func (s *Sparse) adopt(m *matrix) {
-	p := m.scheme.Pattern
+func (s *Sparse) adopt(m *sparse.Batches) {
+	p := m.Pattern
 	same := s.Rows == p.Rows() && s.Cols == p.Cols && len(s.RowStart) == len(p.Start) && len(s.Columns) == len(p.Index)
 	if !same || s.source != m {
 		equal := func(a int, b int32) bool { return a == int(b) }

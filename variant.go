@@ -12,6 +12,7 @@ import (
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/loop"
+	"github.com/ad/ad/internal/sparse"
 	"github.com/ad/ad/internal/vm"
 	"github.com/ad/ad/replay"
 )
@@ -43,7 +44,7 @@ type compiled struct {
 	schedule                 *replay.Schedule
 	user                     bool // it runs a user's code
 	x, result, seed, product span
-	*matrix
+	matrix                   *sparse.Batches
 
 	mu   sync.Mutex
 	idle []*workspace
@@ -182,8 +183,8 @@ func (v *variant) run(q *request, c config, pins *[]pin) (value float64, failed 
 		}
 	}
 	copy(w.at(p.x), q.x)
-	if p.width > 0 && !w.marked {
-		p.mark(w, 0, 1)
+	if p.matrix != nil && p.matrix.Count > 0 && !w.marked {
+		p.matrix.Mark(w.at(p.seed), 0, 1)
 		w.marked = true
 	} else if len(q.seed) > 0 {
 		copy(w.at(p.seed), q.seed)
@@ -200,7 +201,7 @@ func (v *variant) run(q *request, c config, pins *[]pin) (value float64, failed 
 		}
 		return 0, failed, nil
 	}
-	if p.width == 0 {
+	if p.matrix == nil {
 		copy(q.dst, w.at(p.product))
 	} else if !p.collect(q.entries(p.matrix), w) {
 		return 0, userFailure, nil
@@ -211,33 +212,24 @@ func (v *variant) run(q *request, c config, pins *[]pin) (value float64, failed 
 	return result[0], noFailure, nil
 }
 
-// mark sets the seeds of the batch that starts at a direction to 1, or back to 0.
-func (p *compiled) mark(w *workspace, first int, value float64) {
-	seeds := w.at(p.seed)
-	for d := first; d < min(first+p.width, p.scheme.Directions); d++ {
-		p.scheme.Mark(seeds[(d-first)*(len(seeds)/p.width):], d, value)
-	}
-}
-
 // collect fills a matrix from the batch that has just run and from the others,
 // which it runs. It reports whether they survived.
 func (p *compiled) collect(entries []float64, w *workspace) bool {
-	products := w.at(p.product)
-	for first := 0; first < p.scheme.Directions; first += p.width {
-		if first > 0 {
-			p.mark(w, first, 1)
+	m, seeds := p.matrix, w.at(p.seed)
+	for batch := range m.Count {
+		ok := true
+		if batch > 0 {
+			m.Mark(seeds, batch, 1)
+			ok = w.survives()
 		}
-		ok := first == 0 || w.survives()
-		if p.scheme.Directions > p.width {
-			p.mark(w, first, 0)
+		if m.Count > 1 {
+			m.Mark(seeds, batch, 0)
 			w.marked = false
 		}
 		if !ok {
 			return false
 		}
-		for d := first; d < min(first+p.width, p.scheme.Directions); d++ {
-			p.scheme.Recover(entries, d, products[(d-first)*(len(products)/p.width):])
-		}
+		m.Recover(entries, batch, w.at(p.product))
 	}
 	return true
 }

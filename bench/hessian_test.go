@@ -27,16 +27,16 @@ func compileModel(tb testing.TB, spec problem.Spec, size int) (p *ad.Program, x 
 }
 
 // inGradients runs the benchmark of a call, and reports its cost in gradients.
-// The two take turns, so that a busy machine slows both, and the ratio is the median.
+// The two take turns and each counts at its best, so a busy machine matters little.
 func inGradients(b *testing.B, p *ad.Program, x []float64, call func() error) float64 {
 	grad := make([]float64, len(x))
 	gradient := func() error { _, err := p.Gradient(grad, x); return err }
-	// timer returns a function that times f for some milliseconds.
+	// timer returns a function that times f for a millisecond or one call.
 	timer := func(f func() error) func() float64 {
 		require.NoError(b, f())
 		return func() float64 {
 			start, calls := time.Now(), 0
-			for batch := 1; time.Since(start) < 4*time.Millisecond; batch *= 2 {
+			for batch := 1; time.Since(start) < time.Millisecond; batch *= 2 {
 				for range batch {
 					if err := f(); err != nil {
 						b.Fatal(err)
@@ -47,11 +47,11 @@ func inGradients(b *testing.B, p *ad.Program, x []float64, call func() error) fl
 			return float64(time.Since(start)) / float64(calls)
 		}
 	}
-	timeCall, timeGradient, ratios := timer(call), timer(gradient), make([]float64, 11)
-	for i := range ratios {
-		ratios[i] = timeCall() / timeGradient()
+	timeCall, timeGradient := timer(call), timer(gradient)
+	callTime, gradientTime := math.Inf(1), math.Inf(1)
+	for range 25 {
+		callTime, gradientTime = min(callTime, timeCall()), min(gradientTime, timeGradient())
 	}
-	slices.Sort(ratios)
 
 	b.ReportAllocs()
 	for b.Loop() {
@@ -59,8 +59,8 @@ func inGradients(b *testing.B, p *ad.Program, x []float64, call func() error) fl
 			b.Fatal(err)
 		}
 	}
-	b.ReportMetric(ratios[len(ratios)/2], "gradients")
-	return ratios[len(ratios)/2]
+	b.ReportMetric(callTime/gradientTime, "gradients")
+	return callTime / gradientTime
 }
 
 func BenchmarkHessianVec(b *testing.B) {

@@ -14,9 +14,9 @@ type Scheme struct {
 	ByRows     bool     // the products are with the transposed matrix
 	Pattern    *Pattern // nil if the matrix is dense, and so in row-major order
 
-	ones    *Pattern // by direction, where it is 1
-	entries *Pattern // by direction, the entries that its product holds,
-	from    []int32  // and where it holds each
+	colours []int32 // by element of a direction, which direction is 1 there
+	// By entry, the direction whose product holds it, and the place in that.
+	directions, places []int32
 }
 
 // Dense returns the scheme with a direction for each row or else each column.
@@ -41,7 +41,7 @@ func General(p *Pattern) Scheme {
 	for k, j := range seeded {
 		directions[k] = colours[j]
 	}
-	s.index(colours, directions, read)
+	s.colours, s.directions, s.places = colours, directions, read
 	return s
 }
 
@@ -64,7 +64,7 @@ func Symmetric(p *Pattern) Scheme {
 		}
 		directions[k] = colours[j]
 	}
-	s.index(colours, directions, read)
+	s.colours, s.directions, s.places = colours, directions, read
 	return s
 }
 
@@ -124,49 +124,10 @@ func colour(colours []int32, first int, p *Pattern, ignored func(col int32) bool
 	}
 }
 
-// index completes a scheme, given for each entry the direction and the place in
-// its product.
-func (s *Scheme) index(colours, directions, read []int32) {
-	s.ones, s.entries = grouped(colours, s.Directions), grouped(directions, s.Directions)
-	s.from = make([]int32, len(read))
-	for k, entry := range s.entries.Index {
-		s.from[k] = read[entry]
-	}
-}
-
 // Len returns the number of entries.
 func (s *Scheme) Len() int {
 	if s.Pattern == nil {
 		return s.Rows * s.Cols
 	}
 	return len(s.Pattern.Index)
-}
-
-// Mark sets the elements of v where direction d is 1 to the given value.
-func (s *Scheme) Mark(v []float64, d int, value float64) {
-	if s.Pattern == nil {
-		v[d] = value
-		return
-	}
-	for _, j := range s.ones.Row(d) {
-		v[j] = value
-	}
-}
-
-// Recover stores in matrix the entries that the product with direction d holds.
-func (s *Scheme) Recover(matrix []float64, d int, product []float64) {
-	switch {
-	case s.Pattern != nil:
-		entries := s.entries.Row(d)
-		from := s.from[s.entries.Start[d]:][:len(entries)]
-		for k, entry := range entries {
-			matrix[entry] = product[from[k]]
-		}
-	case s.ByRows:
-		copy(matrix[d*s.Cols:][:s.Cols], product)
-	default:
-		for i, v := range product[:s.Rows] {
-			matrix[i*s.Cols+d] = v
-		}
-	}
 }

@@ -29,26 +29,31 @@ func requireRecovers(t *testing.T, s Scheme) {
 	for k, j := range s.Pattern.Index {
 		want = append(want, float64(1+1000*max(rows[k], j)+min(rows[k], j)))
 	}
-	got := slices.Clone(want)
-	clear(got)
-	for d := range s.Directions {
-		v, product := make([]float64, max(s.Rows, s.Cols)), make([]float64, max(s.Rows, s.Cols))
-		s.Mark(v, d, 1)
-		for k, j := range s.Pattern.Index {
-			if i := rows[k]; s.ByRows {
-				product[j] += want[k] * v[i]
-			} else {
-				product[i] += want[k] * v[j]
+	for _, most := range []int{1, 7, 1000} {
+		b, got := s.InBatches(most), slices.Clone(want)
+		clear(got)
+		for batch := range b.Count {
+			seeds, products := make([]float64, b.Width*b.SeedLen), make([]float64, b.Width*b.ProductLen)
+			b.Mark(seeds, batch, 1)
+			for d := range b.Size(batch) {
+				seed, product := seeds[d*b.SeedLen:], products[d*b.ProductLen:]
+				for k, j := range s.Pattern.Index {
+					if i := rows[k]; s.ByRows {
+						product[j] += want[k] * seed[i]
+					} else {
+						product[i] += want[k] * seed[j]
+					}
+				}
 			}
+			b.Recover(got, batch, products)
 		}
-		s.Recover(got, d, product)
+		require.Equal(t, want, got)
 	}
-	require.Equal(t, want, got)
 }
 
 func TestSchemesRecoverRandomMatrices(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
-	for range 40 {
+	for range 12 {
 		density, full := rng.Float64()*rng.Float64(), rng.IntN(4)
 		has := func(i, _ int) bool { return i < full || rng.Float64() < density*density }
 		m, n := rng.IntN(150), rng.IntN(150)
