@@ -80,11 +80,7 @@ func DotConst(a []Var, c []float64) Var {
 // underflow on the way. Its gradient at the zero vector is 0.
 func Norm(xs []Var) Var {
 	if traced(xs) {
-		var largest Var
-		for _, x := range xs {
-			largest = largest.Max(x.Abs())
-		}
-		scale := array.NormScale(variables{}, largest)
+		scale := array.NormScale(variables{}, greatest(xs, 1, Var.Abs))
 		sum := sumOf(len(xs), func(i int) Var { return xs[i].Mul(scale).Square() })
 		return array.NormOf(variables{}, sum, scale)
 	}
@@ -110,11 +106,7 @@ func Norm(xs []Var) Var {
 // or of only −Inf, it is −Inf with a zero gradient.
 func LogSumExp(xs []Var) Var {
 	if traced(xs) {
-		largest := xs[0]
-		for _, x := range xs[1:] {
-			largest = largest.Max(x)
-		}
-		shift := array.ExpShift(variables{}, largest)
+		shift := array.ExpShift(variables{}, greatest(xs, 1, func(x Var) Var { return x }))
 		sum := sumOf(len(xs), func(i int) Var { return xs[i].Sub(shift).Exp() })
 		return shift.Add(array.LogOfSum(variables{}, sum))
 	}
@@ -140,6 +132,15 @@ func LogSumExp(xs []Var) Var {
 func traced(xs []Var) bool {
 	r := owner(xs)
 	return r != nil && !r.isTape()
+}
+
+// greatest returns the maximum of f over every step-th element, of which there
+// must be one. A tournament vectorises, where a chain would be a serial loop.
+func greatest(xs []Var, step int, f func(Var) Var) Var {
+	if step >= len(xs) {
+		return f(xs[0])
+	}
+	return greatest(xs, 2*step, f).Max(greatest(xs[step:], 2*step, f))
 }
 
 func sumOf(n int, term func(i int) Var) (sum Var) {
