@@ -14,7 +14,7 @@ const (
 
 func (r *recorder) reverseRows(rec *record, seeds []float64) {
 	p, rows := rec.plan.Row, rec.plan.Rows
-	run, n := r.plans.Reverse(p, rec.active), p.Len()
+	run, n := r.reverseRun(p, rec.active), p.Len()
 	_, spare := r.pushValues(p.Name, 0, 2*n+1+run.WorkCells)
 	scratch, results := r.tape.Values()[spare:], r.tape.Values()[rec.result.at:]
 	out, seed, index := scratch[:n], scratch[n:2*n], scratch[2*n:]

@@ -109,7 +109,7 @@ func TestTensorOpCannotDisturbItsTape(t *testing.T) {
 		"scalar":         func(_ *Tape, x Tensor) { x.At(0).Sin() },
 		"tensor":         func(_ *Tape, x Tensor) { x.Sin() },
 	} {
-		for _, stage := range []string{"Shape", "Eval", "Eval in Reverse"} {
+		for _, stage := range []string{"Shape", "Eval", "Reverse", "Eval in Reverse"} {
 			t.Run(name+" in "+stage, func(t *testing.T) {
 				tape, grad := newTestTape(t), make(floats, 2)
 				var x Tensor

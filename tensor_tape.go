@@ -193,7 +193,7 @@ func (r *recorder) reverse(rec *record) {
 	} else if countNonzero(seeds, 1) == 0 {
 		return
 	}
-	run := r.plans.Reverse(p, rec.active)
+	run := r.reverseRun(p, rec.active)
 	_, work := r.pushValues(p.Name, 0, run.WorkCells)
 	values := r.tape.Values()
 	run.Bind(0, values[work:])
@@ -201,6 +201,14 @@ func (r *recorder) reverse(rec *record) {
 	run.Bind(plan.SeedSpace, seeds)
 	r.bindOperands(run, p, rec, 0)
 	r.run(run)
+}
+
+// reverseRun returns the reverse of a plan. Making it may trace a user's rule,
+// which must not disturb the sweep.
+func (r *recorder) reverseRun(p *plan.Plan, active uint64) *plan.Run {
+	r.tape.Pin(true)
+	defer r.tape.Pin(false)
+	return r.plans.Reverse(p, active)
 }
 
 // bindOperands binds the operands of a record, and their adjoints, for p: its
