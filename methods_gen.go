@@ -539,7 +539,7 @@ func (t Tensor) Digamma() Tensor { return elementwise(prims.Digamma, t) }
 
 // MulAdd returns a·b + c, rounded once.
 func (a Var) MulAdd(b, c Var) Var {
-	return nary(prims.MulAdd, [3]Var{a, b, c}, math.FMA(a.v, b.v, c.v), [3]float64{b.v, a.v, 1})
+	return ternary(prims.MulAdd, a, b, c, math.FMA(a.v, b.v, c.v), b.v, a.v, 1)
 }
 
 // MulAdd is [Var.MulAdd] for each element.

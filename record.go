@@ -3,7 +3,7 @@ package ad
 import "github.com/ad/ad/prims"
 
 // The generated methods compute a value and its partials, and end in one of
-// the functions here. The first two are the hot path: they handle current
+// the functions here. The first three are the hot path: they handle current
 // variables on a tape that has room, and leave all else to nary.
 
 // unary records op(a, c), whose value is z and whose partial by a is da. A
@@ -43,6 +43,28 @@ func binary(op prims.Op, a, b Var, z, da, db float64) Var {
 	return binarySlow(op, a, b, z, da, db)
 }
 
+// ternary is binary for three operands.
+func ternary(op prims.Op, a, b, c Var, z, da, db, dc float64) Var {
+	if r := a.r; r != nil && r.tape.HasRoomFor(3) && r.holds(a) && r.holds(b) && r.holds(c) {
+		slots, partials := r.tape.Spare(3)
+		slots[0], partials[0] = uint32(a.id-r.base), da
+		n := 1
+		if b.r != nil {
+			slots[n], partials[n], n = uint32(b.id-r.base), db, n+1
+		}
+		if c.r != nil {
+			slots[n], partials[n], n = uint32(c.id-r.base), dc, n+1
+		}
+		return r.newVar(r.tape.AppendN(n), z)
+	}
+	return nary(op, [3]Var{a, b, c}, z, [3]float64{da, db, dc})
+}
+
+// holds reports whether a is a constant, or a current variable of a tape r.
+func (r *recorder) holds(a Var) bool {
+	return a.r == nil || a.r == r && a.id-r.base < uint64(r.tape.Nodes())
+}
+
 // The slow calls are apart so that the hot path needs no stack frame for arrays.
 
 //go:noinline
@@ -68,7 +90,11 @@ func nary(op prims.Op, args [3]Var, z float64, partials [3]float64) Var {
 
 // route records op(args), which returns args[chosen].
 func route(op prims.Op, args [3]Var, chosen int) Var {
-	r, a := owner(args[:]), args[chosen]
+	a := args[chosen]
+	if r := a.r; r != nil && r.tape.HasRoom() && r.holds(args[0]) && r.holds(args[1]) && r.holds(args[2]) {
+		return r.newVar(r.tape.Append1(uint32(a.id-r.base), 1), a.v)
+	}
+	r := owner(args[:])
 	if r == nil {
 		return a
 	} else if !r.isTape() {
@@ -140,8 +166,9 @@ func owner(args []Var) (r *recorder) {
 // and returns the number of variables.
 func (r *recorder) check(op string, args []Var) (variables int) {
 	for _, a := range args {
-		if a.r != nil {
-			r.slot(op, a)
+		if !r.holds(a) {
+			panic(r.misuse(op, a))
+		} else if a.r != nil {
 			variables++
 		}
 	}

@@ -9,45 +9,63 @@ import (
 
 // Sum returns the sum of xs as one node.
 func Sum(xs []Var) Var {
-	r := owner(xs)
-	var sum float64
-	if r == nil {
-		for _, x := range xs {
-			sum += x.v
+	if r := roomy(xs, 1); r != nil {
+		slots, partials := r.tape.Spare(len(xs))
+		sum, base, nodes, i := 0.0, r.base, uint64(r.tape.Nodes()), 0
+		for ; i < len(xs) && xs[i].r == r && xs[i].id-base < nodes; i++ {
+			sum, slots[i], partials[i] = sum+xs[i].v, uint32(xs[i].id-base), 1
 		}
-		return Const(sum)
-	} else if !r.isTape() {
+		if i == len(xs) {
+			return r.newVar(r.tape.AppendN(i), sum)
+		}
+	}
+	if traced(xs) {
 		return sumOf(len(xs), func(i int) Var { return xs[i] })
 	}
-	slots, partials := r.spare("Sum", xs)
-	n := 0
-	for _, x := range xs {
-		sum += x.v
-		if x.r != nil {
-			slots[n], partials[n] = r.slot("Sum", x), 1
-			n++
-		}
+	var sum float64
+	for i := range xs {
+		sum += xs[i].v
 	}
-	return r.newVar(r.tape.AppendN(n), sum)
+	return weighted("Sum", xs, sum, func(int) float64 { return 1 })
+}
+
+// roomy returns the tape of the first of xs, if that has room for so many edges
+// for each. A function tries one pass on it, for the case that all are current
+// variables, before it takes the general way.
+func roomy(xs []Var, edges int) *recorder {
+	if len(xs) > 0 && xs[0].r != nil && xs[0].r.tape.HasRoomFor(edges*len(xs)) {
+		return xs[0].r
+	}
+	return nil
 }
 
 // Dot returns Σ a[i]·b[i] as one node. The lengths must be equal.
 func Dot(a, b []Var) Var {
-	must(checkLen("Dot", "b", len(b), len(a)))
+	if len(a) != len(b) {
+		panic(checkLen("Dot", "b", len(b), len(a)))
+	}
+	// One side after the other, so that consecutive slots stay together for the sweep.
+	if r := roomy(a, 2); r != nil {
+		slots, partials := r.tape.Spare(2 * len(a))
+		sum, base, nodes, i := 0.0, r.base, uint64(r.tape.Nodes()), 0
+		for n := len(a); i < n && a[i].r == r && b[i].r == r && max(a[i].id-base, b[i].id-base) < nodes; i++ {
+			sum += special.Mul(a[i].v, b[i].v)
+			slots[i], partials[i], slots[n+i], partials[n+i] = uint32(a[i].id-base), b[i].v, uint32(b[i].id-base), a[i].v
+		}
+		if i == len(a) {
+			return r.newVar(r.tape.AppendN(2*i), sum)
+		}
+	}
+	r := innermost(owner(a), owner(b))
+	if r == nil || !r.isTape() {
+		return sumOf(len(a), func(i int) Var { return a[i].Mul(b[i]) })
+	}
 	var sum float64
 	for i := range a {
 		sum += special.Mul(a[i].v, b[i].v)
 	}
-	r := innermost(owner(a), owner(b))
-	if r == nil {
-		return Const(sum)
-	}
-	if !r.isTape() {
-		return sumOf(len(a), func(i int) Var { return a[i].Mul(b[i]) })
-	}
 	slots, partials := r.spare("Dot", a, b)
 	n := 0
-	// One side after the other, so that consecutive slots stay together for the sweep.
 	for range 2 {
 		for i, x := range a {
 			if x.r != nil {
@@ -62,18 +80,27 @@ func Dot(a, b []Var) Var {
 
 // DotConst returns Σ a[i]·c[i] as one node. The lengths must be equal.
 func DotConst(a []Var, c []float64) Var {
-	must(checkLen("DotConst", "c", len(c), len(a)))
+	if len(a) != len(c) {
+		panic(checkLen("DotConst", "c", len(c), len(a)))
+	}
+	if r := roomy(a, 1); r != nil {
+		slots, partials := r.tape.Spare(len(a))
+		sum, base, nodes, i := 0.0, r.base, uint64(r.tape.Nodes()), 0
+		for ; i < len(a) && a[i].r == r && a[i].id-base < nodes; i++ {
+			sum, slots[i], partials[i] = sum+special.Mul(a[i].v, c[i]), uint32(a[i].id-base), c[i]
+		}
+		if i == len(a) {
+			return r.newVar(r.tape.AppendN(i), sum)
+		}
+	}
+	if traced(a) {
+		return sumOf(len(a), func(i int) Var { return a[i].MulConst(c[i]) })
+	}
 	var sum float64
 	for i := range a {
 		sum += special.Mul(a[i].v, c[i])
 	}
-	r := owner(a)
-	if r == nil {
-		return Const(sum)
-	} else if !r.isTape() {
-		return sumOf(len(a), func(i int) Var { return a[i].MulConst(c[i]) })
-	}
-	return r.node("DotConst", a, sum, c)
+	return weighted("DotConst", a, sum, func(i int) float64 { return c[i] })
 }
 
 // Norm returns the Euclidean norm of xs as one node, with no overflow or
@@ -94,11 +121,11 @@ func Norm(xs []Var) Var {
 		sum += special.Square(x.v * scale)
 	}
 	root := math.Sqrt(sum)
-	return weighted("Norm", xs, root/scale, func(x float64) float64 {
+	return weighted("Norm", xs, root/scale, func(i int) float64 {
 		if root == 0 {
 			return 0
 		}
-		return x * scale / root
+		return xs[i].v * scale / root
 	})
 }
 
@@ -115,16 +142,27 @@ func LogSumExp(xs []Var) Var {
 		largest = special.Max(largest, x.v)
 	}
 	shift := array.ExpShift(numbers{}, largest)
-	var sum float64
-	for _, x := range xs {
-		sum += special.Exp(x.v - shift)
+	r, sum, n := owner(xs), 0.0, 0
+	var slots []uint32
+	var weights []float64
+	if r != nil {
+		slots, weights = r.spare("LogSumExp", xs)
 	}
-	return weighted("LogSumExp", xs, shift+special.Log(sum), func(x float64) float64 {
-		if sum == 0 {
-			return 0
+	for _, x := range xs {
+		e := special.Exp(x.v - shift)
+		if sum += e; x.r != nil {
+			slots[n], weights[n] = r.slot("LogSumExp", x), e
+			n++
 		}
-		return special.Exp(x-shift) / sum
-	})
+	}
+	z := shift + special.Log(sum)
+	if r == nil {
+		return Const(z)
+	}
+	for i := 0; i < n && sum != 0; i++ {
+		weights[i] /= sum
+	}
+	return r.newVar(r.tape.AppendN(n), z)
 }
 
 // traced reports whether xs are in a trace or a nest. There, each function of
@@ -151,16 +189,16 @@ func sumOf(n int, term func(i int) Var) (sum Var) {
 }
 
 // weighted records a node with the value z and the given partial by each of xs.
-func weighted(op string, xs []Var, z float64, partial func(x float64) float64) Var {
+func weighted(op string, xs []Var, z float64, partial func(i int) float64) Var {
 	r := owner(xs)
 	if r == nil {
 		return Const(z)
 	}
 	slots, partials := r.spare(op, xs)
 	n := 0
-	for _, x := range xs {
+	for i, x := range xs {
 		if x.r != nil {
-			slots[n], partials[n] = r.slot(op, x), partial(x.v)
+			slots[n], partials[n] = r.slot(op, x), partial(i)
 			n++
 		}
 	}

@@ -93,7 +93,7 @@ func (m method) body() string {
 	case len(rules) == 1:
 		return m.unaryBody("0")
 	case len(rules) == 3:
-		return fmt.Sprintf("return nary(%s, [3]Var{a, b, c}, %s, [3]float64{%s, %s, %s})",
+		return fmt.Sprintf("return ternary(%s, a, b, c, %s, %s, %s, %s)",
 			op, m.value(), m.partial(0), m.partial(1), m.partial(2))
 	case cheap(rules[0]) && cheap(rules[1]):
 		return fmt.Sprintf("return binary(%s, a, b, %s, %s, %s)", op, m.value(), m.partial(0), m.partial(1))
