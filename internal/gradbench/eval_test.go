@@ -76,6 +76,7 @@ func TestKnownAnswers(t *testing.T) {
 		{"llsq", "primal", `{"x":[1,2],"n":3}`, `2.5`},
 		{"llsq", "gradient", `{"x":[1,2],"n":3}`, `[3,2]`},
 		{"llsq", "gradient", `{"x":[1],"n":2}`, `[2]`},
+		{"llsq", "primal", `{"x":[1` + strings.Repeat(",0", 25_000) + `],"n":2}`, `2`},
 		{"lse", "gradient", `{"x":[900,900]}`, `[0.5,0.5]`},
 		{"det", "primal", `{"A":[4],"ell":1}`, `4`},
 		{"det", "gradient", `{"A":[1,2,3,4],"ell":2}`, `[4,-3,-2,1]`},

@@ -15,6 +15,9 @@ var llsq = Eval{
 	},
 }
 
+// maxMappedTerms keeps a polynomial within the size of a map's body.
+const maxMappedTerms = 10_000
+
 func prepareLLSQ(t *Task, in *object) error {
 	x, n := in.vector("x", free), in.count("n", 2)
 	if in.err != nil {
@@ -48,6 +51,9 @@ func prepareLLSQ(t *Task, in *object) error {
 		return ad.Over(ad.ConstTensor(points), ad.ConstTensor(signs)).Map(func(e []ad.Var) ad.Var {
 			return horner(coefficients, e[0]).Sub(e[1]).Square()
 		}).Reduce(ad.Var.Add, 0).MulConst(0.5)
+	}
+	if len(x) > maxMappedTerms {
+		tensor = nil
 	}
 	return t.objective(scalar, tensor, x)
 }
