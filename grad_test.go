@@ -1,7 +1,6 @@
 package ad
 
 import (
-	"math"
 	"sync"
 	"testing"
 
@@ -67,7 +66,7 @@ func fifthPowers(t *testing.T) map[string]Func {
 func TestEveryMixOfModes(t *testing.T) {
 	const a = 1.3
 	x := floats{a}
-	want := floats{5 * math.Pow(a, 4), 20 * math.Pow(a, 3), 60 * a * a, 120 * a}
+	want := floats{5 * a * a * a * a, 20 * a * a * a, 60 * a * a, 120 * a}
 	for name, f := range fifthPowers(t) {
 		t.Run(name, func(t *testing.T) {
 			for inner, first := range derivatives {
@@ -162,7 +161,7 @@ func TestLeakedInnerVariables(t *testing.T) {
 			}, x)
 		},
 	} {
-		requirePanicsWith(t, ErrStale, use, name)
+		_ = requirePanicsWith(t, ErrStale, use, name)
 	}
 	_, err := Compile(returning, floats{1})
 	require.ErrorIs(t, err, ErrStale)
@@ -172,10 +171,10 @@ func TestLeakedInnerVariables(t *testing.T) {
 
 func TestNestedDerivativesRefuseBadShapes(t *testing.T) {
 	x, same := constsOf(floats{1, 2}), func(x Tensor) Tensor { return x }
-	requirePanicsWith(t, ErrShape, func() { Tangent(nil, x, mixing, x, x[:1]) })
-	requirePanicsWith(t, ErrShape, func() { Tangent(x[:1], x, mixing, x, x) })
-	requirePanicsWith(t, ErrShape, func() { TensorGrad(same, TensorOf(x)) })
-	requirePanicsWith(t, ErrShape, func() { TensorTangent(same, TensorOf(x), TensorOf(x, 2, 1)) })
+	_ = requirePanicsWith(t, ErrShape, func() { Tangent(nil, x, mixing, x, x[:1]) })
+	_ = requirePanicsWith(t, ErrShape, func() { Tangent(x[:1], x, mixing, x, x) })
+	_ = requirePanicsWith(t, ErrShape, func() { TensorGrad(same, TensorOf(x)) })
+	_ = requirePanicsWith(t, ErrShape, func() { TensorTangent(same, TensorOf(x), TensorOf(x, 2, 1)) })
 	require.Empty(t, Grad(Sum, nil))
 }
 

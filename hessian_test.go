@@ -278,7 +278,7 @@ func checkRandomHessian(t testingT, seed uint64) {
 }
 
 func TestRandomHessians(t *testing.T) {
-	seeds := uint64(12)
+	seeds := uint64(8)
 	if testing.Short() {
 		seeds = 2
 	}

@@ -28,7 +28,7 @@ func TestSparseHessianOfRosenbrock(t *testing.T) {
 		requireClose(t, want, s.Values[s.RowStart[i]:s.RowStart[i+1]], 1e-12)
 		require.Equal(t, []int{i - 1, i, i + 1}, s.Columns[s.RowStart[i]:s.RowStart[i+1]])
 	}
-	requirePanicsWith(t, ErrIndex, func() { s.At(0, n) })
+	_ = requirePanicsWith(t, ErrIndex, func() { s.At(0, n) })
 }
 
 func TestSparseHessianWithSharedParameters(t *testing.T) {
