@@ -59,7 +59,7 @@ func (r *recorder) sourceTensor(op string, s *source, shape []int) Tensor {
 	switch {
 	case p.tensor.form != single:
 	case r.replaceable():
-		p.tensor, _ = r.traceInput(op, loop.Buffer{Name: "data", External: r.external(s)}, array.NewShape(op, len(p.values)), p.values)
+		p.tensor = r.traceInput(op, loop.Buffer{Name: "data", External: r.external(s)}, array.NewShape(op, len(p.values)), p.values)
 	case r.isTape():
 		p.tensor = Tensor{v: r.token(op), form: inert, values: p.values}
 	default:

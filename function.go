@@ -24,7 +24,7 @@ func (f *function) call(r *recorder, op string, x []float64) Tensor {
 		if r.trace == nil {
 			return f.tensor(r.input(op, x, nil))
 		}
-		t, _ := r.traceInput(op, input, array.NewShape(op, len(x)), slices.Clone(x))
+		t := r.traceInput(op, input, array.NewShape(op, len(x)), slices.Clone(x))
 		return f.tensor(t)
 	}
 	r.inputs = resize(r.inputs, len(x))

@@ -59,3 +59,21 @@ func TestWorkspaceDoesNotFollowTheRows(t *testing.T) {
 	}
 	assert.Less(t, bytes[1], 2*bytes[0])
 }
+
+func TestConstantGatherBecomesRows(t *testing.T) {
+	const n = 2000
+	groups, others := make([]int, n), make([]int, n)
+	for i := range groups {
+		groups[i], others[i] = scramble(i)%20, scramble(i+7)%13
+	}
+	y := ConstTensor(ramp(n, -1, 1e-3))
+	f := func(x Tensor) Tensor {
+		return y.Sub(x.Gather(groups)).Mul(x.Slice(20, 40).Gather(groups)).Add(x.Gather(others)).Square().Sum()
+	}
+	x := ramp(40, 0.1, 0.03)
+	onEveryBackend(t, func(t *testing.T, opts []Option) {
+		p := newTestTensorProgram(t, f, x, opts...)
+		requireClose(t, eagerTensorGradient(t, f, x), programGradient(t, p, x), 1e-12)
+		assert.Contains(t, p.Listing(), "2000 lanes in 20 rows")
+	})
+}

@@ -101,7 +101,7 @@ func (rule *TensorRule) traceReverse(shapes []array.Shape, result array.Shape, a
 	var args []Tensor
 	var inputs, outputs []graph.Ref
 	for _, shape := range append(shapes[:n:n], result, result) {
-		t, _ := r.traceInput(op, loop.Buffer{}, shape, nil)
+		t := r.traceInput(op, loop.Buffer{}, shape, nil)
 		args, inputs = append(args, t), append(inputs, r.ref(op, t.v))
 	}
 	adjoints := make([]Tensor, n)
@@ -160,7 +160,7 @@ func (op *Op) asTensorOp() *array.Op {
 		r := newTracer(defaultMaxBytes)
 		defer r.trace.end()
 		r.trace.abstract = true
-		x, _ := r.traceInput(op.name, loop.Buffer{}, b.Shapes()[0], nil)
+		x := r.traceInput(op.name, loop.Buffer{}, b.Shapes()[0], nil)
 		y := make([]Var, op.outputs)
 		op.traceCall(r, y, x.Vars(nil))
 		out := TensorOf(y)

@@ -26,10 +26,10 @@ func (r *recorder) blockTensor(op string, block graph.Ref, shape array.Shape, va
 }
 
 // traceInput adds a buffer that the caller of the program fills.
-func (r *recorder) traceInput(op string, b loop.Buffer, shape array.Shape, values []float64) (Tensor, loop.BufferID) {
+func (r *recorder) traceInput(op string, b loop.Buffer, shape array.Shape, values []float64) Tensor {
 	b.Role, b.Len = loop.Input, shape.Size()
 	buf := r.trace.Program.NewBuffer(b)
-	return r.blockTensor(op, r.trace.Array(buf), shape, values), buf
+	return r.blockTensor(op, r.trace.Array(buf), shape, values)
 }
 
 func (r *recorder) traceElement(op string, t *Tensor, i int) Var {

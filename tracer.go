@@ -86,14 +86,13 @@ func (r *recorder) record(op prims.Op, args [3]Var, z float64) Var {
 }
 
 // array adds a buffer with the given contents, and returns its elements in vars.
-func (r *recorder) array(op string, b loop.Buffer, values []float64, vars []Var) loop.BufferID {
+func (r *recorder) array(op string, b loop.Buffer, values []float64, vars []Var) {
 	b.Role, b.Len = loop.Input, len(values)
 	buf := r.trace.Program.NewBuffer(b)
 	block := r.trace.Array(buf)
 	for i, v := range values {
 		vars[i] = r.traced(op, r.trace.Elem(block, i), v)
 	}
-	return buf
 }
 
 // guard requires op(args) to come out in a replay as it has now. The user's

@@ -38,8 +38,8 @@ func New(op string, kind error, format string, args ...any) error {
 	return Wrap(op, fmt.Errorf("%w: %s", kind, fmt.Sprintf(format, args...)))
 }
 
-// Catch, when deferred, turns a panic with an error from this package into
-// *err. Any other panic goes on.
+// Catch turns a panic with an error from this package into *err, if it is
+// deferred. Any other panic goes on.
 func Catch(err *error) {
 	switch r := recover().(type) {
 	case nil:

@@ -14,8 +14,8 @@ type Builder struct {
 	p *Program
 	l Loop // without a Body
 
-	reads, sums accessIndex
-	scratch     []graph.Ref
+	reads, writes accessIndex
+	scratch       []graph.Ref
 }
 
 // NewBuilder starts a loop over rows with the given numbers of lanes.
@@ -63,10 +63,13 @@ func (b *Builder) Write(a Access, mode vm.Kind, value graph.Ref) {
 
 // WriteAt is Write with the displacement of a Dynamic access.
 func (b *Builder) WriteAt(a Access, mode vm.Kind, value, at graph.Ref) {
-	if mode == vm.AddTo {
-		i := b.sums.find(a, func(i int32) Access { return b.l.Writes[i].Access }, len(b.l.Writes))
-		if i >= 0 && b.l.Writes[i].Mode == mode && b.l.Writes[i].At == at {
+	i := b.writes.find(a, func(i int32) Access { return b.l.Writes[i].Access }, len(b.l.Writes))
+	if i >= 0 && b.l.Writes[i].Mode == mode && b.l.Writes[i].At == at {
+		if mode == vm.AddTo {
 			b.Accumulate(&b.l.Writes[i].Value, value)
+			return
+		} else if mode == vm.Store { // only fusion stores twice: a partial sum, then the whole
+			b.l.Writes[i].Value = value
 			return
 		}
 	}
@@ -224,7 +227,7 @@ func (b *Builder) discard() {
 	b.Reset()
 	b.l = Loop{Reads: b.l.Reads[:0], Writes: b.l.Writes[:0]}
 	b.reads.reset()
-	b.sums.reset()
+	b.writes.reset()
 	b.p.spare = append(b.p.spare, b)
 }
 

@@ -50,6 +50,20 @@ func (l *Loop) size() int {
 	return size
 }
 
+// fuseAll fuses and prunes. A loop joins only the latest of those that it reads,
+// so each branch of an expression takes another pass. A long schedule is mostly
+// small loops, which would not repay that.
+func (p *Program) fuseAll() {
+	const maxPasses, maxLoops = 8, 500
+	for range maxPasses {
+		before := len(p.Loops)
+		p.fuse()
+		if p.prune(); len(p.Loops) == before || len(p.Loops) > maxLoops {
+			return
+		}
+	}
+}
+
 func (p *Program) fuse() {
 	f := fuser{p: p, written: make(history, len(p.Buffers)), read: make(history, len(p.Buffers)), lastOnce: -1}
 	for _, l := range p.Loops {

@@ -18,8 +18,8 @@ func OptimiseFor(p *Program, workers int) *Program {
 	q.prune()
 	q.propagate()
 	q.order()
-	q.fuse()
-	q.prune()
+	q.fuseAll()
+	q.segment()
 	q.jam()
 	q.unshift()
 	if workers > 1 {
