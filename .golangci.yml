@@ -19,6 +19,7 @@ linters:
         # Deferred in examples and tests. They fail only if unmapping does.
         - (*github.com/ad/ad.Tape).Close
         - (*github.com/ad/ad.Program).Close
+        - (*github.com/ad/ad.Shards).Close
         # Used for diagnostics and for formatting into memory.
         - fmt.Fprint
         - fmt.Fprintf

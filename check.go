@@ -16,6 +16,7 @@ type GradientError struct {
 	Estimate float64 // the nearest central difference
 }
 
+// Error names the input and gives both numbers.
 func (e *GradientError) Error() string {
 	return fmt.Sprintf("ad: the derivative by input %d is %g, but finite differences give %g", e.Input, e.Gradient, e.Estimate)
 }

@@ -15,7 +15,7 @@ type StepFunc = func(next, state, params []Var, i int)
 // there are: it keeps snapshots of the state, spaced binomially, and the reverse
 // pass runs steps again from those and records one at a time.
 //
-// The step function gets its derivatives by params; capturing a variable fails
+// Pass in params every other variable that the steps use; capturing one fails
 // with [ErrMixedTapes]. A budget too small for one step fails with
 // [ErrTapeFull] and the size needed. In a trace or inside [Grad], the steps are
 // simply applied, and the budget does not hold.

@@ -123,10 +123,11 @@ func (ix *Indices) Gather(dst, src, x []Var) {
 	}
 }
 
-// Rows is [Tensor.Gather] by the indices. The number of rows of src must be the
-// bound. As for [Data.Tensor], x is a tensor that depends on the function's inputs.
-func (ix *Indices) Rows(src, x Tensor) Tensor {
-	const op = "Indices.Rows"
+// TensorGather is [Tensor.Gather] by the indices. The number of rows of src must
+// be the bound. As for [Data.Tensor], x is a tensor that depends on the
+// function's inputs.
+func (ix *Indices) TensorGather(src, x Tensor) Tensor {
+	const op = "Indices.TensorGather"
 	must(checkLen(op, "the first axis of src", src.rows(op), ix.bound))
 	return ix.rows(op, anchor(op, x.v), src)
 }

@@ -22,6 +22,7 @@ type NonFiniteError struct {
 	Line       int
 }
 
+// Error names the operation and where it is applied.
 func (e *NonFiniteError) Error() string {
 	what := "is"
 	if e.InGradient {

@@ -13,7 +13,8 @@ var (
 	ErrStale = fault.ErrStale
 	// ErrMixedTapes reports variables of unrelated tapes or traces used together.
 	ErrMixedTapes = fault.ErrMixedTapes
-	// ErrTapeFull reports a tape or trace that would pass its size limit.
+	// ErrTapeFull reports a tape, trace, workspace or result that would pass its
+	// size limit.
 	ErrTapeFull = tape.ErrFull
 	// ErrClosed reports a tape or program used after Close.
 	ErrClosed = fault.ErrClosed
@@ -31,7 +32,8 @@ var (
 	ErrDomain = fault.ErrDomain
 	// ErrDerivative reports a user's operation that lacks a derivative that is needed.
 	ErrDerivative = fault.ErrDerivative
-	// ErrBusy reports a tape used by a user's operation that the tape is running.
+	// ErrBusy reports a tape used by a user's operation or a [StepFunc] that the
+	// tape is running.
 	ErrBusy = tape.ErrPinned
 	// ErrMap reports that the operating system refused memory.
 	ErrMap = arena.ErrMap

@@ -13,8 +13,8 @@ import (
 
 const (
 	maxVariants = 4
-	// Compiling costs as much as a few hundred eager calls. After the first few
-	// times, it must be paid for by so many of those.
+	// Compiling costs as much as dozens of eager calls, or more. After the first
+	// few times, it must be paid for by so many of those.
 	freeRecompilations = 4
 	recompilationPrice = 1000
 )

@@ -166,7 +166,7 @@ func TestDerivativesOfOtherOperations(t *testing.T) {
 		"Patches":  func(x Tensor) Tensor { return x.Reshape(1, 1, 3, 4).Patches(2, 2, 1, 1) },
 		"Take":     func(x Tensor) Tensor { return x.Take(x.At(0).Step(Var{}).AddConst(2)).Mul(x.At(1)).Tensor() },
 		"Data":     func(x Tensor) Tensor { return data.Tensor(x).Mul(x) },
-		"Indices":  func(x Tensor) Tensor { return indices.Rows(x.Square(), x) },
+		"Indices":  func(x Tensor) Tensor { return indices.TensorGather(x.Square(), x) },
 		"MatMul": func(x Tensor) Tensor {
 			a := x.BroadcastAlong(0, 6).Mul(ConstTensor(ramp(72, 0, 0.01), 6, 12))
 			return a.MatMul(a.Permute(1, 0))

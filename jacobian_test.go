@@ -21,7 +21,7 @@ func randomVector(rng *rand.Rand, n int) []float64 {
 func denseOf(t testingT, s *Sparse) []float64 {
 	t.Helper()
 	require.Len(t, s.RowStart, s.Rows+1)
-	require.Len(t, s.Values, len(s.Columns))
+	require.Len(t, s.Values, len(s.ColIndex))
 	dense := make([]float64, s.Rows*s.Cols)
 	for i := range dense {
 		dense[i] = s.At(i/s.Cols, i%s.Cols)

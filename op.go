@@ -12,8 +12,8 @@ import (
 )
 
 // An Op is an operation of the user's own, with any number of inputs and
-// outputs: a primitive made by [NewOp], or a [NewCompound]. On a tape each
-// output is one node. An Op belongs to no tape, and goroutines may share it.
+// outputs: a primitive made by [NewOp] or [NewRuleOp], or a compound made by
+// [NewCompound]. It belongs to no tape, and goroutines may share it.
 type Op struct {
 	name            string
 	inputs, outputs int

@@ -1,7 +1,7 @@
 package ad
 
-// An Option configures a [Tape], a [Program] or [Shards]. Each ignores the options that
-// do not concern it.
+// An Option configures a [Tape], a [Program] or [Shards]. Each ignores the
+// options that do not concern it.
 type Option func(*config)
 
 type config struct {
@@ -22,18 +22,20 @@ func newConfig(opts []Option) config {
 	return c
 }
 
-// WithMaxBytes limits the size of a tape, at 12 bytes a node and 12 an edge.
-// For a program it limits each trace, at 128 bytes an operation or constant,
-// each call's workspace, and the tape that it falls back on. What would pass the
-// limit fails with [ErrTapeFull]. The default is 8 GiB.
+// WithMaxBytes limits the size of a tape, at 12 bytes a node, 12 an edge and 20
+// an element of a tensor. For a program it limits each trace, at 128 bytes an
+// operation or constant, each call's workspace, and the tape that it falls back
+// on. What would pass the limit fails with [ErrTapeFull]. The default is 8 GiB.
+// No limit lets a trace pass 2²⁶ operations and constants.
 func WithMaxBytes(n int64) Option {
 	return func(c *config) { c.maxBytes = max(n, 0) }
 }
 
-// WithWorkers lets a program, or the tensor operations of a tape, use up to n
-// goroutines, from 1 to 1024; other numbers count as the nearest of those. The
-// default is 1. Only loops of about 200 µs or more are divided. Results depend on
-// n, to rounding, but not on timing or on the number of processors.
+// WithWorkers lets a program, [Shards], or the tensor operations of a tape use
+// up to n goroutines, from 1 to 1024; other numbers count as the nearest of
+// those. The default is 1. A loop is divided only if it takes about 200 µs or
+// more. Results depend on n, to rounding, but not on timing or on the number of
+// processors.
 func WithWorkers(n int) Option {
 	return func(c *config) { c.workers = min(max(n, 1), 1024) }
 }

@@ -15,7 +15,7 @@ import (
 type Sparse struct {
 	Rows, Cols int
 	RowStart   []int
-	Columns    []int // of each entry
+	ColIndex   []int // the column of each entry
 	Values     []float64
 
 	source  *sparse.Batches // whose pattern it has
@@ -27,7 +27,7 @@ func (s *Sparse) At(i, j int) float64 {
 	if i < 0 || i >= s.Rows || j < 0 || j >= s.Cols {
 		panic(fault.New("At", ErrIndex, "(%d, %d) is not in a %d×%d matrix", i, j, s.Rows, s.Cols))
 	}
-	if k, ok := slices.BinarySearch(s.Columns[s.RowStart[i]:s.RowStart[i+1]], j); ok {
+	if k, ok := slices.BinarySearch(s.ColIndex[s.RowStart[i]:s.RowStart[i+1]], j); ok {
 		return s.Values[s.RowStart[i]+k]
 	}
 	return 0
@@ -68,12 +68,12 @@ func (p *Program) answerSparse(q *request, dst *Sparse) (changed bool, err error
 // adopt gives s the pattern of m, and room for its values.
 func (s *Sparse) adopt(m *sparse.Batches) {
 	p := m.Pattern
-	same := s.Rows == p.Rows() && s.Cols == p.Cols && len(s.RowStart) == len(p.Start) && len(s.Columns) == len(p.Index)
+	same := s.Rows == p.Rows() && s.Cols == p.Cols && len(s.RowStart) == len(p.Start) && len(s.ColIndex) == len(p.Index)
 	if !same || s.source != m {
 		equal := func(a int, b int32) bool { return a == int(b) }
-		if !same || !slices.EqualFunc(s.RowStart, p.Start, equal) || !slices.EqualFunc(s.Columns, p.Index, equal) {
+		if !same || !slices.EqualFunc(s.RowStart, p.Start, equal) || !slices.EqualFunc(s.ColIndex, p.Index, equal) {
 			s.Rows, s.Cols, s.changed = p.Rows(), p.Cols, true
-			s.RowStart, s.Columns = widened(s.RowStart, p.Start), widened(s.Columns, p.Index)
+			s.RowStart, s.ColIndex = widened(s.RowStart, p.Start), widened(s.ColIndex, p.Index)
 		}
 		s.source = m
 	}

@@ -26,7 +26,7 @@ func TestSparseHessianOfRosenbrock(t *testing.T) {
 	for i := 1; i < n-1; i++ {
 		want := floats{-400 * x[i-1], 202 + 1200*x[i]*x[i] - 400*x[i+1], -400 * x[i]}
 		requireClose(t, want, s.Values[s.RowStart[i]:s.RowStart[i+1]], 1e-12)
-		require.Equal(t, []int{i - 1, i, i + 1}, s.Columns[s.RowStart[i]:s.RowStart[i+1]])
+		require.Equal(t, []int{i - 1, i, i + 1}, s.ColIndex[s.RowStart[i]:s.RowStart[i+1]])
 	}
 	_ = requirePanicsWith(t, ErrIndex, func() { s.At(0, n) })
 }
@@ -61,7 +61,7 @@ func TestPatternCoversEverySide(t *testing.T) {
 	require.NoError(t, err)
 	require.True(t, changed)
 	require.Equal(t, []int{0, 2, 4, 5, 6, 7}, s.RowStart)
-	require.Equal(t, []int{1, 2, 0, 3, 1, 0, 3}, s.Columns)
+	require.Equal(t, []int{1, 2, 0, 3, 1, 0, 3}, s.ColIndex)
 	require.Equal(t, floats{1, 0, 0, 1, 0, 2, 2}, s.Values)
 
 	require.NoError(t, weight.Set(floats{5}))

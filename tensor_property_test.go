@@ -237,7 +237,7 @@ func randomTensorFunc(seed uint64, data *Data, indices *Indices, op *TensorOp) T
 				func() Tensor { return a.Add(g.constant(rows, columns)).Greatest(axis) },
 				func() Tensor { y, _, v := a.BatchNorm(b.Row(0), a.Row(0), 0.5); return y.MatVec(v).Tanh() },
 				func() Tensor { return op.Apply(a.Sin()) },
-				func() Tensor { return indices.Rows(pick(indices.bound*rows).Reshape(indices.bound, rows), x) },
+				func() Tensor { return indices.TensorGather(pick(indices.bound*rows).Reshape(indices.bound, rows), x) },
 				func() Tensor { return s.Mul(b.At(0, 0)).Sin().Tensor() },
 				func() Tensor {
 					vars := append(a.Row(0).Vars(nil), Const(0.5), s, data.Vars([]Var{x.At(0)})[axis])

@@ -241,7 +241,7 @@ func TestEmptyTensors(t *testing.T) {
 		{func(e, _ T) T { _, _, variance := e.Reshape(2, 0).BatchNorm(e, e, 1); return variance }, []int{0}, 0},
 		{func(e, x T) T { return data.Tensor(x, 0, 2).MatVec(x).Add(data.Tensor(e)) }, []int{0}, 0},
 		{func(_, x T) T { return TensorOf(data.Vars(x.Vars(nil))) }, []int{0}, 0},
-		{func(e, x T) T { indices.Gather(nil, nil, x.Vars(nil)); return indices.Rows(e, x) }, []int{0}, 0},
+		{func(e, x T) T { indices.Gather(nil, nil, x.Vars(nil)); return indices.TensorGather(e, x) }, []int{0}, 0},
 	}
 	inEveryTensorMode(t, func(t *testing.T, gradient tensorMode) {
 		for i, c := range cases {
@@ -357,7 +357,9 @@ func TestWarmTensorsDoNotAllocate(t *testing.T) {
 		"structure": func(a T) T {
 			return Concat(1, a.Permute(1, 0), a.Sum().Broadcast(6, 1)).Narrow(1, 1, 6).Pad(0, 1, 8).Unfold(0, 2, 2, 1).Fold(0, 2, 1, 8).BroadcastAlong(0, 2)
 		},
-		"gathers": func(a T) T { return a.Gather(rows).Mul(indices.Rows(data.Tensor(a, 6, 6), a)).ScatterAdd(rows, 7) },
+		"gathers": func(a T) T {
+			return a.Gather(rows).Mul(indices.TensorGather(data.Tensor(a, 6, 6), a)).ScatterAdd(rows, 7)
+		},
 		"layers": func(a T) T {
 			y, _, _ := a.BatchNorm(a.Row(0), a.Row(1), 1e-5)
 			return y.Reshape(1, 1, 6, 6).Conv2D(a.Reshape(4, 1, 3, 3), 1, 1).MaxPool(2, 2).Patches(2, 2, 1, 0)

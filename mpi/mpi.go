@@ -66,7 +66,10 @@ type RankError struct {
 	Err error
 }
 
+// Error names the rank and its error.
 func (e *RankError) Error() string { return fmt.Sprintf("mpi: rank %d: %v", e.Rank, e.Err) }
+
+// Unwrap returns Err.
 func (e *RankError) Unwrap() error { return e.Err }
 
 // Agree returns nil if err is nil on every rank, and otherwise a [*RankError] on

@@ -25,17 +25,17 @@ import (
 // ErrFull reports that a tape would pass its size limit.
 var ErrFull = errors.New("tape is full")
 
-// The bytes that a tape takes.
+// What a node and an edge take in the four arrays.
 const (
-	NodeBytes = 8 + 4
-	EdgeBytes = 4 + 8
+	nodeBytes = 8 + 4
+	edgeBytes = 4 + 8
 )
 
 // maxCount bounds nodes and edges: slots are uint32, and sizes must fit an int.
-const maxCount = min(math.MaxUint32, math.MaxInt/NodeBytes-minCount)
+const maxCount = min(math.MaxUint32, math.MaxInt/nodeBytes-minCount)
 
 // minCount entries fit one page.
-const minCount = 4096 / NodeBytes
+const minCount = 4096 / nodeBytes
 
 // A Tape is a list of nodes and their edges. The zero Tape is empty, and full
 // until it is given a limit. A Tape must not be copied once it has grown.
@@ -68,7 +68,7 @@ func (t *Tape) Edges() int { return t.edges }
 
 // Bytes returns the size of the nodes, edges and values in use.
 func (t *Tape) Bytes() int64 {
-	return int64(t.nodes)*NodeBytes + int64(t.edges)*EdgeBytes + int64(t.values)*8
+	return int64(t.nodes)*nodeBytes + int64(t.edges)*edgeBytes + int64(t.values)*8
 }
 
 // PeakBytes returns the most that Bytes has ever been.
@@ -99,10 +99,10 @@ func (t *Tape) grow(nodes, edges int) error {
 	if nodes > maxCount-t.nodes || edges > maxCount-t.edges {
 		return fmt.Errorf("%w: it holds at most %d nodes and as many edges", ErrFull, int64(maxCount))
 	}
-	if err := t.afford(int64(nodes)*NodeBytes + int64(edges)*EdgeBytes); err != nil {
+	if err := t.afford(int64(nodes)*nodeBytes + int64(edges)*edgeBytes); err != nil {
 		return err
 	}
-	most := int(min(t.maxBytes/NodeBytes, maxCount))
+	most := int(min(t.maxBytes/nodeBytes, maxCount))
 	defer t.locate()
 	if err := t.nodeMem.grow(t.nodes, t.nodes+nodes, most); err != nil {
 		return err
@@ -138,7 +138,7 @@ func (t *Tape) Release() error {
 }
 
 func (t *Tape) measureRoom() {
-	affordable := (t.maxBytes - t.Bytes()) / (NodeBytes + 2*EdgeBytes)
+	affordable := (t.maxBytes - t.Bytes()) / (nodeBytes + 2*edgeBytes)
 	mapped := min(t.nodeMem.size-t.nodes, (t.edgeMem.size-t.edges)/2)
 	if t.roomUntil = t.nodes; !t.pinned {
 		t.roomUntil += int(min(affordable, int64(mapped)))
@@ -163,7 +163,7 @@ func (c *columns) grow(used, need, most int) error {
 	size := max(need, min(max(2*c.size, minCount), most))
 	// Short of address space, settle for less than double.
 	for {
-		err := c.region.Grow(size * NodeBytes)
+		err := c.region.Grow(size * nodeBytes)
 		if err == nil {
 			break
 		}

@@ -83,7 +83,7 @@ func (m *mirror) verify() {
 	require.True(m.t, slices.Equal(counts, m.nodeMem.ints[:m.Nodes()]), "nparams")
 	require.True(m.t, slices.Equal(slots, m.edgeMem.ints[:m.Edges()]), "tapeidx")
 	require.True(m.t, slices.Equal(partials, m.edgeMem.floats[:m.Edges()]), "tapeval")
-	require.EqualValues(m.t, len(counts)*NodeBytes+len(slots)*EdgeBytes, m.Bytes())
+	require.EqualValues(m.t, len(counts)*nodeBytes+len(slots)*edgeBytes, m.Bytes())
 	require.GreaterOrEqual(m.t, m.MappedBytes(), m.Bytes())
 }
 
@@ -131,9 +131,9 @@ func TestGrowthByLittle(t *testing.T) {
 func TestLimitIsExact(t *testing.T) {
 	for limit := int64(0); limit < 20000; limit += 1 + limit/16 {
 		m := newMirror(t, limit)
-		for limit-m.Bytes() >= NodeBytes {
+		for limit-m.Bytes() >= nodeBytes {
 			edges := m.someEdges()
-			if m.Bytes()+NodeBytes+int64(edges)*EdgeBytes <= limit {
+			if m.Bytes()+nodeBytes+int64(edges)*edgeBytes <= limit {
 				require.NoError(t, m.add(edges), "limit %d", limit)
 			} else {
 				require.ErrorIs(t, m.add(edges), ErrFull, "limit %d", limit)
@@ -149,7 +149,7 @@ func TestLimitCanChange(t *testing.T) {
 	m.addMany(10)
 	m.SetMaxBytes(m.Bytes() - 1)
 	require.ErrorIs(t, m.add(0), ErrFull)
-	m.SetMaxBytes(m.Bytes() + NodeBytes)
+	m.SetMaxBytes(m.Bytes() + nodeBytes)
 	require.NoError(t, m.add(0))
 	m.verify()
 }

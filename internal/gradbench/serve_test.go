@@ -35,7 +35,7 @@ func evaluation(module, function, input string) string {
 	return fmt.Sprintf(`{"id":7,"kind":"evaluate","module":%q,"function":%q,"input":%s}`+"\n", module, function, input)
 }
 
-func TestSession(t *testing.T) {
+func TestConversation(t *testing.T) {
 	var out bytes.Buffer
 	in := `{"id":0,"kind":"start","eval":"hello"}` + "\r\n\r\n  \n" + `{"id":1,"kind":"define","module":"hello"}
 {"id":3,"kind":"analysis","of":2,"valid":true}

@@ -117,7 +117,7 @@ func (c clustering) compile(t *Task, cost *float64, grad, curvature []float64) (
 		return nil, err
 	}
 	p, err := t.own(ad.CompileTensor(func(x ad.Tensor) ad.Tensor {
-		return owners.Rows(x.Reshape(k, d), x).Sub(ad.ConstTensor(c.points.data, n, d)).Square().Sum()
+		return owners.TensorGather(x.Reshape(k, d), x).Sub(ad.ConstTensor(c.points.data, n, d)).Square().Sum()
 	}, x, t.limit()))
 	ones := slices.Repeat([]float64{1}, len(x))
 	return func() (err error) {
