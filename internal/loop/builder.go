@@ -64,16 +64,14 @@ func (b *Builder) Write(a Access, mode vm.Kind, value graph.Ref) {
 // WriteAt is Write with the displacement of a Dynamic access.
 func (b *Builder) WriteAt(a Access, mode vm.Kind, value, at graph.Ref) {
 	i := b.writes.find(a, func(i int32) Access { return b.l.Writes[i].Access }, len(b.l.Writes))
-	if i >= 0 && b.l.Writes[i].Mode == mode && b.l.Writes[i].At == at {
-		if mode == vm.AddTo {
-			b.Accumulate(&b.l.Writes[i].Value, value)
-			return
-		} else if mode == vm.Store { // only fusion stores twice: a partial sum, then the whole
-			b.l.Writes[i].Value = value
-			return
-		}
+	switch again := i >= 0 && b.l.Writes[i].Mode == mode && b.l.Writes[i].At == at; {
+	case again && mode == vm.AddTo:
+		b.Accumulate(&b.l.Writes[i].Value, value)
+	case again && mode == vm.Store: // only fusion stores twice: a partial sum, then the whole
+		b.l.Writes[i].Value = value
+	default:
+		b.l.Writes = append(b.l.Writes, Write{a, mode, value, at})
 	}
-	b.l.Writes = append(b.l.Writes, Write{a, mode, value, at})
 }
 
 // Carry adds a carry that starts from init, and returns what it brings into a
