@@ -116,7 +116,7 @@ func (p *Program) loops() *loop.Program {
 	if v == nil {
 		return new(loop.Program)
 	}
-	return loop.OptimiseFor(v.derive("Listing", v.mainPlan(), p.config.maxBytes).Program, p.config.workers)
+	return loop.Optimise(v.derive("Listing", v.mainPlan(), p.config.maxBytes).Program, p.config.workers)
 }
 
 // Listing returns the kernel of a compound operation as text, or just the name

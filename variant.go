@@ -128,7 +128,7 @@ func (v *variant) plan(op string, kind planKind, c config) (_ *compiled, err err
 	defer v.building.Unlock()
 	if v.plans[kind].Load() == nil {
 		d := v.derive(op, kind, c.maxBytes)
-		schedule, err := replay.New(loop.OptimiseFor(d.Program, c.workers), c.maxBytes, c.interpret)
+		schedule, err := replay.New(loop.Optimise(d.Program, c.workers), c.maxBytes, c.interpret)
 		if err != nil {
 			return nil, fault.Wrap(op, err)
 		}

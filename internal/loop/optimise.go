@@ -7,12 +7,9 @@ import (
 	"github.com/ad/ad/internal/vm"
 )
 
-// Optimise returns p fused, without dead code, and ready to run on memory with
-// arbitrary contents. The result cannot be differentiated.
-func Optimise(p *Program) *Program { return OptimiseFor(p, 1) }
-
-// OptimiseFor is Optimise for a number of goroutines.
-func OptimiseFor(p *Program, workers int) *Program {
+// Optimise returns p fused, without dead code, and ready for so many goroutines to
+// run on memory with arbitrary contents. The result cannot be differentiated.
+func Optimise(p *Program, workers int) *Program {
 	q := p.Clone()
 	q.arrange()
 	q.prune()

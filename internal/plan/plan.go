@@ -97,7 +97,7 @@ func (p *Plan) compile(active uint64, workers int) *Code {
 		program.Buffers[buf].External = p.InputSpace(i)
 	}
 	program.NewBuffer(loop.Buffer{Role: loop.Input, External: p.TotalSpace(len(p.Inputs))}) // so that every space can be bound
-	schedule, err := replay.New(loop.OptimiseFor(program, workers), math.MaxInt64, false)
+	schedule, err := replay.New(loop.Optimise(program, workers), math.MaxInt64, false)
 	if err != nil {
 		panic(fault.Wrap(p.Name, err))
 	}
