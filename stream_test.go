@@ -376,3 +376,36 @@ func TestStreamsDoNotAllocate(t *testing.T) {
 		})
 	}
 }
+
+// A matrix product is a call of Go code, which a map makes once for each row.
+func TestProductsInsideMapRows(t *testing.T) {
+	const n = 5
+	square := func(a Tensor) Tensor { return a.Reshape(n, n) }
+	type mapper = func(f func([]Tensor) Tensor, tensors ...Tensor) Tensor
+	inTurn := func(f func([]Tensor) Tensor, tensors ...Tensor) Tensor {
+		var ys []Tensor
+		for i := range tensors[0].Dim(0) {
+			ys = append(ys, f([]Tensor{tensors[0].Row(i)}).BroadcastAlong(0, 1))
+		}
+		return Concat(0, ys...)
+	}
+	for name, f := range map[string]func(each mapper, x Tensor) Tensor{
+		"part of a row": func(each mapper, x Tensor) Tensor {
+			return each(func(r []Tensor) Tensor { return r[0].Row(0).MatMul(r[0].Row(1)) }, x.Reshape(3, 2, n, n))
+		},
+		"every pair of rows": func(each mapper, x Tensor) Tensor {
+			rows := x.Reshape(6, n*n)
+			return each(func(a []Tensor) Tensor {
+				return each(func(b []Tensor) Tensor { return square(a[0]).MatMul(square(b[0])) }, rows.Slice(0, 2))
+			}, rows.Slice(3, 6))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			x := ramp(6*n*n, -0.5, 0.01)
+			want := eagerTensorGradient(t, func(x Tensor) Tensor { return f(inTurn, x).Sin().Sum() }, x)
+			mapped := func(x Tensor) Tensor { return f(MapRows, x).Sin().Sum() }
+			inEveryTensorMode(t, func(t *testing.T, gradient tensorMode) { requireClose(t, want, gradient(t, mapped, x), 1e-10) })
+			requireHessian(t, newTestTensorProgram(t, mapped, x), x, differenceHessian(t, mapped, x), 1e-5)
+		})
+	}
+}

@@ -260,14 +260,17 @@ func (e *embedder) call(l *Loop) *Loop {
 	}
 	each, reads := l.Call, len(l.Reads)
 	all.Call = &Call{Name: each.Name, User: each.User, Sparse: true, Run: func(in, out [][]float64) {
-		// The lists belong to the caller's goroutine, so they serve as scratch.
+		// The lists belong to the caller's goroutine, so they serve as scratch,
+		// here and in each.Run if that is embedded too.
+		var short [64][]float64
+		whole := append(append(short[:0], in...), out...)
 		for run := range runs {
 			for i, s := range spans {
-				list, k := in, i
-				if i >= reads {
-					list, k = out, i-reads
+				if cells := whole[i][run*s.step:][:s.len]; i < reads {
+					in[i] = cells
+				} else {
+					out[i-reads] = cells
 				}
-				list[k] = list[k][min(run, 1)*s.step:][:s.len]
 			}
 			each.Run(in, out)
 		}
