@@ -25,7 +25,8 @@ func Checkpoint(state []Var, step StepFunc, steps int, params []Var, budget int6
 	}
 	r := innermost(owner(state), owner(params))
 	if r == nil || !r.isTape() || r.comparable || steps == 0 {
-		next := make([]Var, len(state))
+		// The parameters may be part of state, and keep their first values.
+		next, params := make([]Var, len(state)), slices.Clone(params)
 		for i := range steps {
 			clear(next)
 			step(next, state, params, i)

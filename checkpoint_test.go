@@ -136,3 +136,12 @@ func BenchmarkCheckpoint(b *testing.B) {
 		})
 	}
 }
+
+func TestCheckpointParametersMayBePartOfTheState(t *testing.T) {
+	f := func(x []Var) Var {
+		state := []Var{x[0]}
+		Checkpoint(state, func(next, state, params []Var, _ int) { next[0] = state[0].Mul(params[0]) }, 3, state, 1<<20)
+		return state[0]
+	}
+	inEveryMode(t, func(t *testing.T, gradient mode) { requireClose(t, floats{16, 32}, gradient(t, f, floats{2}), 0) })
+}
