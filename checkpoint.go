@@ -73,6 +73,7 @@ func (c *checkpoint) share(budget int64) {
 	t := NewTape()
 	defer func() { must(t.Close()) }()
 	c.record(t.r, 0)
+	_ = c.rehearse(t.r) // the reverse pass reports it, if the derivative is needed
 	step, snapshot := t.Stats().PeakBytes, 8*int64(c.n)+8
 	// The Vars of the state and parameters on both tapes, and their adjoints.
 	fixed := 88 * int64(len(c.constants))
@@ -83,6 +84,17 @@ func (c *checkpoint) share(budget int64) {
 	spare := budget - fixed - step - snapshot
 	c.slots = 1 + int(min((spare-min(spare/2, max(step, spare/8)))/snapshot, int64(c.steps-1), int64(maxSnapshotCells/max(c.n, 1))))
 	c.tapeBytes = budget - fixed - int64(c.slots)*snapshot
+}
+
+// rehearse sweeps the step on r, since tensor operations take more room in reverse.
+func (c *checkpoint) rehearse(r *recorder) (err error) {
+	defer fault.Catch(&err)
+	seeds := make([]float64, c.n)
+	for k := range seeds {
+		seeds[k] = float64(k + 1) // equal ones may cancel, and what is zero is passed over
+	}
+	r.backward(checkpointOp, c.next, seeds)
+	return nil
 }
 
 const maxSnapshotCells = 1 << 30

@@ -145,3 +145,21 @@ func TestCheckpointParametersMayBePartOfTheState(t *testing.T) {
 	}
 	inEveryMode(t, func(t *testing.T, gradient mode) { requireClose(t, floats{16, 32}, gradient(t, f, floats{2}), 0) })
 }
+
+func TestCheckpointBudgetCoversTheReverseOfTensors(t *testing.T) {
+	step := func(next, state, _ []Var, _ int) {
+		all := TensorOf(state)
+		MapRows(func(row []Tensor) Tensor { return all.Sub(row[0]).Sin().LogSumExp() }, all).Vars(next[:0])
+	}
+	gradient := func(budget int64) error {
+		_, err := newTestTape(t).Gradient(make([]float64, 100), func(x []Var) Var {
+			Checkpoint(x, step, 3, nil, budget)
+			return Norm(x)
+		}, ramp(100, 0, 0.1))
+		return err
+	}
+	var need int64
+	_, err := fmt.Sscanf(gradient(1).Error(), "ad: Checkpoint: tape is full: one step needs %d bytes", &need)
+	require.NoError(t, err)
+	assert.NoError(t, gradient(need))
+}
