@@ -16,9 +16,11 @@ type StepFunc = func(next, state, params []Var, i int)
 // pass runs steps again from those and records one at a time.
 //
 // Pass in params every other variable that the steps use; capturing one fails
-// with [ErrMixedTapes]. Call [Data.Vars] outside it, and capture the result. A budget too small for one step fails with
-// [ErrTapeFull] and the size needed. In a trace or inside [Grad], the steps are
-// simply applied, and the budget does not hold.
+// with [ErrMixedTapes]. Call [Data.Vars] outside the steps, and capture the result.
+//
+// A budget too small for one step fails with [ErrTapeFull] and the size needed.
+// In a trace or inside [Grad], the steps are simply applied, and the budget does
+// not hold.
 func Checkpoint(state []Var, step StepFunc, steps int, params []Var, budget int64) {
 	if steps < 0 {
 		panic(fault.New(checkpointOp, ErrShape, "there are %d steps", steps))
