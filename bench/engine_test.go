@@ -3,6 +3,7 @@ package bench
 import (
 	"fmt"
 	"math"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -127,10 +128,22 @@ func BenchmarkCompile(b *testing.B) {
 			b.Run(fmt.Sprintf("problem=%s/size=%d/engine=%s", spec.Name, spec.DefaultSize, e.name), func(b *testing.B) {
 				m := spec.New(spec.DefaultSize)
 				b.ReportAllocs()
+				var before, after runtime.MemStats
+				runtime.ReadMemStats(&before)
 				for b.Loop() {
 					ev, err := e.open(m)
 					require.NoError(b, err)
 					require.NoError(b, ev.close())
+				}
+				runtime.ReadMemStats(&after)
+				if e.name == "compiled" {
+					t, x := ad.NewTape(), m.Start()
+					_, err := t.Gradient(make([]float64, len(x)), m.(problem.ScalarModel).AD, x)
+					require.NoError(b, err)
+					traced := float64(b.N * (t.Stats().Nodes - len(x)))
+					b.ReportMetric(float64(b.Elapsed())/traced, "ns/traced")
+					b.ReportMetric(float64(after.TotalAlloc-before.TotalAlloc)/traced, "B/traced")
+					require.NoError(b, t.Close())
 				}
 			})
 		}
