@@ -61,7 +61,7 @@ func (r *recorder) sourceTensor(op string, s *source, shape []int) Tensor {
 	case r.replaceable():
 		p.tensor = r.traceInput(op, loop.Buffer{Name: "data", External: r.external(s)}, array.NewShape(op, len(p.values)), p.values)
 	case r.isTape():
-		p.tensor = Tensor{v: r.token(op), form: inert, values: p.values}
+		p.tensor = Tensor{v: r.leaf(op, 0), form: inert, values: p.values}
 	default:
 		p.tensor = Tensor{form: inert, values: p.values}
 	}

@@ -125,6 +125,11 @@ func (r *recorder) inert(op string, z float64) Var {
 	if !r.comparable {
 		return Const(z)
 	}
+	return r.leaf(op, z)
+}
+
+// leaf returns a new variable with no edges.
+func (r *recorder) leaf(op string, z float64) Var {
 	r.reserve(op, 1, 0)
 	return r.newVar(r.tape.Append0(), z)
 }

@@ -79,14 +79,8 @@ func (r *recorder) newInert(op string, n int) (Tensor, []float64) {
 		return t, t.values
 	}
 	t.at, _ = r.pushValues(op, n, 0)
-	t.v = r.token(op)
+	t.v = r.leaf(op, 0)
 	return t, r.tape.Values()[t.at:][:n]
-}
-
-// token returns a new variable with no edges.
-func (r *recorder) token(op string) Var {
-	r.reserve(op, 1, 0)
-	return r.newVar(r.tape.Append0(), 0)
 }
 
 // pack returns elements as a tensor, in the slots that they have if those are consecutive.
@@ -152,7 +146,7 @@ func (r *recorder) runRoutine(p *plan.Plan, operands []Tensor) Tensor {
 	r.run(run)
 	checkStatus(p, values[at:])
 	if r.operands = list[:rec.operands]; rec.active == 0 {
-		return Tensor{v: r.token(p.Name), form: inert, at: at}
+		return Tensor{v: r.leaf(p.Name, 0), form: inert, at: at}
 	}
 	r.operands, rec.result.at = list, at
 	return r.appendRecord(rec, n)

@@ -42,15 +42,7 @@ func (in *initialiser) prepare(l *Loop) *Loop {
 			continue
 		}
 		if w.Mode != vm.AddTo || !w.injective || !in.all(w.Access, l.Counts, false) || !apart && l.crowds(i) {
-			if !in.all(w.Access, l.Counts, true) {
-				lo, hi := w.Lo, w.Hi
-				for _, other := range l.Writes[i:] {
-					if l.Form == vm.Vector && other.mayOverlap(w.Access) { // one fill for all
-						lo, hi = min(lo, other.Lo), max(hi, other.Hi)
-					}
-				}
-				in.fill(w.Buf, lo, hi)
-			}
+			in.needWrite(l, i)
 			continue
 		}
 		if changed == l {
@@ -104,6 +96,22 @@ func (in *initialiser) need(a Access, counts []int32) {
 	if !in.all(a, counts, true) {
 		in.fill(a.Buf, a.Lo, a.Hi)
 	}
+}
+
+// needWrite is need for write i of l. In a vector loop, one fill serves the later
+// writes that overlap it too.
+func (in *initialiser) needWrite(l *Loop, i int) {
+	w := l.Writes[i]
+	if in.all(w.Access, l.Counts, true) {
+		return
+	}
+	lo, hi := w.Lo, w.Hi
+	for _, other := range l.Writes[i:] {
+		if l.Form == vm.Vector && other.mayOverlap(w.Access) {
+			lo, hi = min(lo, other.Lo), max(hi, other.Hi)
+		}
+	}
+	in.fill(w.Buf, lo, hi)
 }
 
 // fill appends a loop that fills the cells in [lo, hi) that hold no value.
