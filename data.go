@@ -7,6 +7,7 @@ import (
 	"github.com/ad/ad/internal/array"
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/loop"
+	"github.com/ad/ad/internal/revision"
 )
 
 // Data is numbers without derivatives that can be replaced between the calls of
@@ -139,7 +140,10 @@ func (ix *Indices) rows(op string, r *recorder, src Tensor) Tensor {
 // A source holds the current version of replaceable data. Versions are immutable.
 type source struct{ current atomic.Pointer[[]float64] }
 
-func (s *source) set(values []float64) { s.current.Store(&values) }
+func (s *source) set(values []float64) {
+	s.current.Store(&values)
+	revision.Advance()
+}
 
 func (s *source) get() []float64 {
 	if values := s.current.Load(); values != nil {
