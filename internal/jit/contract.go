@@ -23,7 +23,7 @@ func (l *lowerer) term(ref vm.Ref) term {
 		in, private = &l.kernel.Code[t.ref], private && l.readers[t.ref] == 1
 	}
 	isProduct := in.Kind == vm.Prim && (in.Op == prims.Mul || in.Op == prims.Square || in.Op == prims.MulZero)
-	t.product = private && isProduct && !l.isConstant(l.values[t.ref])
+	t.product = !l.kernel.Strict && private && isProduct && !l.isConstant(l.values[t.ref])
 	return t
 }
 

@@ -9,17 +9,18 @@ import (
 // A lowerer turns a kernel's instructions into nodes.
 type lowerer struct {
 	builder
-	kernel  *vm.Kernel
-	values  []value // by instruction
-	readers []int32 // by instruction
-	carried []value // by carry
-	writes  uint64  // how many so far
+	kernel  vm.Kernel // with the form in which it must run
+	values  []value   // by instruction
+	readers []int32   // by instruction
+	carried []value   // by carry
+	writes  uint64    // how many so far
 	args    [prims.MaxArity]value
 }
 
 func (l *lowerer) lower(k *vm.Kernel) {
 	l.reset(len(k.Code) + 64)
-	l.kernel, l.writes = k, 0
+	l.kernel, l.writes = *k, 0
+	l.kernel.Form = k.Order()
 	l.values = zeroed(l.values, len(k.Code))
 	l.countReaders()
 	l.carried = l.carried[:0]
@@ -130,7 +131,7 @@ func (l *lowerer) write(in *vm.Instr) value {
 	switch {
 	case in.Kind == vm.Store:
 		n.kind = store
-	case n.level == uniform && l.kernel.Form != vm.Once:
+	case n.level == uniform && l.kernel.Form != vm.Once && (in.Kind != vm.AddTo || !l.kernel.Strict):
 		n.kind = accumulate
 	}
 	switch in.Kind {

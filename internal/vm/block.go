@@ -103,7 +103,7 @@ func evalBlock(op prims.Op, z, x, y, w []float64) {
 		}
 	case prims.Mul:
 		for j := range z {
-			z[j] = x[j] * y[j]
+			z[j] = float64(x[j] * y[j])
 		}
 	case prims.Div:
 		for j := range z {
@@ -115,7 +115,7 @@ func evalBlock(op prims.Op, z, x, y, w []float64) {
 		}
 	case prims.Square:
 		for j := range z {
-			z[j] = x[j] * x[j]
+			z[j] = float64(x[j] * x[j])
 		}
 	case prims.MulZero:
 		for j := range z {

@@ -3,8 +3,16 @@ package vm
 import "github.com/ad/ad/prims"
 
 // NewInterpreter returns a back end that runs on every platform. It keeps the
-// kernels, which must not change afterwards.
-func NewInterpreter(kernels []Kernel) Backend { return interpreter(kernels) }
+// kernels' slices, which must not change afterwards. It never fuses a product
+// with a sum.
+func NewInterpreter(kernels []Kernel) Backend {
+	own := make(interpreter, len(kernels))
+	for i, k := range kernels {
+		k.Form = k.Order()
+		own[i] = k
+	}
+	return own
+}
 
 type interpreter []Kernel
 
@@ -114,13 +122,13 @@ func eval(op prims.Op, x, y, w float64) float64 {
 	case prims.Sub:
 		return x - y
 	case prims.Mul:
-		return x * y
+		return float64(x * y)
 	case prims.Div:
 		return x / y
 	case prims.Neg:
 		return -x
 	case prims.Square:
-		return x * x
+		return float64(x * x)
 	}
 	return op.Eval(x, y, w)
 }

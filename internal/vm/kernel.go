@@ -32,6 +32,27 @@ type Kernel struct {
 	Streams []Stream
 	Code    []Instr
 	Carries []Carry // only if Form is Serial
+	// Strict asks for the bits that running the lanes one by one would give, with
+	// +, −, ×, ÷ and √ each rounded by itself. No product is fused with a sum, and
+	// each AddTo goes straight to its cell, in the order of lanes and instructions.
+	Strict bool
+}
+
+// Order returns the form in which a back end must run the kernel. That is its
+// own, except that a strict kernel is Serial if its additions may meet in a cell.
+func (k *Kernel) Order() Form {
+	if !k.Strict || k.Form != Vector {
+		return k.Form
+	}
+	additions := 0
+	for i := range k.Code {
+		if in := &k.Code[i]; in.Kind == AddTo {
+			if additions++; additions > 1 || k.Streams[in.Stream].Stride == 0 {
+				return Serial
+			}
+		}
+	}
+	return Vector
 }
 
 // A Form says in what order the lanes of a row may run.
