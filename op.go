@@ -18,9 +18,9 @@ type Op struct {
 	name            string
 	inputs, outputs int
 
-	eval     func(y, jac, x []float64) // of a primitive
+	eval     func(y, jac, x []float64) // of a primitive; that of NewRuleOp leaves jac alone
 	function trace.Function
-	tensor   *array.Op // the same on a vector; all that NewRuleOp sets
+	tensor   *array.Op // the same on a vector
 	compound *compound
 	binary   *jit.Leaf // the leaf of a dense compound operation with two inputs
 }
@@ -115,7 +115,7 @@ func (op *Op) Apply(y, x []Var) {
 	switch r := owner(x); {
 	case op.compound != nil:
 		op.applyCompound(r, y, x)
-	case op.eval == nil || r != nil && r.nest != nil:
+	case r != nil && r.nest != nil, op.function.Routine != nil && (r == nil || r.trace == nil || r.trace.debug != nil):
 		apply(op.tensor, nil, TensorOf(x)).Vars(y[:0])
 	case r != nil && r.trace != nil:
 		op.traceCall(r, y, x)
@@ -137,7 +137,7 @@ func (op *Op) traceCall(r *recorder, y, x []Var) {
 		inputs = append(inputs, r.ref(op.name, x[j]))
 	}
 	if r.trace.pure {
-		panic(fault.New(op.name, ErrTrace, "a compound operation cannot call a primitive made by NewOp"))
+		panic(fault.New(op.name, ErrTrace, "a compound operation cannot call a primitive made by NewOp or NewRuleOp"))
 	}
 	call := r.trace.Call(&op.function, inputs)
 	if r.trace.scalar = false; r.trace.abstract {

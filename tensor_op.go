@@ -7,6 +7,7 @@ import (
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/loop"
+	"github.com/ad/ad/internal/trace"
 	"github.com/ad/ad/prims"
 )
 
@@ -135,7 +136,8 @@ func maskUnused(adjoint, seed Tensor) Tensor {
 // variables, so that the primitive has derivatives of every order. The function
 // eval stores the outputs in y. The function jacobian stores ∂y[i]/∂x[j] in
 // jac[i*inputs+j]; it may use the operation itself, and must not branch on its
-// arguments. Each call is a tensor operation, and costs more than one of NewOp's.
+// arguments. On a tape each call is a tensor operation, and costs more than one
+// of NewOp's.
 func NewRuleOp(name string, inputs, outputs int, eval func(y, x []float64), jacobian func(jac, y, x []Var)) (*Op, error) {
 	if err := checkSignature("NewRuleOp", name, inputs, outputs, maxBodyNodes); err != nil {
 		return nil, err
@@ -150,7 +152,10 @@ func NewRuleOp(name string, inputs, outputs int, eval func(y, x []float64), jaco
 			adjoints[0] = elementwise(prims.MulZero, adjoint.BroadcastAlong(1, inputs), TensorOf(jac, outputs, inputs)).Sum(0)
 		},
 	})
-	return &Op{name: name, inputs: inputs, outputs: outputs, tensor: tensor.op}, nil
+	op := &Op{name: name, inputs: inputs, outputs: outputs, tensor: tensor.op, eval: func(y, _, x []float64) { eval(y, x) }}
+	routine := tensor.op.Routine(nil, []array.Shape{array.NewShape(name, inputs)}, array.MaxSize)
+	op.function = trace.Function{Name: name, ID: routine.ID, Inputs: inputs, Outputs: outputs, Routine: routine}
+	return op, nil
 }
 
 // asTensorOp returns a primitive made by NewOp as an operation on a vector. A

@@ -46,7 +46,11 @@ func (b *Builder) indexed(direct, table Value, fixed []int, f func(g body, direc
 		b.indexedBy(b.In[1], direct, table, f)
 		return
 	}
-	counts, pattern := fixedRows(fixed, int32(table.Offset), int32(width))
+	starts := make([]int32, n)
+	for j, k := range fixed {
+		starts[j] = int32(table.Offset + k*width)
+	}
+	counts, pattern := fixedRows(starts, int32(width))
 	g := body{Builder: b.NewBuilder(vm.Vector, counts)}
 	f(g, loop.Access{Buf: direct.Buf, Pattern: loop.Packed(counts, int32(direct.Offset))}, loop.Access{Buf: table.Buf, Pattern: pattern}, graph.None)
 	b.Append(g.Finish())
@@ -64,13 +68,13 @@ func (b *Builder) indexedBy(indices, direct, table Value, f func(g body, direct,
 	})
 }
 
-// fixedRows returns the cheapest pattern for the given rows of a table: one loop
-// row for each, one for each run of equal or consecutive indices, or a list.
-func fixedRows(indices []int, offset, width int32) ([]int32, *loop.Pattern) {
-	cells := make([]int32, 0, len(indices)*int(width))
-	for _, k := range indices {
+// fixedRows returns the cheapest pattern for runs of width cells from the given
+// starts: a loop row for each run of equal or consecutive cells, or a list.
+func fixedRows(starts []int32, width int32) ([]int32, *loop.Pattern) {
+	cells := make([]int32, 0, len(starts)*int(width))
+	for _, start := range starts {
 		for i := range width {
-			cells = append(cells, offset+int32(k)*width+i)
+			cells = append(cells, start+i)
 		}
 	}
 	for stride := range int32(2) {

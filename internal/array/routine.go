@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/ad/ad/internal/loop"
+	"github.com/ad/ad/internal/vm"
 )
 
 // A Routine is an operation for operands of particular shapes. It is immutable.
@@ -55,6 +56,21 @@ func (r *Routine) Embed(p *loop.Program, inputs []loop.Binding, out loop.Binding
 		bound[buf] = inputs[i]
 	}
 	p.Embed(r.Program, 1, bound)
+}
+
+// EmbedBatch appends the loops that run a routine of one input several times.
+// The input of run i is at starts[i] in args, and the results follow one another in out.
+func (r *Routine) EmbedBatch(p *loop.Program, args loop.BufferID, starts []int32, out loop.BufferID) {
+	// Embed needs evenly spaced inputs, so they are copied side by side.
+	width := r.Shapes[0].Size()
+	counts, cells := fixedRows(starts, int32(width))
+	b, inputs := p.NewBuilder(vm.Vector, counts), p.NewTemp(width*len(starts))
+	b.Write(loop.Access{Buf: inputs, Pattern: loop.Packed(counts, 0)}, vm.Store, b.Load(loop.Access{Buf: args, Pattern: cells}))
+	p.Append(b.Finish())
+	p.Embed(r.Program, len(starts), map[loop.BufferID]loop.Binding{
+		r.Inputs[0]: {Buf: inputs, Step: int32(width)},
+		r.Out:       {Buf: out, Step: int32(r.Len())},
+	})
 }
 
 // An Adjoint is the reverse of a routine. It is given the routine's inputs and

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/ad/ad/internal/array"
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/loop"
@@ -18,6 +19,9 @@ type Function struct {
 	Inputs, Outputs int
 	// Eval stores the outputs in y and their Jacobian, row by row, in jac.
 	Eval func(y, jac, x []float64)
+	// Routine, if set, takes the place of Eval. It maps the vector of inputs to
+	// that of outputs, and has derivatives of every order.
+	Routine *array.Routine
 }
 
 // Call returns the block of f's outputs for the given inputs.
@@ -37,12 +41,17 @@ func (s *scheduler) emitCalls(f *Function, batch []treeID) {
 		starts[l] = s.locate(s.operands(id)[0]).cell
 		s.places[id] = place{results, int32(l) * m}
 	}
+	args := s.locate(s.operands(batch[0])[0]).buf
+	if f.Routine != nil {
+		f.Routine.EmbedBatch(s.p, args, starts, results)
+		return
+	}
 	lo, calls := slices.Min(starts), int32(len(batch))
 	for l := range starts {
 		starts[l] -= lo
 	}
 	s.p.Append(&loop.Loop{
-		Reads: []loop.Access{{Buf: s.locate(s.operands(batch[0])[0]).buf, Pattern: loop.Run(lo, slices.Max(starts)+n+1)}},
+		Reads: []loop.Access{{Buf: args, Pattern: loop.Run(lo, slices.Max(starts)+n+1)}},
 		Writes: []loop.Write{
 			{Access: loop.Access{Buf: results, Pattern: loop.Run(0, calls*m)}, Mode: vm.Store},
 			{Access: loop.Access{Buf: s.p.NewTemp(len(batch) * f.Outputs * f.Inputs), Pattern: loop.Run(0, calls*m*n)}, Mode: vm.Store},
