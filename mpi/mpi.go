@@ -9,7 +9,6 @@
 package mpi
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -59,10 +58,12 @@ func (w *World) Close() error {
 	return stop()
 }
 
-// A RankError is the error of the lowest rank that failed.
+// A RankError is the error of the lowest rank that failed. Ranks that failed with
+// [ad.ErrDomain] come last, so that an optimiser never backs away from a worse fault.
 type RankError struct {
 	Rank int
-	// Err is the error itself on that rank. On the others it has only the text.
+	// Err is the error itself on that rank. On the others it has the same text, and
+	// wraps the same errors of packages ad and context.
 	Err error
 }
 
@@ -82,15 +83,15 @@ func (w *World) Agree(err error) error {
 	return err
 }
 
-const maxErrorText = 1024
-
 // agree also reports whether n is the same on all ranks, as its least and greatest.
 func (w *World) agree(own error, n int) (span [2]int, err error) {
 	if w.stop == nil {
 		return span, fmt.Errorf("mpi: %w", ad.ErrClosed)
 	}
 	w.buffer = append(w.buffer[:0], math.Inf(1), float64(n), -float64(n))
-	if own != nil {
+	if errors.Is(own, ad.ErrDomain) {
+		w.buffer[0] = float64(w.size + w.rank)
+	} else if own != nil {
 		w.buffer[0] = float64(w.rank)
 	}
 	if err := allLeast(w.buffer); err != nil {
@@ -99,14 +100,14 @@ func (w *World) agree(own error, n int) (span [2]int, err error) {
 	if math.IsInf(w.buffer[0], 1) {
 		return [2]int{int(w.buffer[1]), int(-w.buffer[2])}, nil
 	}
-	failed, text := int(w.buffer[0]), make([]byte, maxErrorText)
+	failed, message := int(w.buffer[0])%w.size, make([]byte, messageBytes)
 	if failed == w.rank {
-		copy(text, own.Error())
+		encodeError(message, own)
 	}
-	if err := broadcast(text, failed); err != nil {
+	if err := broadcast(message, failed); err != nil {
 		return span, err
 	} else if failed != w.rank {
-		own = errors.New(string(bytes.TrimRight(text, "\x00")))
+		own = decodeError(message)
 	}
 	return span, &RankError{failed, own}
 }
@@ -116,7 +117,8 @@ func (w *World) agree(own error, n int) (span [2]int, err error) {
 // a collective function of that kind, for optim.GradientProblem.
 //
 // A panic in local becomes an error, so that no rank is left waiting. Ranks that
-// differ in the number of parameters fail with [ad.ErrShape].
+// differ in the number of parameters fail with [ad.ErrShape]. The value beside
+// an error is NaN.
 func (w *World) Sum(local func(grad, x []float64) (float64, error)) func(grad, x []float64) (float64, error) {
 	var sums []float64 // the gradient, then the value
 	var turn sync.Mutex
@@ -134,7 +136,7 @@ func (w *World) Sum(local func(grad, x []float64) (float64, error)) func(grad, x
 			sums[n], err = survive(local, sums[:n], x)
 		}
 		if err := w.reduce(sums, err); err != nil {
-			return 0, err
+			return math.NaN(), err
 		}
 		copy(grad, sums)
 		return sums[n], nil
@@ -143,7 +145,11 @@ func (w *World) Sum(local func(grad, x []float64) (float64, error)) func(grad, x
 
 func survive(f func(grad, x []float64) (float64, error), grad, x []float64) (value float64, err error) {
 	defer func() {
-		if r := recover(); r != nil {
+		switch r := recover().(type) {
+		case nil:
+		case error:
+			err = fmt.Errorf("panic: %w", r)
+		default:
 			err = fmt.Errorf("panic: %v", r)
 		}
 	}()
