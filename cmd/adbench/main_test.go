@@ -55,7 +55,7 @@ func TestBenchstat(t *testing.T) {
 	status, stdout, stderr := adbench(quick + "-problems rosenbrock -engines hand -format benchstat")
 	require.Zero(t, status, stderr)
 	assert.Equal(t, 4, strings.Count(stdout, "Benchmark"), "two engines, two rounds")
-	assert.Regexp(t, `(?m)^BenchmarkGradient/problem=rosenbrock/size=5/engine=hand\t\d+\t[\d.]+ ns/op\t\d+ B/op\t\d+ allocs/op$`, stdout)
+	assert.Regexp(t, `(?m)^BenchmarkGradient/problem=rosenbrock/size=5/engine=hand(-\d+)?\t\d+\t[\d.]+ ns/op\t\d+ B/op\t\d+ allocs/op$`, stdout)
 }
 
 func TestUsageStatesTheLimits(t *testing.T) {
