@@ -76,6 +76,7 @@ func applyPlan(p *plan.Plan, operands []Tensor) (out Tensor) {
 	case r == nil:
 		host := constantHosts.Get().(*recorder)
 		defer constantHosts.Put(host)
+		host.plans.Interpret = plan.Interpreting()
 		out = Tensor{form: inert, values: host.evaluate(p, operands)}
 	case r.trace != nil:
 		out = r.traceRoutine(p, operands)

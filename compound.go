@@ -3,6 +3,8 @@ package ad
 import (
 	"errors"
 	"math"
+	"sync"
+	"sync/atomic"
 
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/graph"
@@ -30,9 +32,13 @@ type compound struct {
 	// Set if there is one output, which always has an edge to every input.
 	dense bool
 
-	// Just one is set: the leaf, if the kernel can be one.
-	leaf     *jit.Leaf
-	schedule *replay.Schedule
+	interpreted *replay.Schedule
+
+	// Machine code waits for the first tape that may use it. It is then a leaf if
+	// the kernel can be one, and else a schedule.
+	generation sync.Once
+	leaf       atomic.Pointer[jit.Leaf]
+	native     *replay.Schedule
 }
 
 // A compoundEdge is an entry of the Jacobian that is not always zero.
@@ -64,11 +70,7 @@ func NewCompound(name string, inputs, outputs int, body VectorFunc) (*Op, error)
 	if err := c.compile(inputs); err != nil {
 		return nil, fault.Wrap(op, err)
 	}
-	result := &Op{name: name, inputs: inputs, outputs: outputs, compound: c}
-	if c.dense && inputs == 2 {
-		result.binary = c.leaf
-	}
-	return result, nil
+	return &Op{name: name, inputs: inputs, outputs: outputs, compound: c, binary: c.dense && inputs == 2}, nil
 }
 
 func traceCompound(inputs, outputs int, body VectorFunc) (c *compound, err error) {
@@ -138,14 +140,20 @@ func (c *compound) compile(inputs int) (err error) {
 	p.Append(b.Finish())
 	c.kernel, c.cells = p, p.Buffers[cells].Len
 	c.dense = len(c.edges) == 1 && len(c.edges[0]) == inputs && c.cells == 2*inputs+1
-	if c.leaf = jit.CompileLeaf(leafKernel(p.Loops[0], c.cells)); c.leaf != nil {
-		return nil
-	}
-	if c.schedule, err = replay.New(p, math.MaxInt64, false); err != nil {
+	if c.interpreted, err = replay.New(p, math.MaxInt64, true); err != nil {
 		return err
 	}
-	c.cells = c.schedule.Stats().WorkCells
+	c.cells = c.interpreted.Stats().WorkCells
 	return nil
+}
+
+// generate makes the machine code.
+func (c *compound) generate() {
+	leaf := jit.CompileLeaf(leafKernel(c.kernel.Loops[0], c.kernel.Buffers[0].Len))
+	if leaf == nil {
+		c.native, _ = replay.New(c.kernel, math.MaxInt64, false) // compile has seen that the workspace fits
+	}
+	c.leaf.Store(leaf)
 }
 
 // leafKernel translates straight-line code that reads and writes single cells.

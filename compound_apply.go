@@ -31,11 +31,7 @@ func (op *Op) applyCompound(r *recorder, y, x []Var) {
 		}
 		cells[j], slots[j] = a.v, slot
 	}
-	if c.leaf != nil {
-		c.leaf.Run(cells)
-	} else {
-		cache.runner(c).Run()
-	}
+	cache.run(c, r.plans.Interpret)
 	for i, edges := range c.edges {
 		if !r.tape.HasRoomFor(len(edges)) {
 			r.reserve(op.name, 1, len(edges))
@@ -120,23 +116,32 @@ func (cache *compoundCache) grow(cells int) {
 	cache.last, cache.all = nil, nil
 }
 
-func (cache *compoundCache) runner(c *compound) *compoundRunner {
-	if run := cache.last; run != nil && run.c == c {
-		return run
+// run runs the kernel of c on the cache's cells.
+func (cache *compoundCache) run(c *compound, interpret bool) {
+	schedule := c.interpreted
+	if !interpret {
+		c.generation.Do(c.generate)
+		if leaf := c.leaf.Load(); leaf != nil {
+			leaf.Run(cache.cells)
+			return
+		}
+		schedule = c.native
 	}
-	return cache.find(c)
+	if cache.last == nil || cache.last.c != c {
+		cache.last = cache.find(c, schedule)
+	}
+	cache.last.Run()
 }
 
-func (cache *compoundCache) find(c *compound) *compoundRunner {
+func (cache *compoundCache) find(c *compound, schedule *replay.Schedule) *compoundRunner {
 	run := cache.all[c]
 	if run == nil {
 		if cache.all == nil || len(cache.all) == maxCachedCompounds {
 			cache.all = make(map[*compound]*compoundRunner)
 		}
-		run = &compoundRunner{c.schedule.NewRunner(), c}
+		run = &compoundRunner{schedule.NewRunner(), c}
 		run.Bind(0, cache.cells)
 		cache.all[c] = run
 	}
-	cache.last = run
 	return run
 }

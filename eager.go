@@ -32,6 +32,7 @@ func (p *Program) slowTape() *recorder {
 	if p.slow.tape == nil {
 		p.slow.tape = NewTape(WithMaxBytes(p.config.maxBytes))
 		p.slow.tape.r.comparable = true
+		p.slow.tape.r.plans.Interpret = p.config.interpret
 	}
 	return p.slow.tape.r
 }

@@ -4,8 +4,10 @@ import (
 	"slices"
 
 	"github.com/ad/ad/internal/array"
+	"github.com/ad/ad/internal/cpu"
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/loop"
+	"github.com/ad/ad/internal/plan"
 )
 
 // A function is a user's function of any kind. One of the three is set.
@@ -18,7 +20,18 @@ type function struct {
 
 // call runs f at x, on a tape that has just been reset or in a new trace. The
 // inputs are the first slots of the one, and the first buffer of the other.
-func (f *function) call(r *recorder, op string, x []float64) Tensor {
+func (f *function) call(r *recorder, op string, x []float64) (y Tensor) {
+	if cpu.LimitErr != nil {
+		panic(fault.Wrap(op, cpu.LimitErr))
+	}
+	if !r.plans.Interpret {
+		return f.callAt(r, op, x)
+	}
+	plan.WithInterpreter(func() { y = f.callAt(r, op, x) })
+	return y
+}
+
+func (f *function) callAt(r *recorder, op string, x []float64) Tensor {
 	input := loop.Buffer{Name: "x"}
 	if f.tensor != nil {
 		if r.trace == nil {

@@ -7,7 +7,6 @@ import (
 	"github.com/ad/ad/internal/array"
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/graph"
-	"github.com/ad/ad/internal/jit"
 	"github.com/ad/ad/internal/trace"
 )
 
@@ -22,7 +21,7 @@ type Op struct {
 	function trace.Function
 	tensor   *array.Op // the same on a vector
 	compound *compound
-	binary   *jit.Leaf // the leaf of a dense compound operation with two inputs
+	binary   bool // it is a dense compound operation with two inputs
 }
 
 // maxJacobian bounds the inputs times the outputs of an Op.
@@ -58,14 +57,14 @@ func checkSignature(op, name string, inputs, outputs, most int) error {
 // Call applies an operation that has one output.
 func (op *Op) Call(x ...Var) Var {
 	// The hot path is that of binary, with a leaf for the arithmetic.
-	if len(x) == 2 && op.binary != nil && x[0].r != nil && x[0].r == x[1].r {
-		r := x[0].r
+	if len(x) == 2 && op.binary && x[0].r != nil && x[0].r == x[1].r {
+		r, leaf := x[0].r, op.compound.leaf.Load()
 		i, okA := r.current(x[0])
 		j, okB := r.current(x[1])
-		if okA && okB && r.tape.HasRoom() && !r.compounds.exact {
+		if okA && okB && r.tape.HasRoom() && leaf != nil && !r.compounds.exact && !r.plans.Interpret {
 			cells := &r.compounds.binaryCells
 			cells[0], cells[1] = x[0].v, x[1].v
-			op.binary.Run(cells[:])
+			leaf.Run(cells[:])
 			return r.newVar(r.tape.Append2(i, cells[3], j, cells[4]), cells[2])
 		}
 	}
@@ -89,11 +88,7 @@ func (op *Op) call(x []Var) Var {
 				cells[j], slots[j] = x[j].v, slot
 			}
 			if j == n {
-				if c.leaf != nil {
-					c.leaf.Run(cells)
-				} else {
-					cache.runner(c).Run()
-				}
+				cache.run(c, r.plans.Interpret)
 				for j := range partials {
 					partials[j] = cells[n+1+j]
 				}

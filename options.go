@@ -48,7 +48,9 @@ func WithCheck(tol float64) Option {
 }
 
 // WithInterpreter makes a program use the portable interpreter, as it does by
-// itself where it cannot generate machine code.
+// itself where it cannot generate machine code. Nothing that the program or its
+// function computes then maps executable memory, be it with tensors or with
+// compound operations. AD_BACKEND=interpreter does that for the whole process.
 func WithInterpreter() Option {
 	return func(c *config) { c.interpret = true }
 }

@@ -24,6 +24,11 @@ type ProgramStats struct {
 	Fallbacks      int64 // calls answered by the eager tape
 	// Guards lists the lines whose guards have failed, the worst first.
 	Guards []GuardStats
+
+	// Interpreted says why the interpreter runs some or all of what has been
+	// compiled so far, for any kind of call. It is empty if all is machine code.
+	// The text is for people, and may change between releases.
+	Interpreted string
 }
 
 // GuardStats counts the replays that failed first at a line of the user's code,
@@ -68,6 +73,12 @@ func (p *Program) Stats() ProgramStats {
 		s = ProgramStats{
 			Backend: g.Backend, Operations: v.operations, Loops: g.Loops, Kernels: g.Kernels,
 			CodeBytes: g.CodeBytes, DataBytes: g.DataBytes, WorkspaceBytes: 8 * int64(g.WorkCells),
+			Interpreted: g.Interpreted,
+		}
+		for kind := range v.plans {
+			if other := v.plans[kind].Load(); other != nil {
+				s.Interpreted = cmp.Or(s.Interpreted, other.schedule.Stats().Interpreted)
+			}
 		}
 	}
 	p.report.mu.Lock()

@@ -9,7 +9,7 @@ import (
 
 // sweep is the fastest kernel that this processor runs.
 var sweep = func() tape.Kernel {
-	if cpu.SIMD {
+	if cpu.SIMD() {
 		return sweepSIMD
 	}
 	return tape.Sweep

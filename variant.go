@@ -67,6 +67,7 @@ func (w *workspace) at(s span) []float64 { return w.cells[s.from:s.to] }
 func (p *Program) compile(op string, x []float64) (v *variant, err error) {
 	defer fault.Catch(&err)
 	r := newTracer(p.config.maxBytes)
+	r.plans.Interpret = p.config.interpret
 	t := r.trace.Trace
 	defer r.trace.end()
 

@@ -3,6 +3,8 @@ package arena
 import (
 	"fmt"
 	"runtime"
+
+	"github.com/ad/ad/internal/cpu"
 )
 
 // Code is machine code in pages that are executable and never writable again.
@@ -13,8 +15,12 @@ type Code struct {
 }
 
 // NewCode copies text into executable memory. It fails with an error that
-// wraps [ErrMap] where the platform or a security policy forbids that.
+// wraps [ErrMap] where the platform or a security policy forbids that, and
+// when AD_BACKEND is interpreter.
 func NewCode(text []byte) (*Code, error) {
+	if cpu.Limit == cpu.Interpreter {
+		return nil, fmt.Errorf("%w: AD_BACKEND forbids executable memory", ErrMap)
+	}
 	mem, err := mapCode(text)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %d executable bytes: %w", ErrMap, len(text), err)

@@ -10,9 +10,18 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/ad/ad/internal/cpu"
 )
 
+func needCode(t *testing.T) {
+	if cpu.Limit == cpu.Interpreter {
+		t.Skip("AD_BACKEND forbids executable memory")
+	}
+}
+
 func TestCodeIsAReadOnlyCopy(t *testing.T) {
+	needCode(t)
 	text := bytes.Repeat([]byte{1, 2, 3}, 2000)
 	c, err := NewCode(text)
 	require.NoError(t, err)
@@ -28,6 +37,7 @@ func TestCodeIsAReadOnlyCopy(t *testing.T) {
 }
 
 func TestReleasedCodeHasNoAddress(t *testing.T) {
+	needCode(t)
 	c, err := NewCode([]byte{1})
 	require.NoError(t, err)
 	require.NoError(t, c.Release())

@@ -57,6 +57,9 @@ type Stats struct {
 	DataBytes int64 // of rows, indices and constants
 	User      bool  // it runs a user's code
 	WorkCells int   // the length of the workspace
+
+	// Interpreted says why some or all kernels are not machine code, if any is not.
+	Interpreted string
 }
 
 // New compiles an optimised program. It fails with [tape.ErrFull] if the
@@ -73,11 +76,18 @@ func New(p *loop.Program, maxBytes int64, interpret bool) (*Schedule, error) {
 			continue
 		}
 		s.stats.Kernels += len(kernels)
-		if i == 0 && !interpret {
-			if code, err := jit.Compile(kernels); err == nil {
-				s.backends[i], s.stats.Backend, s.stats.CodeBytes = code, cpu.Path(), code.CodeBytes()
+		switch {
+		case interpret:
+			s.stats.Interpreted = "the interpreter was asked for"
+		case i == 0:
+			code, err := jit.Compile(kernels)
+			if err == nil {
+				s.backends[i], s.stats.Backend, s.stats.CodeBytes = code, cpu.Active.String(), code.CodeBytes()
 				continue
 			}
+			s.stats.Interpreted = err.Error()
+		case s.stats.Interpreted == "":
+			s.stats.Interpreted = fmt.Sprintf("%d loop bodies come after the first %d instructions", len(kernels), maxNative)
 		}
 		s.backends[i] = vm.NewInterpreter(kernels)
 	}

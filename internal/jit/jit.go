@@ -35,13 +35,13 @@ const maxCodeBytes = 1 << 27
 // keep them. Where it cannot, the error wraps [errors.ErrUnsupported] or
 // [arena.ErrMap], and the caller should use [vm.NewInterpreter].
 func Compile(kernels []vm.Kernel) (vm.Backend, error) {
-	if !cpu.SIMD {
-		return nil, fmt.Errorf("machine code for this %s build and processor: %w", runtime.GOARCH, errors.ErrUnsupported)
+	if !cpu.SIMD() {
+		return nil, fmt.Errorf("%w: %s", errors.ErrUnsupported, cpu.WhyNoSIMD())
 	}
 	g, entries := generate(newAssembler(kernels), kernels)
 	text := g.asm.Code()
 	if len(text) > maxCodeBytes {
-		return nil, fmt.Errorf("more than %d bytes of machine code: %w", maxCodeBytes, errors.ErrUnsupported)
+		return nil, fmt.Errorf("%w: more than %d bytes of machine code", errors.ErrUnsupported, maxCodeBytes)
 	}
 	code, err := arena.NewCode(text)
 	if err != nil {

@@ -21,7 +21,7 @@ import (
 )
 
 func needMachineCode(t testing.TB) {
-	if !cpu.SIMD {
+	if !cpu.SIMD() {
 		t.Skip("this build or processor runs no machine code")
 	}
 }
@@ -43,8 +43,8 @@ func bind(backend vm.Backend, spaces ...[]float64) vm.Runner {
 func TestMachineCodeConforms(t *testing.T) { vmtest.Conform(t, compile) }
 
 func TestUnsupportedProcessor(t *testing.T) {
-	defer func(simd bool) { cpu.SIMD = simd }(cpu.SIMD)
-	cpu.SIMD = false
+	defer func(b cpu.Backend) { cpu.Active = b }(cpu.Active)
+	cpu.Active = cpu.Interpreter
 	_, err := jit.Compile(nil)
 	assert.ErrorIs(t, err, errors.ErrUnsupported)
 }

@@ -21,7 +21,7 @@ type Leaf struct {
 // and nothing is indexed. It returns nil if the kernel needs a frame of its
 // own, or if there can be no machine code.
 func CompileLeaf(k vm.Kernel) *Leaf {
-	if !cpu.SIMD {
+	if !cpu.SIMD() {
 		return nil
 	}
 	asm := newAssembler([]vm.Kernel{k})

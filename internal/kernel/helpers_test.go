@@ -22,10 +22,8 @@ func newRand() *rand.Rand { return rand.New(rand.NewPCG(1, 2)) }
 
 // eachPath runs a test with the assembly, if there is any, and with the twins.
 func eachPath(t *testing.T, test func(*testing.T)) {
-	t.Run(cpu.Path(), test)
-	if cpu.SIMD {
-		cpu.SIMD = false
-		defer func() { cpu.SIMD = true }()
+	defer func(b cpu.Backend) { cpu.Active = b }(cpu.Active)
+	for _, cpu.Active = range cpu.Usable() {
 		t.Run(cpu.Path(), test)
 	}
 }

@@ -31,7 +31,7 @@ func HasNaN(x []float64) bool {
 //
 //go:noinline
 func hasNaN(x []float64) bool {
-	if cpu.SIMD {
+	if cpu.SIMD() {
 		return hasNaNSIMD(x)
 	}
 	return hasNaNGo(x)

@@ -17,9 +17,9 @@ import "github.com/ad/ad/internal/cpu"
 //go:noinline
 func pack(dst []float64, src *Matrix, rows, cols int) {
 	switch {
-	case cpu.SIMD && src.ColStride == 1:
+	case cpu.SIMD() && src.ColStride == 1:
 		packRowsSIMD(dst, src.Data, src.RowStride, rows, cols)
-	case cpu.SIMD && src.RowStride == 1:
+	case cpu.SIMD() && src.RowStride == 1:
 		packColumnsSIMD(dst, src.Data, src.ColStride, rows, cols)
 	default:
 		packGo(dst, src, rows, cols)

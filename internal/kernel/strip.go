@@ -29,7 +29,7 @@ type panels struct {
 //
 //go:noinline
 func multiplyStrip(c []float64, stride int, a *Matrix, b *panels, m, n, k int, add bool) {
-	if cpu.SIMD {
+	if cpu.SIMD() {
 		multiplyStripSIMD(c, stride, a, b, m, n, k, add)
 	} else {
 		multiplyStripGo(c, stride, a, b, m, n, k, add)

@@ -10,7 +10,7 @@ import (
 )
 
 func needSIMD(t *testing.T) {
-	if !cpu.SIMD {
+	if !cpu.SIMD() {
 		t.Skip("no assembly runs here")
 	}
 }

@@ -36,6 +36,8 @@ type Cache struct {
 	Key []byte
 	// Workers is how many goroutines a run may use. Set it before the first.
 	Workers int
+	// Interpret asks for runs that use no machine code.
+	Interpret bool
 
 	plans map[string]*Plan
 	runs  map[runKey]*Run
@@ -43,8 +45,8 @@ type Cache struct {
 }
 
 type runKey struct {
-	plan   *Plan
-	active uint64
+	plan *Plan
+	codeKey
 }
 
 // A Run is compiled code with a runner.
@@ -83,14 +85,15 @@ func (c *Cache) Forward(p *Plan) *Run { return c.Reverse(p, 0) }
 // Reverse returns the means to run the reverse of a plan, for a set of inputs
 // that is not empty.
 func (c *Cache) Reverse(p *Plan, active uint64) *Run {
-	run := c.runs[runKey{p, active}]
+	key := runKey{p, codeKey{active, max(c.Workers, 1), c.Interpret}}
+	run := c.runs[key]
 	if run == nil {
-		code := p.code(active, max(c.Workers, 1))
+		code := p.code(key.codeKey)
 		if c.bytes += code.schedule.Stats().DataBytes; c.bytes > maxSharedBytes {
 			c.plans, c.runs, c.bytes = nil, nil, 0
 		}
 		run = &Run{code, code.schedule.NewRunner()}
-		put(&c.runs, runKey{p, active}, run)
+		put(&c.runs, key, run)
 	}
 	return run
 }

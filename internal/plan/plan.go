@@ -23,8 +23,9 @@ type Plan struct {
 }
 
 type codeKey struct {
-	active  uint64 // the set of inputs, which is empty for the forward code
-	workers int
+	active    uint64 // the set of inputs, which is empty for the forward code
+	workers   int
+	interpret bool
 }
 
 // New returns the plan of a routine.
@@ -76,14 +77,14 @@ const (
 	SeedSpace = 2
 )
 
-func (p *Plan) code(active uint64, workers int) *Code {
-	return memo(&p.mu, p.schedules, codeKey{active, workers}, func() *Code { return p.compile(active, workers) })
+func (p *Plan) code(key codeKey) *Code {
+	return memo(&p.mu, p.schedules, key, func() *Code { return p.compile(key) })
 }
 
-func (p *Plan) compile(active uint64, workers int) *Code {
+func (p *Plan) compile(key codeKey) *Code {
 	program := p.Program.Clone()
-	if active != 0 {
-		a := p.Adjoint(active)
+	if key.active != 0 {
+		a := p.Adjoint(key.active)
 		program = a.Program
 		program.Buffers[a.Seed].External = SeedSpace
 		for i, total := range a.Totals {
@@ -97,7 +98,7 @@ func (p *Plan) compile(active uint64, workers int) *Code {
 		program.Buffers[buf].External = p.InputSpace(i)
 	}
 	program.NewBuffer(loop.Buffer{Role: loop.Input, External: p.TotalSpace(len(p.Inputs))}) // so that every space can be bound
-	schedule, err := replay.New(loop.Optimise(program, workers), math.MaxInt64, false)
+	schedule, err := replay.New(loop.Optimise(program, key.workers), math.MaxInt64, key.interpret)
 	if err != nil {
 		panic(fault.Wrap(p.Name, err))
 	}
