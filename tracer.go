@@ -114,13 +114,13 @@ func (r *recorder) guard(op prims.Op, args [3]Var, outcome bool, depth int) {
 // guardValue requires a to have its present value, which can steer anything.
 func (r *recorder) guardValue(a Var) {
 	r.ref("Value", a)
-	if a.v == 0 {
-		a = a.Recip() // the sign of zero counts too
-	}
 	if a.v != a.v {
 		r.guard(prims.Equal, [3]Var{a, a}, false, 1)
-	} else {
-		r.guard(prims.Equal, [3]Var{a, Const(a.v)}, true, 1)
+		return
+	}
+	r.guard(prims.Equal, [3]Var{a, Const(a.v)}, true, 1)
+	if a.v == 0 { // its sign counts too
+		r.guard(prims.Less, [3]Var{a.Recip(), {}}, 1/a.v < 0, 1)
 	}
 }
 
