@@ -8,41 +8,6 @@ import (
 
 var errNestFull = fault.New("Grad", ErrTapeFull, "an inner function has more than %d operations", maxNestNodes)
 
-// variables is the prims.Builder that applies primitives to Vars.
-type variables struct{}
-
-func (variables) Const(c float64) Var { return Const(c) }
-
-func (variables) Apply(op prims.Op, args [3]Var) Var {
-	r := owner(args[:op.Arity()])
-	z := op.Eval(args[0].v, args[1].v, args[2].v)
-	switch {
-	case r == nil:
-		return Const(z)
-	case !r.isTape():
-		return r.record(op, args, z)
-	case op == prims.MulZero && args[0].r == nil && args[0].v == 1:
-		return args[1] // the commonest seed
-	}
-	values := [3]float64{args[0].v, args[1].v, args[2].v}
-	var partials [3]float64
-	edges := args
-	for i := range op.Arity() {
-		if args[i].r == nil {
-			continue
-		}
-		r.slot(op.String(), args[i])
-		if op.Differentiable(i) {
-			partials[i] = prims.Chain(numbers{}, op, i, values, z, 1)
-		}
-		// An edge would multiply by zero what must be left out.
-		if !op.Differentiable(i) || partials[i] == 0 && (op.Routes() || op == prims.MulZero && i == 1) {
-			edges[i] = Var{}
-		}
-	}
-	return r.node(op.String(), edges[:op.Arity()], z, partials[:])
-}
-
 // give adds d to the derivative of a node.
 func (n *nestNode) give(d Var) {
 	if n.known {

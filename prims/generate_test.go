@@ -128,6 +128,8 @@ func (m method) source(e *expr, z string) string {
 		return m.operands[e.index]
 	case result:
 		return z
+	case staged:
+		return m.source(e.args[0], z)
 	case literal:
 		if math.IsInf(e.value, 0) {
 			return fmt.Sprintf("math.Inf(%g)", math.Copysign(1, e.value))
@@ -167,6 +169,9 @@ func apply(op Op, args []string) string {
 
 // cheap reports whether e costs less than testing whether it is needed.
 func cheap(e *expr) bool {
+	if e.kind == staged {
+		return cheap(e.args[0])
+	}
 	costly := func(a *expr) bool { return !cheap(a) }
 	return e.kind != call || operators[e.op] != "" && !slices.ContainsFunc(e.args, costly)
 }

@@ -20,12 +20,11 @@ func Chain[T any](b Builder[T], op Op, i int, args [MaxArity]T, result, seed T) 
 		return b.Apply(Where, [MaxArity]T{in.build(rule.args[0]), seed, b.Const(0)})
 	case rule.kind == routeUnless:
 		return b.Apply(Where, [MaxArity]T{in.build(rule.args[0]), b.Const(0), seed})
-	case op == MulZero && i == 1:
-		// A zero in either factor must hide the other. Both sides are the same
-		// product, so higher derivatives survive where a factor is zero.
-		bySeed := b.Apply(MulZero, [MaxArity]T{seed, args[0]})
-		byOperand := b.Apply(MulZero, [MaxArity]T{args[0], seed})
-		return b.Apply(Where, [MaxArity]T{args[0], bySeed, byOperand})
+	case rule.kind == staged:
+		seed = b.Apply(MulZero, [MaxArity]T{seed, in.build(rule.args[1])})
+		return b.Apply(MulZero, [MaxArity]T{seed, in.build(rule.args[2])})
+	case rule.kind == masking:
+		return b.Apply(MulEitherZero, [MaxArity]T{seed, in.build(rule.args[0])})
 	case rule.is(1):
 		return seed
 	case rule.is(-1):
@@ -77,6 +76,8 @@ const (
 	call                        // op applied to args
 	routeIf                     // the whole derivative if args[0] != 0, else none
 	routeUnless                 // the whole derivative if args[0] == 0, else none
+	staged                      // the partial args[0], as the factors args[1] and args[2]
+	masking                     // the partial args[0], which hides any seed where it is 0
 )
 
 func (e *expr) is(c float64) bool { return e.kind == literal && e.value == c }
@@ -99,3 +100,12 @@ func (e *expr) times(f *expr) *expr  { return Mul.of(e, f) }
 func (e *expr) over(f *expr) *expr   { return Div.of(e, f) }
 func when(cond *expr) *expr          { return &expr{kind: routeIf, args: []*expr{cond}} }
 func unless(cond *expr) *expr        { return &expr{kind: routeUnless, args: []*expr{cond}} }
+func masked(partial *expr) *expr     { return &expr{kind: masking, args: []*expr{partial}} }
+
+// inSteps is a partial that can be out of range where its product with a seed is
+// not: for p = 1e-200, −1/p² overflows but p·(−1/p)·(1/p) does not. [Chain]
+// multiplies the seed by one factor and then by the other. The eager methods
+// have no seed yet, and compute the whole.
+func inSteps(whole, first, second *expr) *expr {
+	return &expr{kind: staged, args: []*expr{whole, first, second}}
+}

@@ -204,5 +204,24 @@ func TestRoutingDoesNotMultiply(t *testing.T) {
 func TestZeroFactorHidesAnySeed(t *testing.T) {
 	for _, seed := range []float64{1, math.Inf(1), math.NaN()} {
 		assert.Zero(t, chain(MulZero, 1, point{0, 3}, seed), seed)
+		assert.Zero(t, chain(MulEitherZero, 1, point{0, 3}, seed), seed)
+		assert.Zero(t, chain(MulEitherZero, 0, point{3, 0}, seed), seed)
+	}
+}
+
+// The eager methods compute the whole partial, and everything else its factors.
+func TestStepsMakeTheWhole(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 0))
+	for _, op := range All() {
+		for i, rule := range table[op].rules {
+			for k := 0; k < 20 && rule != nil && rule.kind == staged; k++ {
+				p := smoothPoint(op, rng)
+				if op == polygamma {
+					p[0] = 2
+				}
+				in := instance[float64]{numbers{}, p, numbers{}.Apply(op, p)}
+				assert.InEpsilon(t, in.build(rule.args[0]), chain(op, i, p, 1), 1e-15, "%s by %d at %v", op, i, p)
+			}
+		}
 	}
 }

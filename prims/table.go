@@ -57,8 +57,10 @@ const (
 	Where
 	Less
 	Equal
-	MulZero // x·y, but 0 where x is 0, even if y is infinite or NaN
+	MulZero       // x·y, but 0 where x is 0, even if y is infinite or NaN
+	MulEitherZero // x·y, but 0 where either is 0, whatever the other
 	sign
+	normal
 	sigmoidDerivative
 	hypotDerivative
 	polygamma
@@ -95,7 +97,28 @@ var (
 	oneMinusSquare = MulAdd.of(Neg.of(x), x, one)
 
 	radius = Hypot.of(x, y)
+
+	// For any s, 1/(1 + x²) = s / (s + x·(x·s)). With this one neither part overflows.
+	atanScale = StopGradient.of(Recip.of(Max.of(Abs.of(x), one)))
 )
+
+// quotient is the partial p/q.
+func quotient(p, q *expr) *expr { return inSteps(p.over(q), p, Recip.of(q)) }
+
+// powerLaw is the partial by base of a function that, wherever z/base is out of
+// range, goes as base to the given power. Only there is it power·z/base, because
+// the derivative of that form can cancel.
+func powerLaw(whole, base, power *expr) *expr {
+	slope := power.times(z)
+	extreme := Less.of(normal.of(z.over(base)), normal.of(slope))
+	return inSteps(whole, Where.of(extreme, slope, whole), Where.of(extreme, Recip.of(base), one))
+}
+
+// curvature is the partial p·y/w² of x/w, where w = hypot(x, y). It is 0 at the origin.
+func curvature(p *expr) *expr {
+	rest := MulZero.of(hypotDerivative.of(y, x, w), Recip.of(w))
+	return inSteps(p.times(rest), p, rest)
+}
 
 // weight is the share of p in z = log(exp(p) + exp(q)).
 func weight(p, q *expr) *expr {
@@ -103,15 +126,16 @@ func weight(p, q *expr) *expr {
 }
 
 // The rules are arranged so that a partial does not overflow, underflow or
-// cancel where its true value is a normal number.
+// cancel where its true value is a normal number. One that goes as the inverse
+// square of an operand, or worse, is applied to a seed in steps.
 var table = [opCount]entry{
 	Add: {"add", f2(special.Add), d{one, one}, "a + b"},
 	Sub: {"sub", f2(special.Sub), d{one, num(-1)}, "a − b"},
 	Mul: {"mul", f2(special.Mul), d{y, x}, "a · b"},
-	Div: {"div", f2(special.Div), d{Recip.of(y), Neg.of(z).over(y)}, "a / b"},
-	Pow: {"pow", f2(special.Pow), d{MulZero.of(y, Pow.of(x, y.minus(one))), MulZero.of(z, Log.of(x))},
+	Div: {"div", f2(special.Div), d{Recip.of(y), quotient(Neg.of(z), y)}, "a / b"},
+	Pow: {"pow", f2(special.Pow), d{powerLaw(MulZero.of(y, Pow.of(x, y.minus(one))), x, y), MulZero.of(z, Log.of(x))},
 		"a to the power b"},
-	Atan2: {"atan2", f2(special.Atan2), d{y.over(radius).over(radius), Neg.of(x).over(radius).over(radius)},
+	Atan2: {"atan2", f2(special.Atan2), d{quotient(y.over(radius), radius), quotient(Neg.of(x).over(radius), radius)},
 		"the angle of the point (b, a); write y.Atan2(x)"},
 	Hypot: {"hypot", f2(math.Hypot), d{hypotDerivative.of(x, y, z), hypotDerivative.of(y, x, z)},
 		"√(a² + b²). Its gradient at the origin is 0"},
@@ -126,7 +150,7 @@ var table = [opCount]entry{
 	Neg:    {"neg", f1(special.Neg), d{num(-1)}, "−a"},
 	Abs:    {"abs", f1(math.Abs), d{sign.of(x)}, "|a|. Its derivative at 0 is 0"},
 	Square: {"square", f1(special.Square), d{x.plus(x)}, "a²"},
-	Recip:  {"recip", f1(special.Recip), d{Neg.of(Square.of(z))}, "1 / a"},
+	Recip:  {"recip", f1(special.Recip), d{inSteps(Neg.of(Square.of(z)), Neg.of(z), z)}, "1 / a"},
 	// Adding 0 turns √−0 = −0 into +0.
 	Sqrt:  {"sqrt", f1(math.Sqrt), d{num(0.5).over(z.plus(num(0)))}, "√a. Its derivative at 0 is +Inf"},
 	Cbrt:  {"cbrt", f1(math.Cbrt), d{num(1.0 / 3).over(Square.of(z))}, "the cube root of a"},
@@ -138,12 +162,13 @@ var table = [opCount]entry{
 	Log10: {"log10", f1(special.Log10), d{num(math.Log10E).over(x)}, "the decimal logarithm of a"},
 	Log1p: {"log1p", f1(math.Log1p), d{Recip.of(one.plus(x))}, "log(1 + a), accurately near 0"},
 
-	Sin:   {"sin", f1(special.Sin), d{Cos.of(x)}, "the sine of a"},
-	Cos:   {"cos", f1(special.Cos), d{Neg.of(Sin.of(x))}, "the cosine of a"},
-	Tan:   {"tan", f1(special.Tan), d{one.plus(Square.of(z))}, "the tangent of a"},
-	Asin:  {"asin", f1(special.Asin), d{Recip.of(Sqrt.of(oneMinusSquare))}, "the arcsine of a"},
-	Acos:  {"acos", f1(special.Acos), d{num(-1).over(Sqrt.of(oneMinusSquare))}, "the arccosine of a"},
-	Atan:  {"atan", f1(math.Atan), d{Recip.of(one.plus(Square.of(x)))}, "the arctangent of a"},
+	Sin:  {"sin", f1(special.Sin), d{Cos.of(x)}, "the sine of a"},
+	Cos:  {"cos", f1(special.Cos), d{Neg.of(Sin.of(x))}, "the cosine of a"},
+	Tan:  {"tan", f1(special.Tan), d{one.plus(Square.of(z))}, "the tangent of a"},
+	Asin: {"asin", f1(special.Asin), d{Recip.of(Sqrt.of(oneMinusSquare))}, "the arcsine of a"},
+	Acos: {"acos", f1(special.Acos), d{num(-1).over(Sqrt.of(oneMinusSquare))}, "the arccosine of a"},
+	Atan: {"atan", f1(math.Atan), d{inSteps(Recip.of(one.plus(Square.of(x))),
+		atanScale, Recip.of(atanScale.plus(x.times(x.times(atanScale)))))}, "the arctangent of a"},
 	Sinh:  {"sinh", f1(special.Sinh), d{Cosh.of(x)}, "the hyperbolic sine of a"},
 	Cosh:  {"cosh", f1(special.Cosh), d{Sinh.of(x)}, "the hyperbolic cosine of a"},
 	Tanh:  {"tanh", f1(math.Tanh), d{num(4).times(sigmoidDerivative.of(x.plus(x)))}, "the hyperbolic tangent of a"},
@@ -159,7 +184,7 @@ var table = [opCount]entry{
 	Sigmoid:  {"sigmoid", f1(special.Sigmoid), d{sigmoidDerivative.of(x)}, "1 / (1 + exp(−a))"},
 	Softplus: {"softplus", f1(special.Softplus), d{Sigmoid.of(x)}, "log(1 + exp(a)) without overflow"},
 	Lgamma:   {"lgamma", f1(special.Lgamma), d{Digamma.of(x)}, "log |Γ(a)|"},
-	Digamma:  {"digamma", f1(special.Digamma), d{polygamma.of(one, x)}, "the derivative of log |Γ| at a"},
+	Digamma:  {"digamma", f1(special.Digamma), d{powerLaw(polygamma.of(one, x), x, num(-1))}, "the derivative of log |Γ| at a"},
 
 	MulAdd: {"muladd", f3(math.FMA), d{y, x, one}, "a·b + c, rounded once"},
 	StopGradient: {"stop_gradient", f1(special.Identity), d{nil},
@@ -167,15 +192,18 @@ var table = [opCount]entry{
 	Where:   {"where", f3(special.Where), d{nil, when(x), unless(x)}, ""},
 	Less:    {"less", f2(special.Less), d{nil, nil}, ""},
 	Equal:   {"equal", f2(special.Equal), d{nil, nil}, ""},
-	MulZero: {"mulzero", f2(special.MulZero), d{y, x}, ""},
+	MulZero: {"mulzero", f2(special.MulZero), d{y, masked(x)}, ""},
+	// These are differentiated as products, so that higher derivatives survive where a factor is zero.
+	MulEitherZero: {"muleitherzero", f2(special.MulEitherZero), d{masked(y), masked(x)}, ""},
 
-	sign: {"sign", f1(special.Sign), d{nil}, ""},
+	sign:   {"sign", f1(special.Sign), d{nil}, ""},
+	normal: {"normal", f1(special.Normal), d{nil}, ""},
 	sigmoidDerivative: {"sigmoid_derivative", f1(special.SigmoidDerivative),
 		d{Neg.of(z).times(Tanh.of(x.times(num(0.5))))}, ""},
 	// The third operand is hypot(x, y), passed to save work; the rules by x and y are total.
-	hypotDerivative: {"hypot_derivative", f3(special.HypotDerivative), d{
-		MulZero.of(Square.of(hypotDerivative.of(y, x, w)), Recip.of(w)),
-		MulZero.of(Neg.of(z).times(hypotDerivative.of(y, x, w)), Recip.of(w)),
-		nil}, ""},
-	polygamma: {"polygamma", f2(special.Polygamma), d{nil, polygamma.of(x.plus(one), y)}, ""},
+	hypotDerivative: {"hypot_derivative", f3(special.HypotDerivative),
+		d{curvature(hypotDerivative.of(y, x, w)), curvature(Neg.of(z)), nil}, ""},
+	// The polygamma of order n goes as y⁻ⁿ⁻¹ near 0, and as y⁻ⁿ for large y.
+	polygamma: {"polygamma", f2(special.Polygamma),
+		d{nil, powerLaw(polygamma.of(x.plus(one), y), y, Neg.of(x.plus(Less.of(y, one))))}, ""},
 }

@@ -82,6 +82,8 @@ func (g *Graph) simplify(op prims.Op, args [prims.MaxArity]Ref) Ref {
 		}
 	case prims.MulZero:
 		return g.mulZero(x, y)
+	case prims.MulEitherZero:
+		return g.mulEitherZero(x, y)
 	case prims.Div:
 		c, _ := g.Constant(y)
 		if fraction, _ := math.Frexp(c); math.Abs(fraction) == 0.5 && !math.IsInf(1/c, 0) {
@@ -128,6 +130,20 @@ func (g *Graph) mulZero(x, y Ref) Ref {
 		return g.Do(prims.Neg, g.Do(prims.MulZero, x, g.negated(y)))
 	}
 	return None
+}
+
+// mulEitherZero drops the mask of a factor that is constant.
+func (g *Graph) mulEitherZero(x, y Ref) Ref {
+	if _, constant := g.Constant(x); constant {
+		x, y = y, x
+	}
+	switch c, constant := g.Constant(y); {
+	case !constant:
+		return None
+	case c == 0:
+		return y
+	}
+	return g.Do(prims.MulZero, x, y)
 }
 
 func (g *Graph) finite(r Ref) bool {

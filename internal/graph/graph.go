@@ -74,8 +74,8 @@ func (n *Node) Cost() int {
 		return 0
 	}
 	switch n.Op {
-	case prims.Add, prims.Sub, prims.Mul, prims.MulZero, prims.MulAdd, prims.Neg, prims.Abs, prims.Square,
-		prims.Min, prims.Max, prims.Step, prims.Less, prims.Equal, prims.Where, prims.StopGradient:
+	case prims.Add, prims.Sub, prims.Mul, prims.MulZero, prims.MulEitherZero, prims.MulAdd, prims.Neg, prims.Abs,
+		prims.Square, prims.Min, prims.Max, prims.Step, prims.Less, prims.Equal, prims.Where, prims.StopGradient:
 		return 1
 	case prims.Div, prims.Recip, prims.Sqrt:
 		return 8

@@ -2,6 +2,8 @@
 // package math lacks, or gets wrong at the ends of their range.
 package special
 
+import "math"
+
 // Add returns x + y.
 func Add(x, y float64) float64 { return x + y }
 
@@ -72,6 +74,19 @@ func MulZero(x, y float64) float64 {
 		return x
 	}
 	return float64(x * y)
+}
+
+// MulEitherZero returns x·y, or a zero if either is zero.
+func MulEitherZero(x, y float64) float64 {
+	if y == 0 {
+		return y
+	}
+	return MulZero(x, y)
+}
+
+// Normal returns 0 if x is zero, subnormal, infinite or NaN, else 1.
+func Normal(x float64) float64 {
+	return truth(math.Abs(x) >= minNormal && math.Abs(x) <= math.MaxFloat64)
 }
 
 // Sign returns ±1 with the sign of x, or x itself if that is zero or NaN.

@@ -10,7 +10,7 @@ import (
 // a primitive that has no vector form and must be computed in Go.
 //
 // Arithmetic, comparisons and selections agree with [prims.Op.Eval] bit for
-// bit, except for the payload of a NaN and the sign of a zero from mulzero.
+// bit, except for the payload of a NaN and the sign of a zero from a masked product.
 // Elementary functions are within 2 ulp of the true value, and have the special
 // values of package math. The exception is logaddexp, which has the error of
 // the formula max(x, y) + log1p(exp(−|x − y|)).
@@ -41,6 +41,7 @@ var (
 		"neg":           lanes.neg,
 		"abs":           lanes.abs,
 		"sign":          lanes.sign,
+		"normal":        lanes.normal,
 		"square":        lanes.square,
 		"recip":         lanes.recip,
 		"sqrt":          lanes.sqrt,
@@ -76,6 +77,8 @@ var (
 		"step":    lanes.step,
 		"less":    lanes.isLess,
 		"equal":   lanes.isEqual,
+
+		"muleitherzero": lanes.mulEitherZero,
 
 		"pow":       lanes.pow,
 		"hypot":     lanes.hypot,

@@ -1,7 +1,9 @@
 package vmath
 
+import "math"
+
 // The primitives here give the same bits as prims.Op.Eval, except for the
-// payload of a NaN and the sign of a zero from mulZero.
+// payload of a NaN and the sign of a zero from mulZero or mulEitherZero.
 
 func (b lanes) identity(x Value) Value { return x }
 func (b lanes) neg(x Value) Value      { return b.xor(x, b.Bits(signBit)) }
@@ -23,6 +25,15 @@ func (b lanes) isEqual(x, y Value) Value { return b.truth(b.equal(x, y)) }
 
 func (b lanes) where(cond, x, y Value) Value { return b.choose(b.nonzero(cond), x, y) }
 func (b lanes) mulZero(x, y Value) Value     { return b.mul(x, b.and(y, b.nonzero(x))) }
+
+func (b lanes) mulEitherZero(x, y Value) Value {
+	return b.mul(b.and(x, b.nonzero(y)), b.and(y, b.nonzero(x)))
+}
+
+func (b lanes) normal(x Value) Value {
+	size := b.abs(x)
+	return b.truth(b.and(b.Op(LessEq, b.num(minNormal), size), b.Op(LessEq, size, b.num(math.MaxFloat64))))
+}
 
 func (b lanes) sign(x Value) Value {
 	unit := b.or(b.signOf(x), b.num(1))

@@ -30,7 +30,7 @@ func Ulps(op prims.Op, args Args, got float64) float64 {
 	reference, inexact := references[op.String()]
 	switch {
 	case !inexact || special(op, args, eval):
-		if same(got, eval) || op == prims.MulZero && got == eval {
+		if same(got, eval) || (op == prims.MulZero || op == prims.MulEitherZero) && got == eval {
 			return 0
 		}
 		return math.Inf(1)
