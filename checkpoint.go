@@ -1,6 +1,7 @@
 package ad
 
 import (
+	"math"
 	"slices"
 
 	"github.com/ad/ad/internal/fault"
@@ -21,17 +22,21 @@ type StepFunc = func(next, state, params []Var, i int)
 // A budget too small for one step fails with [ErrTapeFull] and the size needed.
 // In a trace or inside [Grad], the steps are simply applied, and the budget does
 // not hold.
+//
+// The reverse pass compares the steps with the forward run, and fails with
+// [ErrChanged] if they differ, as when a number that they capture has changed.
 func Checkpoint(state []Var, step StepFunc, steps int, params []Var, budget int64) {
+	needFunction(checkpointOp, step != nil)
 	if steps < 0 {
 		panic(fault.New(checkpointOp, ErrShape, "there are %d steps", steps))
 	}
 	r := innermost(owner(state), owner(params))
 	if r == nil || !r.isTape() || r.comparable || steps == 0 {
 		// The parameters may be part of state, and keep their first values.
-		next, params := make([]Var, len(state)), slices.Clone(params)
+		next, params := make([]Var, len(state)), slices.Clip(slices.Clone(params))
 		for i := range steps {
 			clear(next)
-			step(next, state, params, i)
+			step(next, slices.Clip(state), params, i)
 			copy(state, next)
 		}
 		return
@@ -48,6 +53,7 @@ func Checkpoint(state []Var, step StepFunc, steps int, params []Var, budget int6
 	at, _ := r.pushValues(checkpointOp, c.slots*n, 0)
 	r.reserve(checkpointOp, max(n, 1), 0)
 	c.forward(r, at)
+	c.final = valuesOf(c.constants[:n])
 	result := r.appendRecord(record{loop: c, result: operand{at: at}}, n)
 	for i := range state {
 		state[i] = Var{v: c.constants[i].v, r: r, id: result.v.id + uint64(i)}
@@ -68,14 +74,26 @@ type checkpoint struct {
 	snapshots []float64
 
 	constants, next []Var // the state in hand and the parameters; scratch
+
+	// What the forward run gave, for the reverse pass to compare with.
+	final      []float64 // the last state
+	firstSlope slope     // of step 0
 }
+
+// A slope stands for the Jacobian of a step: it is a weighted sum of the
+// entries, and the same of their magnitudes.
+type slope struct{ sum, size float64 }
+
+// replayTolerance is relative. A recorded step rounds otherwise than one on
+// constants, and a replay gathers the differences of many steps.
+const replayTolerance = 1e-10
 
 // share divides the budget between the tape for one step and the snapshots.
 func (c *checkpoint) share(budget int64) {
 	t := NewTape()
 	defer func() { must(t.Close()) }()
 	c.record(t.r, 0)
-	_ = c.rehearse(t.r) // the reverse pass reports it, if the derivative is needed
+	c.firstSlope = c.rehearse(t.r) // tensor operations take more room in reverse
 	step, snapshot := t.Stats().PeakBytes, 8*int64(c.n)+8
 	// The Vars of the state and parameters on both tapes, and their adjoints.
 	fixed := 88 * int64(len(c.constants))
@@ -88,15 +106,22 @@ func (c *checkpoint) share(budget int64) {
 	c.tapeBytes = budget - fixed - int64(c.slots)*snapshot
 }
 
-// rehearse sweeps the step on r, since tensor operations take more room in reverse.
-func (c *checkpoint) rehearse(r *recorder) (err error) {
+// rehearse sweeps the step that is recorded on r. If that fails, the slope is
+// NaN, and the reverse pass reports the error if the derivative is needed.
+func (c *checkpoint) rehearse(r *recorder) (s slope) {
+	var err error
+	defer nanOnError(&s.sum, &err)
 	defer fault.Catch(&err)
 	seeds := make([]float64, c.n)
 	for k := range seeds {
 		seeds[k] = float64(k + 1) // equal ones may cancel, and what is zero is passed over
 	}
 	r.backward(checkpointOp, c.next, seeds)
-	return nil
+	for k, a := range r.tape.Adjoints()[:len(c.constants)] {
+		a *= math.Sqrt(float64(k + 1))
+		s.sum, s.size = s.sum+a, s.size+math.Abs(a)
+	}
+	return s
 }
 
 const maxSnapshotCells = 1 << 30
@@ -110,7 +135,7 @@ func (c *checkpoint) record(r *recorder, i int) {
 		r.inputs[k] = r.newVar(r.tape.Append0(), c.constants[k].v)
 	}
 	clear(c.next)
-	c.step(c.next, r.inputs[:c.n:c.n], r.inputs[c.n:], i)
+	c.step(c.next, r.inputs[:c.n:c.n], slices.Clip(r.inputs[c.n:]), i)
 	r.check(checkpointOp, c.next)
 }
 
@@ -188,19 +213,53 @@ func (c *checkpoint) reverse(r *recorder, rec *record) {
 	}
 	t := NewTape(WithMaxBytes(c.tapeBytes))
 	defer func() { must(t.Close()) }()
+	after, now := slices.Clone(c.final), make([]float64, c.n)
 	c.pinned(r, rec.result.at, func() {
 		for i := c.steps - 1; i >= 0; i-- {
 			c.reach(i)
 			c.record(t.r, i)
+			c.checkStep(i, after, now)
 			t.r.backward(checkpointOp, c.next, adjoints[:c.n])
 			clear(adjoints[:c.n])
 			for k, a := range t.r.tape.Adjoints()[:len(adjoints)] {
 				adjoints[k] += a
 			}
 		}
+		c.checkSlope(t.r)
 	})
 	totals := r.tape.Adjoints()[c.inputs:]
 	for k, a := range adjoints {
 		totals[k] += a
 	}
 }
+
+// checkStep panics unless step i, which has just been recorded, has led to the
+// state after it. It then makes after the state before the step, so that the
+// steps in reverse join up from the final state to the first. Now is scratch.
+func (c *checkpoint) checkStep(i int, after, now []float64) {
+	for k := range now {
+		now[k] = c.next[k].v
+	}
+	step := func(x Tensor) Tensor {
+		next, all := make([]Var, c.n), slices.Clip(x.Vars(nil))
+		c.step(next, all[:c.n:c.n], all[c.n:], i)
+		return TensorOf(next)
+	}
+	if k := firstChanged(after, now, replayTolerance, step, func() Tensor { return TensorOf(c.constants) }); k >= 0 {
+		panic(fault.New(checkpointOp, ErrChanged, "step %d gave %v in element %d and now gives %v; %s", i, after[k], k, now[k], stepAdvice))
+	}
+	for k := range after {
+		after[k] = c.constants[k].v
+	}
+}
+
+// checkSlope panics unless step 0, which is recorded on r, has the derivatives
+// that it had. Values alone would not show a new factor on a state of zeros.
+func (c *checkpoint) checkSlope(r *recorder) {
+	was, now := c.firstSlope, c.rehearse(r)
+	if math.Abs(now.sum-was.sum) > replayTolerance*(1+was.size) {
+		panic(fault.New(checkpointOp, ErrChanged, "the derivatives of step 0 are not what they were; %s", stepAdvice))
+	}
+}
+
+const stepAdvice = "what a step captures must not change before the sweep, so pass that in params"

@@ -61,6 +61,9 @@ func NewCompound(name string, inputs, outputs int, body VectorFunc) (*Op, error)
 	if err := checkSignature(op, name, inputs, outputs, maxCompoundJacobian); err != nil {
 		return nil, err
 	}
+	if body == nil {
+		return nil, errNil(op, "the body")
+	}
 	c, err := traceCompound(inputs, outputs, body)
 	if errors.Is(err, ErrMixedTapes) || errors.Is(err, ErrStale) || errors.Is(err, ErrClosed) {
 		return nil, fault.New(op, ErrMixedTapes, "the body of %q captures a variable; pass it as an input", name)

@@ -27,6 +27,9 @@ func NewData(values []float64) *Data {
 
 // Set replaces the data with a copy of values.
 func (d *Data) Set(values []float64) error {
+	if d == nil {
+		return errNil("Data.Set", "the Data")
+	}
 	if err := checkLen("Data.Set", "values", len(values), len(d.source.get())); err != nil {
 		return err
 	}
@@ -40,18 +43,25 @@ func (d *Data) Set(values []float64) error {
 func (d *Data) Vars(x []Var) []Var {
 	const op = "Data.Vars"
 	r := anchor(op, x...)
-	all, p := r.sourceTensor(op, &d.source, nil), r.pin(&d.source)
+	all, p := r.sourceTensor(op, d.sourceFor(op), nil), r.pin(&d.source)
 	if len(p.vars) != len(p.values) {
 		p.vars = all.Vars(p.vars[:0])
 	}
-	return p.vars
+	return slices.Clip(p.vars)
 }
 
 // Tensor is Vars for a tensor in the given shape, or else a vector. It takes
 // constant time. Any tensor that depends on the function's inputs serves as x.
 func (d *Data) Tensor(x Tensor, shape ...int) Tensor {
 	const op = "Data.Tensor"
-	return anchor(op, x.v).sourceTensor(op, &d.source, shape)
+	return anchor(op, x.v).sourceTensor(op, d.sourceFor(op), shape)
+}
+
+func (d *Data) sourceFor(op string) *source {
+	if d == nil {
+		panic(errNil(op, "the Data"))
+	}
+	return &d.source
 }
 
 // sourceTensor returns the version of a source that r sees.
@@ -87,6 +97,9 @@ func NewIndices(indices []int, bound int) (*Indices, error) {
 
 // Set replaces the indices with a copy of the given ones. On an error they are unchanged.
 func (ix *Indices) Set(indices []int) error {
+	if ix == nil {
+		return errNil("Indices.Set", "the Indices")
+	}
 	if err := checkLen("Indices.Set", "indices", len(indices), len(ix.source.get())); err != nil {
 		return err
 	}
@@ -109,7 +122,7 @@ func (ix *Indices) set(op string, indices []int) error {
 // src must be the bound. As for [Data.Vars], x is the function's inputs.
 func (ix *Indices) Gather(dst, src, x []Var) {
 	const op = "Indices.Gather"
-	must(checkLen(op, "src", len(src), ix.bound))
+	ix.checkSource(op, "src", len(src))
 	r := anchor(op, x...)
 	must(checkLen(op, "dst", len(dst), len(ix.source.get())))
 	if !r.isTape() {
@@ -129,8 +142,16 @@ func (ix *Indices) Gather(dst, src, x []Var) {
 // function's inputs.
 func (ix *Indices) TensorGather(src, x Tensor) Tensor {
 	const op = "Indices.TensorGather"
-	must(checkLen(op, "the first axis of src", src.rows(op), ix.bound))
+	ix.checkSource(op, "the first axis of src", src.rows(op))
 	return ix.rows(op, anchor(op, x.v), src)
+}
+
+// checkSource panics unless ix can index something of length n.
+func (ix *Indices) checkSource(op, name string, n int) {
+	if ix == nil {
+		panic(errNil(op, "the Indices"))
+	}
+	must(checkLen(op, name, n, ix.bound))
 }
 
 func (ix *Indices) rows(op string, r *recorder, src Tensor) Tensor {

@@ -40,7 +40,8 @@
 // Arithmetic returns no error. It panics on misuse, as indexing a slice does,
 // with an error that wraps [ErrStale], [ErrShape] or another of this package's
 // errors. Calls that return an error turn exactly those panics into it, and
-// leave the tape or program usable. Other panics pass through.
+// leave the tape or program usable. A value that is returned beside an error is
+// NaN. Other panics pass through.
 //
 // # Conventions
 //

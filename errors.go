@@ -1,6 +1,8 @@
 package ad
 
 import (
+	"math"
+
 	"github.com/ad/ad/arena"
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/tape"
@@ -18,6 +20,9 @@ var (
 	ErrTapeFull = tape.ErrFull
 	// ErrClosed reports a tape or program used after Close.
 	ErrClosed = fault.ErrClosed
+	// ErrNil reports a nil function, option or pointer, or the zero value of a type
+	// that must come from its constructor.
+	ErrNil = fault.ErrNil
 	// ErrShape reports lengths or shapes that do not fit the operation.
 	ErrShape = fault.ErrShape
 	// ErrIndex reports an index out of range.
@@ -33,7 +38,7 @@ var (
 	// ErrDerivative reports a user's operation that lacks a derivative that is needed.
 	ErrDerivative = fault.ErrDerivative
 	// ErrBusy reports a tape used by a user's operation or a [StepFunc] that the
-	// tape is running.
+	// tape is running, or a [Program] or [Shards] called or closed by its own function.
 	ErrBusy = tape.ErrPinned
 	// ErrMap reports that the operating system refused memory.
 	ErrMap = arena.ErrMap
@@ -45,6 +50,28 @@ func checkLen(op, name string, got, want int) error {
 		return nil
 	}
 	return fault.New(op, ErrShape, "%s has length %d, want %d", name, got, want)
+}
+
+// errNil is the error for a nil argument, such as "the function".
+func errNil(op, what string) error { return fault.New(op, ErrNil, "%s is nil", what) }
+
+// errUnmade is the error for a nil pointer to a type, or its zero value.
+func errUnmade(op, typeName, constructor string) error {
+	return fault.New(op, ErrNil, "the %s is nil or zero; make one with %s", typeName, constructor)
+}
+
+// needFunction panics unless the user has given a function.
+func needFunction(op string, given bool) {
+	if !given {
+		panic(errNil(op, "the function"))
+	}
+}
+
+// nanOnError, when deferred, makes NaN the value that is returned beside an error.
+func nanOnError(value *float64, err *error) {
+	if *err != nil {
+		*value = math.NaN()
+	}
 }
 
 // must panics on misuse, as indexing a slice does.

@@ -145,15 +145,17 @@ func (p *Program) checkOrigin(op string) (err error) {
 	if len(s.again) != len(o.values) {
 		return fault.New(op, ErrChanged, "at the traced point it gave %d results and now gives %d", len(o.values), len(s.again))
 	}
-	for i, was := range o.values {
-		// Not quite exact, since a function may sum in the random order of a map.
-		if !agree(s.again[i], was, 1e-12*math.Abs(was)) {
-			return fault.New(op, ErrChanged, "at the traced point it gave %v and now gives %v; "+
-				"what it captures must not change, so pass that as Data", was, s.again[i])
-		}
+	origin := func() Tensor {
+		return (&function{tensor: func(x Tensor) Tensor { return x }}).record(r, op, o.x, o.pins)
+	}
+	if i := firstChanged(o.values, s.again, originTolerance, p.ofTensor(op), origin); i >= 0 {
+		return fault.New(op, ErrChanged, "at the traced point it gave %v and now gives %v; "+
+			"what it captures must not change, so pass that as Data", o.values[i], s.again[i])
 	}
 	return nil
 }
+
+const originTolerance = 1e-12
 
 // checkedCall is call with every replay compared with the tape.
 func (p *Program) checkedCall(q *request) (float64, error) {

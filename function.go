@@ -21,6 +21,7 @@ type function struct {
 // call runs f at x, on a tape that has just been reset or in a new trace. The
 // inputs are the first slots of the one, and the first buffer of the other.
 func (f *function) call(r *recorder, op string, x []float64) (y Tensor) {
+	needFunction(op, f.scalar != nil || f.tensor != nil || f.vector != nil)
 	if cpu.LimitErr != nil {
 		panic(fault.Wrap(op, cpu.LimitErr))
 	}
@@ -55,12 +56,12 @@ func (f *function) callAt(r *recorder, op string, x []float64) Tensor {
 // callOnInputs runs a function of variables on r.inputs.
 func (f *function) callOnInputs(r *recorder) Tensor {
 	if f.scalar != nil {
-		return f.scalar(r.inputs).Tensor()
+		return f.scalar(slices.Clip(r.inputs)).Tensor()
 	}
 	outputs := resize(r.outputs, f.outputs)
 	r.outputs = outputs
 	clear(outputs)
-	f.vector(outputs, r.inputs)
+	f.vector(slices.Clip(outputs), slices.Clip(r.inputs))
 	return TensorOf(outputs)
 }
 

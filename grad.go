@@ -1,6 +1,10 @@
 package ad
 
-import "github.com/ad/ad/internal/fault"
+import (
+	"slices"
+
+	"github.com/ad/ad/internal/fault"
+)
 
 // Grad returns the gradient of f at x, in variables that can be differentiated
 // in turn. It may be used inside any function, eager or compiled, and inside
@@ -8,6 +12,7 @@ import "github.com/ad/ad/internal/fault"
 // treats as constants, and may branch and loop.
 func Grad(f Func, x []Var) []Var {
 	const op = "Grad"
+	needFunction(op, f != nil)
 	r := openNest()
 	defer r.closeNest()
 	y := checkLive(op, f(r.nestInputs(op, x)))
@@ -24,6 +29,7 @@ func Grad(f Func, x []Var) []Var {
 // the derivative of that along v, the Jacobian times v. The slice y may be nil.
 func Tangent(y, dy []Var, f VectorFunc, x, v []Var) {
 	const op = "Tangent"
+	needFunction(op, f != nil)
 	must(checkLen(op, "v", len(v), len(x)))
 	if y != nil {
 		must(checkLen(op, "y", len(y), len(dy)))
@@ -36,7 +42,7 @@ func Tangent(y, dy []Var, f VectorFunc, x, v []Var) {
 	}
 	r.outputs = resize(r.outputs, len(dy))
 	clear(r.outputs)
-	f(r.outputs, inputs)
+	f(slices.Clip(r.outputs), inputs)
 	r.sweepForward(op)
 	for i, out := range r.outputs {
 		if dy[i] = r.derivative(op, checkLive(op, out).Tensor()).v; y != nil {
@@ -49,6 +55,7 @@ func Tangent(y, dy []Var, f VectorFunc, x, v []Var) {
 // gradient has too. The result of f must have one element.
 func TensorGrad(f TensorFunc, x Tensor) Tensor {
 	const op = "TensorGrad"
+	needFunction(op, f != nil)
 	r := openNest()
 	defer r.closeNest()
 	checkLive(op, x.v)
@@ -67,6 +74,7 @@ func TensorGrad(f TensorFunc, x Tensor) Tensor {
 // have the shape of x.
 func TensorTangent(f TensorFunc, x, v Tensor) (y, dy Tensor) {
 	const op = "TensorTangent"
+	needFunction(op, f != nil)
 	if x.shape != v.shape {
 		panic(fault.New(op, ErrShape, "x has the shape %v and v has %v", x.shape, v.shape))
 	}
@@ -88,7 +96,7 @@ func (r *recorder) nestInputs(op string, x []Var) []Var {
 	for i, a := range x {
 		r.inputs[i] = r.nestAppend(nestNode{value: checkLive(op, a)})
 	}
-	return r.inputs
+	return slices.Clip(r.inputs)
 }
 
 // checkLive returns a, and panics if it is stale. A nest passes the variables of

@@ -9,6 +9,9 @@ import (
 // Values stores the function's results at x in y.
 func (p *Program) Values(y, x []float64) error {
 	const op = "Values"
+	if err := p.checkUsable(op); err != nil {
+		return err
+	}
 	return p.answer(&request{op: op, kind: valuePlan, x: x, y: y}, checkLen(op, "y", len(y), p.outputs))
 }
 
@@ -17,6 +20,9 @@ func (p *Program) Values(y, x []float64) error {
 // gradient, it is compiled by its first call.
 func (p *Program) JacobianVec(dst, x, v []float64) error {
 	const op = "JacobianVec"
+	if err := p.checkUsable(op); err != nil {
+		return err
+	}
 	return p.answer(&request{op: op, kind: jacobianVecPlan, x: x, seed: v, dst: dst},
 		checkLen(op, "dst", len(dst), p.outputs), checkLen(op, "v", len(v), p.inputs))
 }
@@ -25,6 +31,9 @@ func (p *Program) JacobianVec(dst, x, v []float64) error {
 // the gradient of the sum of the results weighted by w.
 func (p *Program) TransposeVec(dst, x, w []float64) error {
 	const op = "TransposeVec"
+	if err := p.checkUsable(op); err != nil {
+		return err
+	}
 	return p.answer(&request{op: op, kind: transposeVecPlan, x: x, seed: w, dst: dst},
 		checkLen(op, "dst", len(dst), p.inputs), checkLen(op, "w", len(w), p.outputs))
 }
@@ -34,6 +43,9 @@ func (p *Program) TransposeVec(dst, x, w []float64) error {
 // matrix larger than the limit of [WithMaxBytes] is refused with [ErrTapeFull].
 func (p *Program) Jacobian(jac, y, x []float64) error {
 	const op = "Jacobian"
+	if err := p.checkUsable(op); err != nil {
+		return err
+	}
 	return p.answer(&request{op: op, kind: jacobianPlan, x: x, y: y, dst: jac},
 		p.checkDense(op, "jac", len(jac), p.outputs), p.checkOptionalValues(op, y))
 }
@@ -42,8 +54,8 @@ func (p *Program) Jacobian(jac, y, x []float64) error {
 // of a few gradients. The function must have one result.
 func (p *Program) HessianVec(dst, x, v []float64) error {
 	const op = "HessianVec"
-	if p.outputs != 1 {
-		return p.errNotScalar(op)
+	if err := p.checkScalar(op); err != nil {
+		return err
 	}
 	return p.answer(&request{op: op, kind: hessianVecPlan, x: x, seed: v, dst: dst},
 		checkLen(op, "dst", len(dst), p.inputs), checkLen(op, "v", len(v), p.inputs))
@@ -54,8 +66,8 @@ func (p *Program) HessianVec(dst, x, v []float64) error {
 // [WithMaxBytes] is refused with [ErrTapeFull].
 func (p *Program) Hessian(hess, x []float64) error {
 	const op = "Hessian"
-	if p.outputs != 1 {
-		return p.errNotScalar(op)
+	if err := p.checkScalar(op); err != nil {
+		return err
 	}
 	return p.answer(&request{op: op, kind: hessianPlan, x: x, dst: hess}, p.checkDense(op, "hess", len(hess), p.inputs))
 }

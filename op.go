@@ -1,6 +1,7 @@
 package ad
 
 import (
+	"fmt"
 	"slices"
 	"sync"
 
@@ -38,7 +39,7 @@ func NewOp(name string, inputs, outputs int, eval func(y, jac, x []float64)) (*O
 		return nil, err
 	}
 	if eval == nil {
-		return nil, fault.New("NewOp", ErrDerivative, "%q has no function", name)
+		return nil, fault.Wrap("NewOp", fmt.Errorf("%w: %w: %q has no function", ErrNil, ErrDerivative, name))
 	}
 	op := &Op{name: name, inputs: inputs, outputs: outputs, eval: eval}
 	op.function = trace.Function{Name: name, ID: array.NewID(), Inputs: inputs, Outputs: outputs, Eval: op.evaluateRaw}
@@ -54,10 +55,16 @@ func checkSignature(op, name string, inputs, outputs, most int) error {
 	return nil
 }
 
+func (op *Op) checkMade(method string) {
+	if op == nil || op.outputs == 0 {
+		panic(errUnmade(method, "Op", "NewOp, NewRuleOp or NewCompound"))
+	}
+}
+
 // Call applies an operation that has one output.
 func (op *Op) Call(x ...Var) Var {
 	// The hot path is that of binary, with a leaf for the arithmetic.
-	if len(x) == 2 && op.binary && x[0].r != nil && x[0].r == x[1].r {
+	if len(x) == 2 && op != nil && op.binary && x[0].r != nil && x[0].r == x[1].r {
 		r, leaf := x[0].r, op.compound.leaf.Load()
 		i, okA := r.current(x[0])
 		j, okB := r.current(x[1])
@@ -74,6 +81,7 @@ func (op *Op) Call(x ...Var) Var {
 // call is apart so that the hot path has a small stack frame. It has a shortcut
 // of its own for a dense compound operation on current variables.
 func (op *Op) call(x []Var) Var {
+	op.checkMade("Op.Call")
 	if c, n := op.compound, len(x); n == op.inputs && c != nil && c.dense && x[0].r != nil {
 		r := x[0].r
 		if cache := &r.compounds; len(cache.cells) >= c.cells && r.tape.HasRoomFor(n) && !cache.exact {
@@ -103,6 +111,7 @@ func (op *Op) call(x []Var) Var {
 
 // Apply applies the operation to x and stores its outputs in y. The slices may overlap.
 func (op *Op) Apply(y, x []Var) {
+	op.checkMade("Op.Apply")
 	if len(x) != op.inputs || len(y) != op.outputs {
 		panic(fault.New(op.name, ErrShape, "called with %d inputs and %d outputs, want %d and %d",
 			len(x), len(y), op.inputs, op.outputs))
@@ -184,7 +193,7 @@ func (op *Op) run(s *opScratch) {
 	s.y, s.jac = resize(s.y, op.outputs), resize(s.jac, op.outputs*op.inputs)
 	clear(s.y)
 	clear(s.jac)
-	op.eval(s.y, s.jac, s.x)
+	op.eval(slices.Clip(s.y), slices.Clip(s.jac), slices.Clip(s.x))
 }
 
 func (s *opScratch) release() {

@@ -1,5 +1,7 @@
 package ad
 
+import "github.com/ad/ad/internal/fault"
+
 // An Option configures a [Tape], a [Program] or [Shards]. Each ignores the
 // options that do not concern it.
 type Option func(*config)
@@ -14,12 +16,15 @@ type config struct {
 
 const defaultMaxBytes = 8 << 30
 
-func newConfig(opts []Option) config {
+func newConfig(op string, opts []Option) (config, error) {
 	c := config{maxBytes: defaultMaxBytes, workers: 1}
-	for _, opt := range opts {
+	for i, opt := range opts {
+		if opt == nil {
+			return c, fault.New(op, ErrNil, "option %d of %d is nil", i+1, len(opts))
+		}
 		opt(&c)
 	}
-	return c
+	return c, nil
 }
 
 // WithMaxBytes limits the size of a tape, at 12 bytes a node, 12 an edge and 20

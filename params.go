@@ -9,7 +9,8 @@ import (
 // what optimisers work on. The zero Params is empty.
 type Params struct{ len int }
 
-// A Param is the place of one parameter in the vector.
+// A Param is the place of one parameter in the vector. The zero Param is a
+// scalar at the start.
 type Param struct {
 	name  string
 	first int

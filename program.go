@@ -2,11 +2,13 @@ package ad
 
 import (
 	"errors"
+	"math"
 	"sync"
 	"sync/atomic"
 
 	"github.com/ad/ad/internal/array"
 	"github.com/ad/ad/internal/fault"
+	"github.com/ad/ad/internal/reentry"
 	"github.com/ad/ad/internal/sparse"
 )
 
@@ -26,6 +28,7 @@ type Program struct {
 	credit atomic.Int32
 	slow   fallback
 	report report
+	inside reentry.Section // whatever may call the user's code while it holds a lock
 }
 
 const maxCredit = 8
@@ -36,7 +39,8 @@ const maxCredit = 8
 // Where f compares variables or reads their values, the program checks that the
 // outcome is the traced one. If not, it still gives the right answer, by calling
 // f again, never from two goroutines at once. That is slower; [Program.Stats]
-// names the lines at fault, and [Where] avoids it.
+// names the lines at fault, and [Where] avoids it. If f then calls or closes its
+// own program, that fails with [ErrBusy].
 //
 // Whatever f captures must not change while the program lives: numbers that it
 // reads are compiled in. Use [Data] for what changes, and [WithCheck] to test
@@ -62,7 +66,11 @@ func CompileVector(f VectorFunc, outputs int, x []float64, opts ...Option) (*Pro
 }
 
 func compile(op string, f function, x []float64, opts []Option) (*Program, error) {
-	p := &Program{f: f, inputs: len(x), config: newConfig(opts)}
+	c, err := newConfig(op, opts)
+	if err != nil {
+		return nil, err
+	}
+	p := &Program{f: f, inputs: len(x), config: c}
 	v, err := p.compile(op, x)
 	if err != nil {
 		return nil, err
@@ -74,29 +82,48 @@ func compile(op string, f function, x []float64, opts []Option) (*Program, error
 
 // Dims returns the numbers of the function's results and inputs, which are those
 // of the rows and columns of its Jacobian.
-func (p *Program) Dims() (outputs, inputs int) { return p.outputs, p.inputs }
+func (p *Program) Dims() (outputs, inputs int) {
+	if p == nil {
+		panic(p.checkUsable("Dims"))
+	}
+	return p.outputs, p.inputs
+}
 
-// Value returns the value at x of a function with one result.
+// Value returns the value at x of a function with one result, or NaN and an error.
 func (p *Program) Value(x []float64) (float64, error) {
-	if p.outputs != 1 {
-		return 0, p.errNotScalar("Value")
+	if err := p.checkScalar("Value"); err != nil {
+		return math.NaN(), err
 	}
 	return p.call(&request{op: "Value", kind: valuePlan, x: x})
 }
 
 // Gradient stores the gradient at x of a function with one result in grad, and
-// returns its value. On an error, grad is unchanged.
+// returns its value. On an error, the value is NaN and grad is unchanged.
 func (p *Program) Gradient(grad, x []float64) (float64, error) {
-	if p.outputs != 1 {
-		return 0, p.errNotScalar("Gradient")
+	if err := p.checkScalar("Gradient"); err != nil {
+		return math.NaN(), err
 	}
 	if err := checkLen("Gradient", "grad", len(grad), p.inputs); err != nil {
-		return 0, err
+		return math.NaN(), err
 	}
 	return p.call(&request{op: "Gradient", kind: gradientPlan, x: x, dst: grad})
 }
 
-func (p *Program) errNotScalar(op string) error {
+// checkUsable returns an error if p was never compiled, or if the caller is its own function.
+func (p *Program) checkUsable(op string) error {
+	if p == nil || p.slow.origin == nil {
+		return errUnmade(op, "Program", "Compile")
+	} else if p.inside.Inside() {
+		return fault.New(op, ErrBusy, "the program is used by its own function")
+	}
+	return nil
+}
+
+// checkScalar is checkUsable for a call that needs a function with one result.
+func (p *Program) checkScalar(op string) error {
+	if err := p.checkUsable(op); err != nil || p.outputs == 1 {
+		return err
+	}
 	return fault.New(op, ErrShape, "it needs a function with one result, and this has %d", p.outputs)
 }
 
@@ -119,17 +146,20 @@ func (q *request) entries(m *sparse.Batches) []float64 {
 }
 
 // call answers a request, and returns the value too if there is just one.
-func (p *Program) call(q *request) (float64, error) {
+func (p *Program) call(q *request) (value float64, err error) {
+	defer nanOnError(&value, &err)
 	if err := checkLen(q.op, "x", len(q.x), p.inputs); err != nil {
-		return 0, err
+		return math.NaN(), err
 	}
 	if p.config.checked {
-		return p.checkedCall(q)
+		p.inside.Run(func() { value, err = p.checkedCall(q) })
+		return value, err
 	}
 	if value, done, err := p.replay(q, nil); done {
 		return value, err
 	}
-	return p.fallBack(q)
+	p.inside.Run(func() { value, err = p.fallBack(q) })
+	return value, err
 }
 
 // replay tries the compiled variants, and reports whether that settled the
@@ -144,7 +174,7 @@ func (p *Program) replay(q *request, pins *[]pin) (value float64, done bool, err
 		if p.credit.Load() <= 0 {
 			break
 		}
-		value, failed, err := v.run(q, p.config, pins)
+		value, failed, err := v.run(q, p.config, pins, &p.inside)
 		if err != nil {
 			return 0, true, err
 		} else if failed == noFailure {
@@ -171,6 +201,11 @@ func errProgramClosed(op string) error { return fault.New(op, ErrClosed, "the pr
 // Closing again does nothing. A program that is dropped unclosed is released
 // when the garbage collector finds it, which may be much later.
 func (p *Program) Close() error {
+	if p != nil && p.slow.origin == nil {
+		return nil // the zero Program holds nothing
+	} else if err := p.checkUsable("Close"); err != nil {
+		return err
+	}
 	p.slow.mu.Lock()
 	defer p.slow.mu.Unlock()
 	p.mu.Lock()

@@ -68,6 +68,9 @@ func (r *report) fellBack()   { r.count(&r.fallbacks) }
 // first, and zero once it is closed.
 func (p *Program) Stats() ProgramStats {
 	var s ProgramStats
+	if p == nil {
+		panic(p.checkUsable("Stats"))
+	}
 	if v := p.likeliest(); v != nil {
 		g := v.plans[v.mainPlan()].Load().schedule.Stats()
 		s = ProgramStats{
@@ -96,6 +99,7 @@ func (p *Program) Stats() ProgramStats {
 	slices.SortFunc(s.Guards, func(a, b GuardStats) int {
 		return cmp.Or(cmp.Compare(b.Failures, a.Failures), cmp.Compare(a.File, b.File), a.Line-b.Line)
 	})
+	s.Guards = slices.Clip(s.Guards)
 	return s
 }
 
@@ -123,6 +127,9 @@ func (p *Program) title() string {
 }
 
 func (p *Program) loops() *loop.Program {
+	if p == nil {
+		panic(p.checkUsable("Listing"))
+	}
 	v := p.likeliest()
 	if v == nil {
 		return new(loop.Program)
@@ -132,13 +139,15 @@ func (p *Program) loops() *loop.Program {
 
 // Listing returns the kernel of a compound operation as text, or just the name
 // of a primitive. The text is for people, and its form may change between releases.
-func (op *Op) Listing() string { return op.loops().Listing(op.name) }
+func (op *Op) Listing() string { return op.loops("Op.Listing").Listing(op.name) }
 
 // DOT returns the same as Listing, as a graph for Graphviz.
-func (op *Op) DOT() string { return op.loops().DOT(op.name) }
+func (op *Op) DOT() string { return op.loops("Op.DOT").DOT(op.name) }
 
-func (op *Op) loops() *loop.Program {
-	if op.compound == nil {
+func (op *Op) loops(method string) *loop.Program {
+	if op == nil {
+		panic(errNil(method, "the Op"))
+	} else if op.compound == nil {
 		return new(loop.Program)
 	}
 	return op.compound.kernel

@@ -1,10 +1,12 @@
 package ad
 
 import (
+	"cmp"
 	"errors"
 	"sync"
 
 	"github.com/ad/ad/internal/fault"
+	"github.com/ad/ad/internal/reentry"
 	"github.com/ad/ad/internal/team"
 )
 
@@ -13,6 +15,8 @@ import (
 // flow. Calls of its methods from several goroutines take turns.
 type Shards struct {
 	mu      sync.Mutex
+	inside  reentry.Section // the calls of the user's function
+	invalid error           // what was wrong with the arguments of NewShards
 	n       int
 	workers []*shardWorker // nil once closed
 	team    *team.Team
@@ -32,15 +36,23 @@ type shardWorker struct {
 
 // NewShards returns the sum of f over the shards 0 to n−1. [WithWorkers] says on
 // how many goroutines f is called at once, and [WithMaxBytes] limits the tape
-// that each has. A tape holds one shard at a time.
+// that each has. A tape holds one shard at a time. An error in the arguments is
+// returned by [Shards.Gradient].
 func NewShards(n int, f func(shard int, x []Var) Var, opts ...Option) *Shards {
-	s, c := &Shards{n: n}, newConfig(opts)
+	const op = "NewShards"
+	c, err := newConfig(op, opts)
+	if n < 0 {
+		err = fault.New(op, ErrShape, "there are %d shards", n)
+	} else if f == nil {
+		err = errNil(op, "the function")
+	}
+	s := &Shards{n: n, invalid: err}
 	for range max(min(c.workers, n), 1) {
 		w := &shardWorker{tape: NewTape(WithMaxBytes(c.maxBytes))}
 		w.f = func(x []Var) Var { return f(w.shard, x) }
 		s.workers = append(s.workers, w)
 	}
-	s.team = team.New(s.work)
+	s.team = team.New(func(member int) { s.inside.Run(func() { s.work(member) }) })
 	return s
 }
 
@@ -62,12 +74,15 @@ func (s *Shards) work(member int) {
 
 // Gradient stores the gradient of the sum at x in grad and returns its value.
 // An error or a panic in a shard is the call's, once the other workers are done.
+// On an error, the value is NaN and grad is unchanged.
 func (s *Shards) Gradient(grad, x []float64) (value float64, err error) {
 	const op = "Shards.Gradient"
-	if err := checkLen(op, "grad", len(grad), len(x)); err != nil {
+	defer nanOnError(&value, &err)
+	if err := s.checkUsable(op); err != nil {
 		return 0, err
-	} else if s.n < 0 {
-		return 0, fault.New(op, ErrShape, "there are %d shards", s.n)
+	}
+	if err := cmp.Or(s.invalid, checkLen(op, "grad", len(grad), len(x))); err != nil {
+		return 0, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -91,8 +106,22 @@ func (s *Shards) Gradient(grad, x []float64) (value float64, err error) {
 	return value, nil
 }
 
+func (s *Shards) checkUsable(op string) error {
+	if s == nil || s.team == nil {
+		return errUnmade(op, "Shards", "NewShards")
+	} else if s.inside.Inside() {
+		return fault.New(op, ErrBusy, "the shards are used by their own function")
+	}
+	return nil
+}
+
 // Close waits for a call in progress and closes the tapes. Closing again does nothing.
 func (s *Shards) Close() (err error) {
+	if s != nil && s.team == nil {
+		return nil // the zero Shards holds nothing
+	} else if err := s.checkUsable("Shards.Close"); err != nil {
+		return err
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, w := range s.workers {

@@ -40,6 +40,9 @@ func (s *Sparse) At(i, j int) float64 {
 // The call reports whether it differs from the one that jac had.
 func (p *Program) SparseJacobian(jac *Sparse, y, x []float64) (changed bool, err error) {
 	const op = "SparseJacobian"
+	if err := p.checkUsable(op); err != nil {
+		return false, err
+	}
 	if err := p.checkOptionalValues(op, y); err != nil {
 		return false, err
 	}
@@ -50,8 +53,8 @@ func (p *Program) SparseJacobian(jac *Sparse, y, x []float64) (changed bool, err
 // one result. It stores both triangles.
 func (p *Program) SparseHessian(hess *Sparse, x []float64) (changed bool, err error) {
 	const op = "SparseHessian"
-	if p.outputs != 1 {
-		return false, p.errNotScalar(op)
+	if err := p.checkScalar(op); err != nil {
+		return false, err
 	}
 	return p.answerSparse(&request{op: op, kind: sparseHessianPlan, x: x}, hess)
 }

@@ -72,6 +72,7 @@ func (s Stream) MapTuple(results int, f VectorFunc) Stream {
 }
 
 func (s Stream) then(next stage) Stream {
+	needFunction("Map", next.scalar != nil || next.tuple != nil)
 	if s.depth == maxStages {
 		s = Over(s.appendComponents(nil, s.Collect())...)
 	}
@@ -88,19 +89,24 @@ func (s *Stream) appendComponents(dst []Tensor, collected Tensor) []Tensor {
 	return dst
 }
 
+// checkMade panics if s is the zero Stream, or a map of that.
+func (s *Stream) checkMade(op string) {
+	if s.operands == nil && s.shape.Rank() == 0 {
+		panic(fault.New(op, ErrShape, "the stream must come from Over or Range"))
+	}
+}
+
 // trace runs the maps. It returns the components of an element, and room for more.
 func (s *Stream) trace(r *recorder, more int) (element, room []Var) {
 	t, n := r.trace, max(len(s.operands), 1)
-	if s.operands == nil && s.shape.Rank() == 0 {
-		panic(fault.New(t.op, ErrShape, "the stream must come from Over or Range"))
-	}
+	s.checkMade(t.op)
 	size := n + more
 	for i := range s.depth {
 		size += s.stages[i].results
 	}
 	r.inputs = resize(r.inputs, size)
 	clear(r.inputs)
-	element, room = r.inputs[:n:n], r.inputs[n:]
+	element, room = r.inputs[:n:n], r.inputs[n:size:size]
 	for k := range s.operands {
 		element[k] = r.mapped(s.operands[k], array.Shape{}).Scalar()
 	}
@@ -160,6 +166,7 @@ func (r *recorder) runMap(runs, output array.Shape) Tensor {
 // and may capture; it may use any tensor operation, and further maps.
 func MapRows(f func(rows []Tensor) Tensor, tensors ...Tensor) Tensor {
 	const op = "MapRows"
+	needFunction(op, f != nil)
 	if len(tensors) == 0 {
 		panic(fault.New(op, ErrShape, "it needs a tensor"))
 	}
@@ -172,7 +179,7 @@ func MapRows(f func(rows []Tensor) Tensor, tensors ...Tensor) Tensor {
 		}
 		t.rows = append(t.rows, r.mapped(tensors[i], tensors[i].shape.Row()))
 	}
-	y := f(t.rows)
+	y := f(slices.Clip(t.rows))
 	t.refs = append(t.refs, r.output(op, y))
 	return r.runMap(array.NewShape(op, n), y.shape).view(0, y.shape.Stacked(op, n))
 }

@@ -60,6 +60,8 @@ func (s Stream) Scatter(dest Tensor, indices []int) Tensor {
 
 // fold is every combinator that has an operator.
 func (s *Stream) fold(op string, combine operator, dest Tensor, indices []int) Tensor {
+	s.checkMade(op)
+	needFunction(op, combine.each != nil || combine.tuple != nil)
 	if s.shape.Rank() == 0 {
 		panic(fault.New(op, ErrShape, "a scalar has no rows"))
 	}

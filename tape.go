@@ -21,14 +21,18 @@ type Tape struct {
 // NewTape returns an empty tape. Its memory is mapped on first use, and lies
 // outside the Go heap; release it with [Tape.Close].
 func NewTape(opts ...Option) *Tape {
-	r, c := new(recorder), newConfig(opts)
+	c, err := newConfig("NewTape", opts)
+	must(err)
+	r := new(recorder)
 	r.tape.SetMaxBytes(c.maxBytes)
 	r.plans.Workers = c.workers
 	return &Tape{r}
 }
 
 func (t *Tape) recorder() *recorder {
-	if t.r == nil {
+	if t == nil {
+		panic(errNil("Tape", "the tape"))
+	} else if t.r == nil {
 		*t = *NewTape()
 	}
 	return t.r
@@ -59,13 +63,14 @@ func (t *Tape) BackwardFrom(ys []Var, seeds []float64) {
 }
 
 // Gradient resets the tape, records f at x and sweeps. It stores the gradient
-// in grad, which must be as long as x, and returns the value. On an error, grad
-// is unchanged.
+// in grad, which must be as long as x, and returns the value. On an error, the
+// value is NaN and grad is unchanged.
 func (t *Tape) Gradient(grad []float64, f Func, x []float64) (float64, error) {
 	return t.gradient("Gradient", grad, function{scalar: f}, x)
 }
 
 func (t *Tape) gradient(op string, grad []float64, f function, x []float64) (value float64, err error) {
+	defer nanOnError(&value, &err)
 	if err := checkLen(op, "grad", len(grad), len(x)); err != nil {
 		return 0, err
 	}
@@ -106,15 +111,16 @@ func (r *recorder) gradient(op string, grad []float64, y Var) {
 func (t *Tape) Reset() { t.recorder().reset("Reset") }
 
 // Release is Reset, but gives the memory back. The tape grows again when used.
-func (t *Tape) Release() error { return t.recorder().release("Release", false) }
+func (t *Tape) Release() error { return t.release("Release", false) }
 
 // Close gives the memory back and ends the use of the tape and its variables.
 // Closing again does nothing. A tape that is dropped unclosed is released when
 // the garbage collector finds it, which may be much later.
-func (t *Tape) Close() error { return t.recorder().release("Close", true) }
+func (t *Tape) Close() error { return t.release("Close", true) }
 
-func (r *recorder) release(op string, closing bool) (err error) {
+func (t *Tape) release(op string, closing bool) (err error) {
 	defer fault.Catch(&err)
+	r := t.recorder()
 	r.reset(op)
 	r.closed = r.closed || closing
 	r.inputs, r.outputs, r.gathered, r.pins, r.pinned = nil, nil, nil, nil, nil

@@ -1,6 +1,7 @@
 package ad
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/ad/ad/internal/array"
@@ -36,6 +37,11 @@ type TensorRule struct {
 func NewTensorOp(rule TensorRule) *TensorOp {
 	return &TensorOp{array.NewOp(rule.Name, func(b *array.Builder, _ []int) {
 		shapes := b.Shapes()
+		if rule.Shape == nil {
+			panic(errNil(rule.Name, "the Shape of its TensorRule"))
+		} else if rule.Eval == nil {
+			panic(errNil(rule.Name, "the Eval of its TensorRule"))
+		}
 		dims, err := rule.Shape(dimsOf(shapes))
 		if err != nil {
 			panic(b.Wrap(err))
@@ -63,7 +69,9 @@ func NewTensorOp(rule TensorRule) *TensorOp {
 
 // Apply applies the operation to at most 40 operands.
 func (op *TensorOp) Apply(operands ...Tensor) Tensor {
-	if len(operands) > maxOperands-2 {
+	if op == nil || op.op == nil {
+		panic(errUnmade("TensorOp.Apply", "TensorOp", "NewTensorOp"))
+	} else if len(operands) > maxOperands-2 {
 		panic(fault.New(op.op.Name, ErrShape, "it has %d operands and the limit is %d", len(operands), maxOperands-2))
 	}
 	return apply(op.op, nil, operands...)
@@ -76,9 +84,9 @@ type evalScratch struct {
 }
 
 func newEvalScratch(shapes []array.Shape, result array.Shape) *evalScratch {
-	s := &evalScratch{out: make([]float64, result.Size()), dims: dimsOf(shapes)}
+	s := &evalScratch{out: make([]float64, result.Size()), in: make([][]float64, len(shapes)), dims: dimsOf(shapes)}
 	for i := range shapes {
-		s.in = append(s.in, make([]float64, shapes[i].Size()))
+		s.in[i] = make([]float64, shapes[i].Size())
 	}
 	return s
 }
@@ -142,13 +150,19 @@ func NewRuleOp(name string, inputs, outputs int, eval func(y, x []float64), jaco
 	if err := checkSignature("NewRuleOp", name, inputs, outputs, maxBodyNodes); err != nil {
 		return nil, err
 	}
+	if eval == nil {
+		return nil, errNil("NewRuleOp", "eval")
+	}
 	tensor := NewTensorOp(TensorRule{
 		Name:  name,
 		Shape: func([][]int) ([]int, error) { return []int{outputs}, nil },
 		Eval:  func(out []float64, in [][]float64, _ [][]int) error { eval(out, in[0]); return nil },
 		Reverse: func(adjoints []Tensor, adjoint, result Tensor, operands []Tensor) {
+			if jacobian == nil {
+				panic(fault.New(name, ErrDerivative, "its jacobian is nil"))
+			}
 			jac := make([]Var, inputs*outputs)
-			jacobian(jac, result.Vars(nil), operands[0].Vars(nil))
+			jacobian(jac, slices.Clip(result.Vars(nil)), slices.Clip(operands[0].Vars(nil)))
 			adjoints[0] = elementwise(prims.MulZero, adjoint.BroadcastAlong(1, inputs), TensorOf(jac, outputs, inputs)).Sum(0)
 		},
 	})

@@ -12,6 +12,7 @@ import (
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/loop"
+	"github.com/ad/ad/internal/reentry"
 	"github.com/ad/ad/internal/sparse"
 	"github.com/ad/ad/internal/vm"
 	"github.com/ad/ad/replay"
@@ -163,11 +164,20 @@ func (w *workspace) survives() (ok bool) {
 
 // run replays the variant. Unless it returns the number of a guard that failed,
 // the request is answered.
-func (v *variant) run(q *request, c config, pins *[]pin) (value float64, failed int, err error) {
-	p, err := v.plan(q.op, q.kind, c)
-	if err != nil {
-		return 0, 0, err
+func (v *variant) run(q *request, c config, pins *[]pin, inside *reentry.Section) (value float64, failed int, err error) {
+	if p := v.plans[q.kind].Load(); p != nil && !p.user {
+		return v.runPlan(p, q, pins)
 	}
+	inside.Run(func() {
+		var p *compiled
+		if p, err = v.plan(q.op, q.kind, c); err == nil {
+			value, failed, err = v.runPlan(p, q, pins)
+		}
+	})
+	return value, failed, err
+}
+
+func (v *variant) runPlan(p *compiled, q *request, pins *[]pin) (value float64, failed int, err error) {
 	w, err := p.acquire()
 	if err != nil {
 		return 0, 0, fault.Wrap(q.op, err)

@@ -11,8 +11,9 @@ import (
 // FromMatrix returns a copy of m as a tensor of rank 2: a new input on t, or a
 // constant if t is nil.
 func FromMatrix(t *ad.Tape, m mat.Matrix) ad.Tensor {
+	values := elements("FromMatrix", m)
 	rows, cols := m.Dims()
-	return tensor(t, elements("FromMatrix", m), rows, cols)
+	return tensor(t, values, rows, cols)
 }
 
 // FromVector is [FromMatrix] for a tensor of rank 1.
@@ -26,6 +27,9 @@ func tensor(t *ad.Tape, values []float64, shape ...int) ad.Tensor {
 }
 
 func elements(op string, m mat.Matrix) []float64 {
+	if m == nil {
+		panic(fault.New(op, ad.ErrNil, "the matrix is nil"))
+	}
 	rows, cols := m.Dims()
 	shape := array.NewShape(op, rows, cols) // a band matrix can be far larger than its storage
 	values := make([]float64, shape.Size())

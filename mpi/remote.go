@@ -11,7 +11,7 @@ import (
 // kinds are the errors that keep their identity from one rank to another.
 var kinds = [...]error{
 	ad.ErrStale, ad.ErrMixedTapes, ad.ErrTapeFull, ad.ErrClosed, ad.ErrShape, ad.ErrIndex,
-	ad.ErrTrace, ad.ErrChanged, ad.ErrDomain, ad.ErrDerivative, ad.ErrBusy, ad.ErrMap,
+	ad.ErrTrace, ad.ErrChanged, ad.ErrDomain, ad.ErrDerivative, ad.ErrBusy, ad.ErrMap, ad.ErrNil,
 	context.Canceled, context.DeadlineExceeded,
 }
 

@@ -12,6 +12,7 @@ var (
 	ErrStale      = errors.New("stale variable")
 	ErrMixedTapes = errors.New("variables of different tapes")
 	ErrClosed     = errors.New("use after Close")
+	ErrNil        = errors.New("missing argument")
 	ErrShape      = errors.New("wrong shape")
 	ErrIndex      = errors.New("index out of range")
 	ErrDomain     = errors.New("outside the operation's domain")
