@@ -80,8 +80,11 @@ func (n *Node) Cost() int {
 	case prims.Div, prims.Recip, prims.Sqrt:
 		return 8
 	}
-	return 30
+	return ElementaryCost
 }
+
+// ElementaryCost is the Cost of an elementary function, such as exp.
+const ElementaryCost = 30
 
 // PrimNode returns the node that applies op. Operands past its arity are ignored.
 func PrimNode(op prims.Op, args [prims.MaxArity]Ref) Node {

@@ -36,13 +36,7 @@ func (p *Program) Embed(src *Program, runs int, bound map[BufferID]Binding) {
 	}
 	e := embedder{p: p, runs: int32(runs), bindings: make([]Binding, len(src.Buffers))}
 	varies := src.varying(bound)
-	rows, lanes, calls := 0, 0, false
-	for _, l := range src.Loops {
-		if l.touches(varies) && l.Form == vm.Vector {
-			rows, lanes, calls = rows+len(l.Counts), lanes+l.Lanes(), calls || l.Call != nil
-		}
-	}
-	e.across = !calls && lanes <= rows*runs
+	e.across = src.embedsAcross(runs, varies)
 
 	for id, b := range src.Buffers {
 		binding, ok := bound[BufferID(id)]
@@ -71,6 +65,24 @@ func (p *Program) Embed(src *Program, runs int, bound map[BufferID]Binding) {
 			p.Append(one.loop(l))
 		}
 	}
+}
+
+// embedsAcross reports whether the vector loops of p have fewer rows if their
+// lanes go across the runs.
+func (p *Program) embedsAcross(runs int, varies []bool) bool {
+	rows, lanes, calls := 0, 0, false
+	for _, l := range p.Loops {
+		if l.touches(varies) && l.Form == vm.Vector {
+			rows, lanes, calls = rows+len(l.Counts), lanes+l.Lanes(), calls || l.Call != nil
+		}
+	}
+	return !calls && lanes <= rows*runs
+}
+
+// goesAcross reports whether the lanes of l go across the runs, given whether
+// those of vector loops do.
+func (l *Loop) goesAcross(runs int, vectors bool) bool {
+	return runs > 1 && (l.Form == vm.Once || l.Form == vm.Vector && vectors)
 }
 
 // EmbeddedCells returns the length of the longest buffer that Embed would add.
@@ -161,7 +173,7 @@ func (p *Pattern) laneCells(counts []int32) []int32 {
 
 func (e *embedder) loop(l *Loop) *Loop {
 	s, form := reshaping{runs: e.runs, from: l.Counts}, l.Form
-	if s.across = e.runs > 1 && (form == vm.Once || form == vm.Vector && e.across); s.across {
+	if s.across = l.goesAcross(int(e.runs), e.across); s.across {
 		s.lanes, s.to, form = l.laneOrder(), slices.Repeat([]int32{e.runs}, l.Lanes()), vm.Vector
 	} else {
 		s.to = slices.Repeat(l.Counts, int(e.runs))

@@ -12,6 +12,12 @@ type View struct {
 // Nest returns the rows of a loop over every index below the extents, which
 // must be positive, and the access for each view. The lanes may come in any order.
 func Nest(extents []int, views ...View) (counts []int32, accesses []Access) {
+	along, outer := chooseAxis(extents, views)
+	return rowsAlong(along, outer, views)
+}
+
+// chooseAxis returns the axis that rows are best run along, and the others.
+func chooseAxis(extents []int, views []View) (along axis, outer []axis) {
 	axes := mergeAxes(extents, views)
 	best := 0
 	for i, a := range axes {
@@ -19,8 +25,8 @@ func Nest(extents []int, views ...View) (counts []int32, accesses []Access) {
 			best = i
 		}
 	}
-	along := axes[best]
-	return rowsAlong(along, slices.Delete(axes, best, best+1), views)
+	along = axes[best]
+	return along, slices.Delete(axes, best, best+1)
 }
 
 // An axis of a nest has a stride for each view.
@@ -61,11 +67,16 @@ func (a axis) cost() float64 {
 	return cost
 }
 
-func rowsAlong(along axis, outer []axis, views []View) (counts []int32, accesses []Access) {
+func countRows(outer []axis) int {
 	rows := 1
 	for _, a := range outer {
 		rows *= a.extent
 	}
+	return rows
+}
+
+func rowsAlong(along axis, outer []axis, views []View) (counts []int32, accesses []Access) {
+	rows := countRows(outer)
 	counts = slices.Repeat([]int32{int32(along.extent)}, rows)
 	for v, view := range views {
 		offsets := append(make([]int32, 0, rows), int32(view.Offset))

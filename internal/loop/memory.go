@@ -1,0 +1,68 @@
+package loop
+
+import "github.com/ad/ad/internal/graph"
+
+// What the parts of a program cost in resident bytes, at the peak of optimising,
+// lowering and encoding it. The tests of the root package hold these to what is measured.
+const (
+	loopBytes   = 400
+	nodeBytes   = 100
+	inlineBytes = 1000 // more for an elementary function, whose code is inline
+	accessBytes = 200
+	rowBytes    = 40 // for a row's count, and for its offset in each access
+	cellBytes   = 16 // for a cell that is listed
+)
+
+// CompileBytes estimates the most memory that compiling p takes at once, apart
+// from its constants and workspace.
+func (p *Program) CompileBytes() (bytes int64) {
+	for _, l := range p.Loops {
+		bytes += l.fixedBytes() + l.tableBytes()
+	}
+	return bytes
+}
+
+// fixedBytes is the part of CompileBytes that does not depend on the lanes.
+func (l *Loop) fixedBytes() int64 {
+	bytes := loopBytes + nodeBytes*int64(len(l.Body)) + accessBytes*int64(len(l.Reads)+len(l.Writes))
+	for i := range l.Body {
+		if l.Body[i].Cost() >= graph.ElementaryCost {
+			bytes += inlineBytes
+		}
+	}
+	return bytes
+}
+
+func (l *Loop) tableBytes() int64 {
+	bytes := rowBytes * int64(len(l.Counts))
+	for a := range l.Accesses {
+		bytes += rowBytes*int64(len(a.Offsets)) + cellBytes*int64(len(a.Cells))
+	}
+	return bytes
+}
+
+// TableBytes returns what the rows of a loop with so many accesses add to CompileBytes.
+func TableBytes(rows int64, accesses int) int64 { return rowBytes * rows * int64(1+accesses) }
+
+// NestBytes returns the TableBytes of what [Nest] would return, without making that.
+func NestBytes(extents []int, views ...View) int64 {
+	_, outer := chooseAxis(extents, views)
+	return TableBytes(int64(countRows(outer)), len(views))
+}
+
+// EmbeddedBytes returns what [Program.Embed] would add to CompileBytes, without doing it.
+func (p *Program) EmbeddedBytes(runs int, bound map[BufferID]Binding) (bytes int64) {
+	varies := p.varying(bound)
+	across := p.embedsAcross(runs, varies)
+	for _, l := range p.Loops {
+		switch bytes += l.fixedBytes(); {
+		case l.Call != nil || !l.touches(varies):
+			bytes += l.tableBytes()
+		case l.goesAcross(runs, across):
+			bytes += TableBytes(int64(l.Lanes()), len(l.Reads)+len(l.Writes))
+		default:
+			bytes += l.tableBytes() * int64(runs)
+		}
+	}
+	return bytes
+}
