@@ -133,16 +133,18 @@ func Norm(xs []Var) Var {
 // or of only −Inf, it is −Inf with a zero gradient.
 func LogSumExp(xs []Var) Var {
 	if traced(xs) {
-		shift := array.ExpShift(variables{}, greatest(xs, 1, func(x Var) Var { return x }))
-		sum := sumOf(len(xs), func(i int) Var { return xs[i].Sub(shift).Exp() })
-		return shift.Add(array.LogOfSum(variables{}, sum))
+		shift := array.Shift(variables{}, greatest(xs, 1, func(x Var) Var { return x }))
+		// With Step for Equal, the two sums share no node, and each stays one loop.
+		ones := sumOf(len(xs), func(i int) Var { return xs[i].Step(shift) })
+		rest := sumOf(len(xs), func(i int) Var { return array.ExpRest(variables{}, xs[i], shift) })
+		return shift.Add(array.LogOfSum(variables{}, ones, rest))
 	}
 	largest := math.Inf(-1)
 	for _, x := range xs {
 		largest = special.Max(largest, x.v)
 	}
-	shift := array.ExpShift(numbers{}, largest)
-	r, sum, n := owner(xs), 0.0, 0
+	shift := array.Shift(numbers{}, largest)
+	r, ones, rest, n := owner(xs), 0.0, 0.0, 0
 	var slots []uint32
 	var weights []float64
 	if r != nil {
@@ -150,12 +152,17 @@ func LogSumExp(xs []Var) Var {
 	}
 	for _, x := range xs {
 		e := special.Exp(x.v - shift)
-		if sum += e; x.r != nil {
+		if x.v == shift {
+			ones++
+		} else {
+			rest += e
+		}
+		if x.r != nil {
 			slots[n], weights[n] = r.slot("LogSumExp", x), e
 			n++
 		}
 	}
-	z := shift + special.Log(sum)
+	sum, z := ones+rest, shift+math.Log1p(ones-1+rest)
 	if r == nil {
 		return Const(z)
 	}

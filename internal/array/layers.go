@@ -43,14 +43,20 @@ var (
 			"it needs shapes [N F], [F] and [F]")
 		r := reduction{b, x, 0, 1}
 		y, mean, variance := b.Result(x.Dims...), b.Result(scale.Dims...), b.Result(scale.Dims...)
-		r.mean(mean)
-		r.meanOf(variance, func(g body) graph.Ref { return g.Do(prims.Square, g.Do(prims.Sub, g.in...)) }, x, r.wide(mean))
+		// The mean is kept in two parts, as its rounding error can be all of a deviation.
+		rough, fine := b.temp(scale.Dims...), b.temp(scale.Dims...)
+		r.mean(rough)
+		rough = r.shift(rough)
+		r.meanOf(fine, applying(prims.Sub), x, r.wide(rough))
+		b.each(mean, vm.Store, applying(prims.Add), rough, fine)
+		deviation := func(g body) graph.Ref { return g.Do(prims.Sub, g.Do(prims.Sub, g.in[0], g.in[1]), g.in[2]) }
+		r.meanOf(variance, func(g body) graph.Ref { return g.Do(prims.Square, deviation(g)) }, x, r.wide(rough), r.wide(fine))
 		gain := b.mapped(func(g body) graph.Ref {
 			return g.Do(prims.Div, g.in[0], g.Do(prims.Sqrt, g.Do(prims.Add, g.in[1], g.in[2])))
 		}, scale, variance, b.In[3].spread(scale.Dims))
 		b.each(y, vm.Store, func(g body) graph.Ref {
-			return g.Do(prims.Add, g.Do(prims.Mul, g.Do(prims.Sub, g.in[0], g.in[1]), g.in[2]), g.in[3])
-		}, x, r.wide(mean), r.wide(gain), r.wide(shift))
+			return g.Do(prims.Add, g.Do(prims.Mul, deviation(g), g.in[3]), g.in[4])
+		}, x, r.wide(rough), r.wide(fine), r.wide(gain), r.wide(shift))
 	})
 )
 

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/ad/ad/internal/graph"
+	"github.com/ad/ad/internal/loop"
 	"github.com/ad/ad/internal/vm"
 	"github.com/ad/ad/prims"
 )
@@ -16,17 +17,8 @@ var (
 	Min  = reducer("Least", func(r reduction, dst Value) { r.extreme(dst, prims.Min) })
 	Norm = reducer("Norm", reduction.norm)
 
-	LogSumExp = reducer("LogSumExp", func(r reduction, dst Value) {
-		shift, log := r.logSumExp()
-		r.each(dst, vm.Store, applying(prims.Add), shift, log)
-	})
-	LogSoftmax = NewOp("LogSoftmax", func(b *Builder, attrs []int) {
-		r := b.along(attrs)
-		shift, log := r.logSumExp()
-		b.each(b.Result(r.x.Dims...), vm.Store, func(g body) graph.Ref {
-			return g.Do(prims.Sub, g.Do(prims.Sub, g.in[0], g.in[1]), g.in[2])
-		}, r.x, r.wide(shift), r.wide(log))
-	})
+	LogSumExp  = reducer("LogSumExp", reduction.logSumExp)
+	LogSoftmax = NewOp("LogSoftmax", func(b *Builder, attrs []int) { b.along(attrs).logSoftmax(b.Result(b.In[0].Dims...)) })
 )
 
 // A reduction removes the axes [from, to) of x.
@@ -128,9 +120,58 @@ func (r reduction) norm(dst Value) {
 	r.each(dst, vm.Store, func(g body) graph.Ref { return NormOf(g, g.in[0], g.in[1]) }, sum, scale)
 }
 
-// logSumExp returns two arrays whose sum it is.
-func (r reduction) logSumExp() (shift, log Value) {
-	shift = r.mapped(func(g body) graph.Ref { return ExpShift(g, g.in[0]) }, r.reduced(vm.MaxTo, first, r.x))
-	sum := r.reduced(vm.AddTo, func(g body) graph.Ref { return g.Do(prims.Exp, g.Do(prims.Sub, g.in...)) }, r.x, r.wide(shift))
-	return shift, r.mapped(func(g body) graph.Ref { return LogOfSum(g, g.in[0]) }, sum)
+// shift returns [Shift] of each element.
+func (r reduction) shift(v Value) Value {
+	return r.mapped(func(g body) graph.Ref { return Shift(g, g.in[0]) }, v)
+}
+
+// sums returns the sums of two terms, which it takes in one pass.
+func (r reduction) sums(terms func(g body) (p, q graph.Ref), sources ...Value) (p, q Value) {
+	p, q = r.temp(r.dims()...), r.temp(r.dims()...)
+	n := len(sources)
+	r.nest(append(sources[:n:n], r.wide(p), r.wide(q)), n, func(g body, accesses []loop.Access) {
+		first, second := terms(g)
+		g.Write(accesses[n], vm.AddTo, first)
+		g.Write(accesses[n+1], vm.AddTo, second)
+	})
+	return p, q
+}
+
+func (r reduction) logSumExp(dst Value) {
+	shift := r.shift(r.reduced(vm.MaxTo, first, r.x))
+	ones, rest := r.sums(func(g body) (_, _ graph.Ref) {
+		return g.Do(prims.Equal, g.in...), ExpRest(g, g.in[0], g.in[1])
+	}, r.x, r.wide(shift))
+	r.each(dst, vm.Store, func(g body) graph.Ref {
+		return g.Do(prims.Add, g.in[0], LogOfSum(g, g.in[1], g.in[2]))
+	}, shift, ones, rest)
+}
+
+// logSoftmax measures the elements from the leader, which is the largest if there is
+// just one. The leader's own distance is the constant 0, so that its derivative is the
+// sum of the others' weights, and not 1 less a weight that has been rounded to 1.
+func (r reduction) logSoftmax(dst Value) {
+	shift := r.shift(r.reduced(vm.MaxTo, first, r.x))
+	// With a leader, drift is 0 and has the leader's derivative, which shift lacks.
+	largest, drift := r.sums(func(g body) (_, _ graph.Ref) {
+		isLargest := g.Do(prims.Equal, g.in...)
+		return isLargest, g.Do(prims.Where, isLargest, g.Do(prims.Sub, g.in...), g.Const(0))
+	}, r.x, r.wide(shift))
+	led := r.mapped(func(g body) graph.Ref { return g.Do(prims.Equal, g.in[0], g.Const(1)) }, largest)
+	drift = r.mapped(func(g body) graph.Ref { return g.Do(prims.Where, g.in[0], g.in[1], g.Const(0)) }, led, drift)
+
+	sources := []Value{r.x, r.wide(shift), r.wide(led), r.wide(drift)}
+	distance := func(g body) (leads, d graph.Ref) {
+		x, shift, led, drift := g.in[0], g.in[1], g.in[2], g.in[3]
+		return g.Do(prims.Mul, led, g.Do(prims.Equal, x, shift)), g.Do(prims.Sub, g.Do(prims.Sub, x, shift), drift)
+	}
+	rest := r.reduced(vm.AddTo, func(g body) graph.Ref {
+		leads, d := distance(g)
+		return g.Do(prims.Where, leads, g.Const(0), g.Do(prims.Exp, d))
+	}, sources...)
+	log := r.mapped(func(g body) graph.Ref { return LogOfSum(g, g.in[0], g.in[1]) }, led, rest)
+	r.each(dst, vm.Store, func(g body) graph.Ref {
+		leads, d := distance(g)
+		return g.Do(prims.Sub, g.Do(prims.Where, leads, g.Const(0), d), g.in[4])
+	}, append(sources, r.wide(log))...)
 }
