@@ -11,7 +11,7 @@ import (
 
 // Add returns a + b.
 func (a Var) Add(b Var) Var {
-	return binary(prims.Add, a, b, a.v+b.v, 1, 1)
+	return a.binary(prims.Add, b, a.v+b.v, 1, 1)
 }
 
 // Add is [Var.Add] for each element.
@@ -22,12 +22,12 @@ func (t Tensor) AddConst(c float64) Tensor { return t.Add(Const(c).Tensor()) }
 
 // AddConst is Add with a constant operand.
 func (a Var) AddConst(c float64) Var {
-	return unary(prims.Add, a, c, a.v+c, 1)
+	return a.unary(prims.Add, c, a.v+c, 1)
 }
 
 // Sub returns a − b.
 func (a Var) Sub(b Var) Var {
-	return binary(prims.Sub, a, b, a.v-b.v, 1, -1)
+	return a.binary(prims.Sub, b, a.v-b.v, 1, -1)
 }
 
 // Sub is [Var.Sub] for each element.
@@ -35,7 +35,7 @@ func (t Tensor) Sub(u Tensor) Tensor { return elementwise(prims.Sub, t, u) }
 
 // Mul returns a · b.
 func (a Var) Mul(b Var) Var {
-	return binary(prims.Mul, a, b, a.v*b.v, b.v, a.v)
+	return a.binary(prims.Mul, b, a.v*b.v, b.v, a.v)
 }
 
 // Mul is [Var.Mul] for each element.
@@ -46,12 +46,12 @@ func (t Tensor) MulConst(c float64) Tensor { return t.Mul(Const(c).Tensor()) }
 
 // MulConst is Mul with a constant operand.
 func (a Var) MulConst(c float64) Var {
-	return unary(prims.Mul, a, c, a.v*c, c)
+	return a.unary(prims.Mul, c, a.v*c, c)
 }
 
 // Div returns a / b.
 func (a Var) Div(b Var) Var {
-	return binary(prims.Div, a, b, a.v/b.v, 1/b.v, (-(a.v / b.v))/b.v)
+	return a.binary(prims.Div, b, a.v/b.v, 1/b.v, (-(a.v / b.v))/b.v)
 }
 
 // Div is [Var.Div] for each element.
@@ -67,7 +67,7 @@ func (a Var) Pow(b Var) Var {
 	if b.r != nil {
 		db = special.MulZero(z, special.Log(a.v))
 	}
-	return binary(prims.Pow, a, b, z, da, db)
+	return a.binary(prims.Pow, b, z, da, db)
 }
 
 // Pow is [Var.Pow] for each element.
@@ -82,7 +82,7 @@ func (a Var) PowConst(c float64) Var {
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.Pow, a, c, z, special.MulZero(c, special.Pow(a.v, c-1)))
+	return a.unary(prims.Pow, c, z, special.MulZero(c, special.Pow(a.v, c-1)))
 }
 
 // Atan2 returns the angle of the point (b, a); write y.Atan2(x).
@@ -95,7 +95,7 @@ func (a Var) Atan2(b Var) Var {
 	if b.r != nil {
 		db = ((-a.v) / math.Hypot(a.v, b.v)) / math.Hypot(a.v, b.v)
 	}
-	return binary(prims.Atan2, a, b, z, da, db)
+	return a.binary(prims.Atan2, b, z, da, db)
 }
 
 // Atan2 is [Var.Atan2] for each element.
@@ -111,7 +111,7 @@ func (a Var) Hypot(b Var) Var {
 	if b.r != nil {
 		db = special.HypotDerivative(b.v, a.v, z)
 	}
-	return binary(prims.Hypot, a, b, z, da, db)
+	return a.binary(prims.Hypot, b, z, da, db)
 }
 
 // Hypot is [Var.Hypot] for each element.
@@ -127,7 +127,7 @@ func (a Var) LogAddExp(b Var) Var {
 	if b.r != nil {
 		db = special.Where(special.Equal(z, math.Inf(-1)), 0, special.Sigmoid(b.v-a.v))
 	}
-	return binary(prims.LogAddExp, a, b, z, da, db)
+	return a.binary(prims.LogAddExp, b, z, da, db)
 }
 
 // LogAddExp is [Var.LogAddExp] for each element.
@@ -167,7 +167,7 @@ func (t Tensor) Step(u Tensor) Tensor { return elementwise(prims.Step, t, u) }
 
 // Neg returns −a.
 func (a Var) Neg() Var {
-	return unary(prims.Neg, a, 0, -a.v, -1)
+	return a.unary(prims.Neg, 0, -a.v, -1)
 }
 
 // Neg is [Var.Neg] for each element.
@@ -179,7 +179,7 @@ func (a Var) Abs() Var {
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.Abs, a, 0, z, special.Sign(a.v))
+	return a.unary(prims.Abs, 0, z, special.Sign(a.v))
 }
 
 // Abs is [Var.Abs] for each element.
@@ -187,7 +187,7 @@ func (t Tensor) Abs() Tensor { return elementwise(prims.Abs, t) }
 
 // Square returns a².
 func (a Var) Square() Var {
-	return unary(prims.Square, a, 0, a.v*a.v, a.v+a.v)
+	return a.unary(prims.Square, 0, a.v*a.v, a.v+a.v)
 }
 
 // Square is [Var.Square] for each element.
@@ -195,7 +195,7 @@ func (t Tensor) Square() Tensor { return elementwise(prims.Square, t) }
 
 // Recip returns 1 / a.
 func (a Var) Recip() Var {
-	return unary(prims.Recip, a, 0, 1/a.v, -((1 / a.v) * (1 / a.v)))
+	return a.unary(prims.Recip, 0, 1/a.v, -((1 / a.v) * (1 / a.v)))
 }
 
 // Recip is [Var.Recip] for each element.
@@ -207,7 +207,7 @@ func (a Var) Sqrt() Var {
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.Sqrt, a, 0, z, 0.5/(z+0))
+	return a.unary(prims.Sqrt, 0, z, 0.5/(z+0))
 }
 
 // Sqrt is [Var.Sqrt] for each element.
@@ -219,7 +219,7 @@ func (a Var) Cbrt() Var {
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.Cbrt, a, 0, z, 0.3333333333333333/(z*z))
+	return a.unary(prims.Cbrt, 0, z, 0.3333333333333333/(z*z))
 }
 
 // Cbrt is [Var.Cbrt] for each element.
@@ -231,7 +231,7 @@ func (a Var) Exp() Var {
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.Exp, a, 0, z, z)
+	return a.unary(prims.Exp, 0, z, z)
 }
 
 // Exp is [Var.Exp] for each element.
@@ -243,7 +243,7 @@ func (a Var) Exp2() Var {
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.Exp2, a, 0, z, z*0.6931471805599453)
+	return a.unary(prims.Exp2, 0, z, z*0.6931471805599453)
 }
 
 // Exp2 is [Var.Exp2] for each element.
@@ -255,7 +255,7 @@ func (a Var) Expm1() Var {
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.Expm1, a, 0, z, special.Exp(a.v))
+	return a.unary(prims.Expm1, 0, z, special.Exp(a.v))
 }
 
 // Expm1 is [Var.Expm1] for each element.
@@ -267,7 +267,7 @@ func (a Var) Log() Var {
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.Log, a, 0, z, 1/a.v)
+	return a.unary(prims.Log, 0, z, 1/a.v)
 }
 
 // Log is [Var.Log] for each element.
@@ -279,7 +279,7 @@ func (a Var) Log2() Var {
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.Log2, a, 0, z, 1.4426950408889634/a.v)
+	return a.unary(prims.Log2, 0, z, 1.4426950408889634/a.v)
 }
 
 // Log2 is [Var.Log2] for each element.
@@ -291,7 +291,7 @@ func (a Var) Log10() Var {
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.Log10, a, 0, z, 0.4342944819032518/a.v)
+	return a.unary(prims.Log10, 0, z, 0.4342944819032518/a.v)
 }
 
 // Log10 is [Var.Log10] for each element.
@@ -303,7 +303,7 @@ func (a Var) Log1p() Var {
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.Log1p, a, 0, z, 1/(1+a.v))
+	return a.unary(prims.Log1p, 0, z, 1/(1+a.v))
 }
 
 // Log1p is [Var.Log1p] for each element.
@@ -315,7 +315,7 @@ func (a Var) Sin() Var {
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.Sin, a, 0, z, special.Cos(a.v))
+	return a.unary(prims.Sin, 0, z, special.Cos(a.v))
 }
 
 // Sin is [Var.Sin] for each element.
@@ -327,7 +327,7 @@ func (a Var) Cos() Var {
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.Cos, a, 0, z, -special.Sin(a.v))
+	return a.unary(prims.Cos, 0, z, -special.Sin(a.v))
 }
 
 // Cos is [Var.Cos] for each element.
@@ -339,7 +339,7 @@ func (a Var) Tan() Var {
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.Tan, a, 0, z, 1+(z*z))
+	return a.unary(prims.Tan, 0, z, 1+(z*z))
 }
 
 // Tan is [Var.Tan] for each element.
@@ -351,7 +351,7 @@ func (a Var) Asin() Var {
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.Asin, a, 0, z, 1/math.Sqrt(math.FMA(-a.v, a.v, 1)))
+	return a.unary(prims.Asin, 0, z, 1/math.Sqrt(math.FMA(-a.v, a.v, 1)))
 }
 
 // Asin is [Var.Asin] for each element.
@@ -363,7 +363,7 @@ func (a Var) Acos() Var {
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.Acos, a, 0, z, -1/math.Sqrt(math.FMA(-a.v, a.v, 1)))
+	return a.unary(prims.Acos, 0, z, -1/math.Sqrt(math.FMA(-a.v, a.v, 1)))
 }
 
 // Acos is [Var.Acos] for each element.
@@ -375,7 +375,7 @@ func (a Var) Atan() Var {
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.Atan, a, 0, z, 1/(1+(a.v*a.v)))
+	return a.unary(prims.Atan, 0, z, 1/(1+(a.v*a.v)))
 }
 
 // Atan is [Var.Atan] for each element.
@@ -387,7 +387,7 @@ func (a Var) Sinh() Var {
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.Sinh, a, 0, z, special.Cosh(a.v))
+	return a.unary(prims.Sinh, 0, z, special.Cosh(a.v))
 }
 
 // Sinh is [Var.Sinh] for each element.
@@ -399,7 +399,7 @@ func (a Var) Cosh() Var {
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.Cosh, a, 0, z, special.Sinh(a.v))
+	return a.unary(prims.Cosh, 0, z, special.Sinh(a.v))
 }
 
 // Cosh is [Var.Cosh] for each element.
@@ -411,7 +411,7 @@ func (a Var) Tanh() Var {
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.Tanh, a, 0, z, 4*special.SigmoidDerivative(a.v+a.v))
+	return a.unary(prims.Tanh, 0, z, 4*special.SigmoidDerivative(a.v+a.v))
 }
 
 // Tanh is [Var.Tanh] for each element.
@@ -423,7 +423,7 @@ func (a Var) Asinh() Var {
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.Asinh, a, 0, z, 1/math.Hypot(a.v, 1))
+	return a.unary(prims.Asinh, 0, z, 1/math.Hypot(a.v, 1))
 }
 
 // Asinh is [Var.Asinh] for each element.
@@ -435,7 +435,7 @@ func (a Var) Acosh() Var {
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.Acosh, a, 0, z, 1/(math.Sqrt(a.v-1)*math.Sqrt(a.v+1)))
+	return a.unary(prims.Acosh, 0, z, 1/(math.Sqrt(a.v-1)*math.Sqrt(a.v+1)))
 }
 
 // Acosh is [Var.Acosh] for each element.
@@ -447,7 +447,7 @@ func (a Var) Atanh() Var {
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.Atanh, a, 0, z, 1/math.FMA(-a.v, a.v, 1))
+	return a.unary(prims.Atanh, 0, z, 1/math.FMA(-a.v, a.v, 1))
 }
 
 // Atanh is [Var.Atanh] for each element.
@@ -459,7 +459,7 @@ func (a Var) Erf() Var {
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.Erf, a, 0, z, special.ErfDerivative(a.v))
+	return a.unary(prims.Erf, 0, z, special.ErfDerivative(a.v))
 }
 
 // Erf is [Var.Erf] for each element.
@@ -471,7 +471,7 @@ func (a Var) Erfc() Var {
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.Erfc, a, 0, z, -special.ErfDerivative(a.v))
+	return a.unary(prims.Erfc, 0, z, -special.ErfDerivative(a.v))
 }
 
 // Erfc is [Var.Erfc] for each element.
@@ -483,7 +483,7 @@ func (a Var) ErfDerivative() Var {
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.ErfDerivative, a, 0, z, special.MulZero(z, -2*a.v))
+	return a.unary(prims.ErfDerivative, 0, z, special.MulZero(z, -2*a.v))
 }
 
 // ErfDerivative is [Var.ErfDerivative] for each element.
@@ -495,7 +495,7 @@ func (a Var) Sigmoid() Var {
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.Sigmoid, a, 0, z, special.SigmoidDerivative(a.v))
+	return a.unary(prims.Sigmoid, 0, z, special.SigmoidDerivative(a.v))
 }
 
 // Sigmoid is [Var.Sigmoid] for each element.
@@ -507,7 +507,7 @@ func (a Var) Softplus() Var {
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.Softplus, a, 0, z, special.Sigmoid(a.v))
+	return a.unary(prims.Softplus, 0, z, special.Sigmoid(a.v))
 }
 
 // Softplus is [Var.Softplus] for each element.
@@ -519,7 +519,7 @@ func (a Var) Lgamma() Var {
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.Lgamma, a, 0, z, special.Digamma(a.v))
+	return a.unary(prims.Lgamma, 0, z, special.Digamma(a.v))
 }
 
 // Lgamma is [Var.Lgamma] for each element.
@@ -531,7 +531,7 @@ func (a Var) Digamma() Var {
 	if a.r == nil {
 		return Const(z)
 	}
-	return unary(prims.Digamma, a, 0, z, special.Polygamma(1, a.v))
+	return a.unary(prims.Digamma, 0, z, special.Polygamma(1, a.v))
 }
 
 // Digamma is [Var.Digamma] for each element.
@@ -539,7 +539,7 @@ func (t Tensor) Digamma() Tensor { return elementwise(prims.Digamma, t) }
 
 // MulAdd returns a·b + c, rounded once.
 func (a Var) MulAdd(b, c Var) Var {
-	return ternary(prims.MulAdd, a, b, c, math.FMA(a.v, b.v, c.v), b.v, a.v, 1)
+	return a.ternary(prims.MulAdd, b, c, math.FMA(a.v, b.v, c.v), b.v, a.v, 1)
 }
 
 // MulAdd is [Var.MulAdd] for each element.

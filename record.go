@@ -4,11 +4,12 @@ import "github.com/ad/ad/prims"
 
 // The generated methods compute a value and its partials, and end in one of
 // the functions here. The first three are the hot path: they handle current
-// variables on a tape that has room, and leave all else to nary.
+// variables on a tape that has room, and leave all else to nary. They are
+// methods because the inliner charges less for calling one, and Div needs that.
 
 // unary records op(a, c), whose value is z and whose partial by a is da. A
 // primitive of one operand ignores c.
-func unary(op prims.Op, a Var, c, z, da float64) Var {
+func (a Var) unary(op prims.Op, c, z, da float64) Var {
 	r := a.r
 	if r == nil {
 		return Const(z)
@@ -20,7 +21,7 @@ func unary(op prims.Op, a Var, c, z, da float64) Var {
 }
 
 // binary records op(a, b), whose value is z and whose partials are da and db.
-func binary(op prims.Op, a, b Var, z, da, db float64) Var {
+func (a Var) binary(op prims.Op, b Var, z, da, db float64) Var {
 	switch r := a.r; {
 	case r == nil:
 		if r = b.r; r == nil {
@@ -44,7 +45,7 @@ func binary(op prims.Op, a, b Var, z, da, db float64) Var {
 }
 
 // ternary is binary for three operands.
-func ternary(op prims.Op, a, b, c Var, z, da, db, dc float64) Var {
+func (a Var) ternary(op prims.Op, b, c Var, z, da, db, dc float64) Var {
 	if r := a.r; r != nil && r.tape.HasRoomFor(3) && r.holds(a) && r.holds(b) && r.holds(c) {
 		slots, partials := r.tape.Spare(3)
 		slots[0], partials[0] = uint32(a.id-r.base), da

@@ -93,10 +93,10 @@ func (m method) body() string {
 	case len(rules) == 1:
 		return m.unaryBody("0")
 	case len(rules) == 3:
-		return fmt.Sprintf("return ternary(%s, a, b, c, %s, %s, %s, %s)",
+		return fmt.Sprintf("return a.ternary(%s, b, c, %s, %s, %s, %s)",
 			op, m.value(), m.partial(0), m.partial(1), m.partial(2))
 	case cheap(rules[0]) && cheap(rules[1]):
-		return fmt.Sprintf("return binary(%s, a, b, %s, %s, %s)", op, m.value(), m.partial(0), m.partial(1))
+		return fmt.Sprintf("return a.binary(%s, b, %s, %s, %s)", op, m.value(), m.partial(0), m.partial(1))
 	}
 	return fmt.Sprintf(`z := %s
 		var da, db float64
@@ -106,15 +106,15 @@ func (m method) body() string {
 		if b.r != nil {
 			db = %s
 		}
-		return binary(%s, a, b, z, da, db)`, m.value(), m.source(rules[0], "z"), m.source(rules[1], "z"), op)
+		return a.binary(%s, b, z, da, db)`, m.value(), m.source(rules[0], "z"), m.source(rules[1], "z"), op)
 }
 
 func (m method) unaryBody(second string) string {
 	rule := table[m.op].rules[0]
 	if cheap(rule) && operators[m.op] != "" {
-		return fmt.Sprintf("return unary(prims.%s, a, %s, %s, %s)", m.name(), second, m.value(), m.partial(0))
+		return fmt.Sprintf("return a.unary(prims.%s, %s, %s, %s)", m.name(), second, m.value(), m.partial(0))
 	}
-	return fmt.Sprintf("z := %s\nif a.r == nil {\nreturn Const(z)\n}\nreturn unary(prims.%s, a, %s, z, %s)",
+	return fmt.Sprintf("z := %s\nif a.r == nil {\nreturn Const(z)\n}\nreturn a.unary(prims.%s, %s, z, %s)",
 		m.value(), m.name(), second, m.source(rule, "z"))
 }
 
