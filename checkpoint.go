@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ad/ad/internal/fault"
+	"github.com/ad/ad/internal/revolve"
 )
 
 // A StepFunc stores in next the state that follows state at step i. It must
@@ -62,7 +63,7 @@ func Checkpoint(state []Var, step StepFunc, steps int, params []Var, budget int6
 
 const checkpointOp = "Checkpoint"
 
-// A checkpoint is a record of many steps.
+// A checkpoint is a record of many steps. It is a [revolve.Loop].
 type checkpoint struct {
 	step     StepFunc
 	steps, n int
@@ -70,7 +71,7 @@ type checkpoint struct {
 
 	tapeBytes int64 // for one step
 	slots     int   // for snapshots; the first is of the first state
-	taken     []int // the step that each snapshot comes before
+	schedule  revolve.Schedule
 	snapshots []float64
 
 	constants, next []Var // the state in hand and the parameters; scratch
@@ -139,8 +140,8 @@ func (c *checkpoint) record(r *recorder, i int) {
 	r.check(checkpointOp, c.next)
 }
 
-// advance takes the state in hand through the steps [from, to), as constants.
-func (c *checkpoint) advance(from, to int) {
+// Advance takes the state in hand through the steps [from, to), as constants.
+func (c *checkpoint) Advance(from, to int) {
 	for i := from; i < to; i++ {
 		clear(c.next)
 		c.step(c.next, c.constants[:c.n:c.n], c.constants[c.n:], i)
@@ -151,41 +152,18 @@ func (c *checkpoint) advance(from, to int) {
 	}
 }
 
-func (c *checkpoint) save(step int) {
+// Save copies the state in hand to a snapshot.
+func (c *checkpoint) Save(slot int) {
 	for k, a := range c.constants[:c.n] {
-		c.snapshots[len(c.taken)*c.n+k] = a.v
+		c.snapshots[slot*c.n+k] = a.v
 	}
-	c.taken = append(c.taken, step)
 }
 
-// reach makes the state in hand the one before the step last, from the latest
-// snapshot, and takes more on the way.
-func (c *checkpoint) reach(last int) {
-	for c.taken[len(c.taken)-1] > last {
-		c.taken = c.taken[:len(c.taken)-1]
-	}
-	at := c.taken[len(c.taken)-1]
-	for k, v := range c.snapshots[(len(c.taken)-1)*c.n:][:c.n] {
+// Restore copies a snapshot to the state in hand.
+func (c *checkpoint) Restore(slot int) {
+	for k, v := range c.snapshots[slot*c.n:][:c.n] {
 		c.constants[k] = Const(v)
 	}
-	for at < last && len(c.taken) < c.slots {
-		next := at + binomialStride(last+1-at, c.slots-len(c.taken)+1)
-		c.advance(at, next)
-		at = next
-		c.save(at)
-	}
-	c.advance(at, last)
-}
-
-// binomialStride returns how far to go before the next snapshot, so that n > 1
-// steps are reversed with s > 1 snapshots in the fewest steps. With each step
-// repeated at most r times, C(s+r, s) steps can be reversed (Griewank, 1992).
-func binomialStride(n, s int) int {
-	fewerRepeats, fewerOfBoth := 1.0, 1.0 // C(s+r−1, s) and C(s+r−2, s−1)
-	for r := 1.0; fewerRepeats*(float64(s)+r)/r < float64(n); r++ {
-		fewerRepeats, fewerOfBoth = fewerRepeats*(float64(s)+r)/r, fewerOfBoth*(float64(s)+r-1)/r
-	}
-	return max(1, int(min(fewerRepeats, float64(n)-fewerOfBoth)))
 }
 
 // pinned runs f, which calls the step function, with the snapshots in place.
@@ -199,9 +177,9 @@ func (c *checkpoint) pinned(r *recorder, at int, f func()) {
 // forward leaves the last state in hand.
 func (c *checkpoint) forward(r *recorder, at int) {
 	c.pinned(r, at, func() {
-		c.save(0)
-		c.reach(c.steps - 1)
-		c.advance(c.steps-1, c.steps)
+		c.schedule = revolve.Start(c, c.slots)
+		c.schedule.Reach(c, c.steps-1)
+		c.Advance(c.steps-1, c.steps)
 	})
 }
 
@@ -216,7 +194,7 @@ func (c *checkpoint) reverse(r *recorder, rec *record) {
 	after, now := slices.Clone(c.final), make([]float64, c.n)
 	c.pinned(r, rec.result.at, func() {
 		for i := c.steps - 1; i >= 0; i-- {
-			c.reach(i)
+			c.schedule.Reach(c, i)
 			c.record(t.r, i)
 			c.checkStep(i, after, now)
 			t.r.backward(checkpointOp, c.next, adjoints[:c.n])

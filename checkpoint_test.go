@@ -69,24 +69,6 @@ func TestCheckpointKeepsToItsBudget(t *testing.T) {
 	assert.Equal(t, first, x[0].Adjoint(), "the snapshots are taken again")
 }
 
-func TestBinomialStrideIsOptimal(t *testing.T) {
-	const most = 60
-	var best, ours [6][most + 1]int // the steps taken without recording, by snapshots and length
-	for s := 1; s < len(best); s++ {
-		for n := 2; n <= most; n++ {
-			if best[s][n], ours[s][n] = n*(n-1)/2, n*(n-1)/2; s == 1 {
-				continue
-			}
-			for m := 1; m < n; m++ {
-				best[s][n] = min(best[s][n], m+best[s-1][n-m]+best[s][m])
-			}
-			m := binomialStride(n, s)
-			ours[s][n] = m + ours[s-1][n-m] + ours[s][m]
-		}
-	}
-	assert.Equal(t, best, ours)
-}
-
 func TestCheckpointErrors(t *testing.T) {
 	tp, x := newTestTape(t), ramp(6, 0.1, 0.02)
 	gradient := func(f Func) error {
