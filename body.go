@@ -5,10 +5,12 @@ import (
 	"sync"
 
 	"github.com/ad/ad/internal/array"
+	"github.com/ad/ad/internal/dump"
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/loop"
 	"github.com/ad/ad/internal/plan"
+	"github.com/ad/ad/internal/reroll"
 	"github.com/ad/ad/internal/trace"
 )
 
@@ -227,7 +229,8 @@ func (t *tracer) recoverBody(inputs, outputs []graph.Ref, shapes []array.Shape) 
 		body.Status = t.Program.NewTemp(1)
 		outputs = append(outputs, t.Pack(body.Status, []graph.Ref{t.Failure()}))
 	}
-	t.Recover(outputs...)
+	t.Program.Dump = dump.Start("body")
+	reroll.Recover(t.Trace, outputs...)
 	body.Program = t.Program.Clone()
 	return body
 }

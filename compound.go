@@ -10,7 +10,7 @@ import (
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/jit"
 	"github.com/ad/ad/internal/loop"
-	"github.com/ad/ad/internal/vm"
+	"github.com/ad/ad/internal/lower"
 	"github.com/ad/ad/replay"
 )
 
@@ -95,9 +95,9 @@ func traceCompound(inputs, outputs int, body VectorFunc) (c *compound, err error
 func (c *compound) compile(inputs int) (err error) {
 	p := new(loop.Program)
 	cells := p.NewBuffer(loop.Buffer{Name: "cells", Role: loop.Output, Len: inputs})
-	b := p.NewBuilder(vm.Once, []int32{1})
+	b := p.NewBuilder(loop.Once, []int32{1})
 	store := func(value graph.Ref) int {
-		b.Write(loop.Access{Buf: cells, Pattern: loop.Cell(int32(p.Buffers[cells].Len))}, vm.Store, value)
+		b.Write(loop.Access{Buf: cells, Pattern: loop.Cell(int32(p.Buffers[cells].Len))}, loop.Store, value)
 		p.Buffers[cells].Len++
 		return p.Buffers[cells].Len - 1
 	}
@@ -152,32 +152,9 @@ func (c *compound) compile(inputs int) (err error) {
 
 // generate makes the machine code.
 func (c *compound) generate() {
-	leaf := jit.CompileLeaf(leafKernel(c.kernel.Loops[0], c.kernel.Buffers[0].Len))
+	leaf := jit.CompileLeaf(lower.Straight(c.kernel))
 	if leaf == nil {
 		c.native, _ = replay.New(c.kernel, math.MaxInt64, false) // compile has seen that the workspace fits
 	}
 	c.leaf.Store(leaf)
-}
-
-// leafKernel translates straight-line code that reads and writes single cells.
-// Node r becomes instruction r.
-func leafKernel(l *loop.Loop, cells int) vm.Kernel {
-	k := vm.Kernel{Form: vm.Once, Streams: make([]vm.Stream, cells)}
-	for _, n := range l.Body {
-		in := vm.Instr{Args: [...]vm.Ref{vm.None, vm.None, vm.None}}
-		switch n.Kind {
-		case graph.Const:
-			in.Kind, in.Value = vm.Const, n.Value()
-		case graph.Load:
-			in.Kind, in.Stream = vm.Load, l.Reads[n.Index()].Lo
-		default:
-			in.Kind, in.Op = vm.Prim, n.Op
-			copy(in.Args[:], n.Operands())
-		}
-		k.Code = append(k.Code, in)
-	}
-	for _, w := range l.Writes {
-		k.Code = append(k.Code, vm.Instr{Kind: vm.Store, Stream: w.Lo, Args: [...]vm.Ref{vm.None, w.Value, vm.None}})
-	}
-	return k
 }

@@ -4,7 +4,6 @@ import (
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/loop"
 	"github.com/ad/ad/internal/sparse"
-	"github.com/ad/ad/internal/vm"
 )
 
 // A planKind is a kind of result that a program gives.
@@ -24,6 +23,11 @@ const (
 	sparseHessianPlan
 	planKinds
 )
+
+// planNames are those of the folders in a dump.
+var planNames = [planKinds]string{
+	"values", "gradient", "jacobian-vec", "transpose-vec", "hessian-vec", "jacobian", "hessian", "sparse-jacobian", "sparse-hessian",
+}
 
 func (k planKind) isSparse() bool { return k >= sparseJacobianPlan }
 
@@ -64,7 +68,7 @@ func (v *variant) derive(op string, kind planKind, maxBytes int64) derivation {
 	keepGuards := func(p *loop.Program) {
 		if !kind.hasValues() {
 			d.result = p.NewBuffer(loop.Buffer{Name: "guard", Role: loop.Output, Len: 1})
-			p.Move(d.result, 0, vm.Store, v.result, outputs, 1)
+			p.Move(d.result, 0, loop.Store, v.result, outputs, 1)
 		}
 	}
 	switch {
@@ -105,8 +109,8 @@ func (v *variant) derive(op string, kind planKind, maxBytes int64) derivation {
 func (v *variant) gradient(p *loop.Program, role loop.Role) (*loop.Program, loop.BufferID) {
 	d := loop.NewAdjoint(p)
 	grad := d.Want(inputBuffer, loop.Buffer{Name: "grad", Role: role})
-	b := d.NewBuilder(vm.Once, []int32{1})
-	b.Write(loop.Access{Buf: d.Seed(v.result, loop.Buffer{}), Pattern: loop.Cell(0)}, vm.AddTo, b.Const(1))
+	b := d.NewBuilder(loop.Once, []int32{1})
+	b.Write(loop.Access{Buf: d.Seed(v.result, loop.Buffer{}), Pattern: loop.Cell(0)}, loop.AddTo, b.Const(1))
 	d.Append(b.Finish())
 	d.Sweep()
 	return d.Program, grad

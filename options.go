@@ -12,6 +12,7 @@ type config struct {
 	checked   bool
 	tolerance float64
 	interpret bool
+	strict    bool
 }
 
 const defaultMaxBytes = 8 << 30
@@ -58,4 +59,13 @@ func WithCheck(tol float64) Option {
 // compound operations. AD_BACKEND=interpreter does that for the whole process.
 func WithInterpreter() Option {
 	return func(c *config) { c.interpret = true }
+}
+
+// WithStrictOrder makes a program compute the values of scalar code as it is
+// written: sums keep their order, and no product is fused with a sum. Addition,
+// subtraction, multiplication, division and square roots then give the same bits
+// as on a tape. Long sums become serial, and so slower. Derivatives and the
+// operations of tensors still agree with the tape only to rounding.
+func WithStrictOrder() Option {
+	return func(c *config) { c.strict = true }
 }

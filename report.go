@@ -134,7 +134,9 @@ func (p *Program) loops() *loop.Program {
 	if v == nil {
 		return new(loop.Program)
 	}
-	return loop.Optimise(v.derive("Listing", v.mainPlan(), p.config.maxBytes).Program, p.config.workers)
+	derived := v.derive("Listing", v.mainPlan(), p.config.maxBytes).Program
+	derived.Dump = nil
+	return loop.Optimise(derived)
 }
 
 // Listing returns the kernel of a compound operation as text, or just the name

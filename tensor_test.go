@@ -311,7 +311,7 @@ func TestWorkersShareAProduct(t *testing.T) {
 		p, want := newTensorProgram(t, f, x, WithWorkers(3)), programGradient(t, newTensorProgram(t, f, x), x)
 		require.False(t, slices.ContainsFunc(want, math.IsNaN))
 		requireClose(t, want, programGradient(t, p, x), 1e-10)
-		assert.Len(t, regexp.MustCompile(`3 parts at once.*\s+call "matrix product"`).FindAllString(p.Listing(), -1), 3, name)
+		assert.Len(t, regexp.MustCompile(`3 parts at once.*\s+matrix product`).FindAllString(p.Listing(), -1), 3, name)
 	}
 }
 

@@ -9,12 +9,14 @@ import (
 	"sync/atomic"
 
 	"github.com/ad/ad/arena"
+	"github.com/ad/ad/internal/dump"
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/loop"
 	"github.com/ad/ad/internal/reentry"
+	"github.com/ad/ad/internal/reroll"
 	"github.com/ad/ad/internal/sparse"
-	"github.com/ad/ad/internal/vm"
+	"github.com/ad/ad/internal/target"
 	"github.com/ad/ad/replay"
 )
 
@@ -71,21 +73,22 @@ func (p *Program) compile(op string, x []float64) (v *variant, err error) {
 	r.plans.Interpret = p.config.interpret
 	t := r.trace.Trace
 	defer r.trace.end()
+	t.Program.Target, t.Program.Dump = target.For(p.config.workers, p.config.strict), dump.Start("program")
 
 	v = &variant{origin: &origin{x: slices.Clone(x)}}
 	y := p.f.call(r, op, x)
 	n := y.Len()
 	v.result = t.Program.NewBuffer(loop.Buffer{Name: "result", Role: loop.Output, Len: n + 1})
 	if n == 1 {
-		v.operations = t.Recover(t.Pack(v.result, []graph.Ref{r.ref(op, y.scalar(op)), t.Failure()}))
+		v.operations = reroll.Recover(t, t.Pack(v.result, []graph.Ref{r.ref(op, y.scalar(op)), t.Failure()}))
 	} else {
 		block, at := r.locate(op, y)
 		values, guard := t.Buffer(block), t.Program.NewTemp(1)
-		v.operations = t.Recover(block, t.Pack(guard, []graph.Ref{t.Failure()}))
-		t.Program.Move(v.result, 0, vm.Store, values, int(at), n)
-		t.Program.Move(v.result, n, vm.Store, guard, 0, 1)
+		v.operations = reroll.Recover(t, block, t.Pack(guard, []graph.Ref{t.Failure()}))
+		t.Program.Move(v.result, 0, loop.Store, values, int(at), n)
+		t.Program.Move(v.result, n, loop.Store, guard, 0, 1)
 	}
-	v.primal = &loop.Program{Buffers: t.Program.Buffers, Loops: t.Program.Loops}
+	v.primal = t.Program.Clone()
 	v.guardSites, v.origin.values, v.origin.path = r.trace.guardSites, unobserved(nil, op, y), r.path
 	v.origin.pins = versions(nil, r.pins)
 	r.trace.end()
@@ -130,7 +133,8 @@ func (v *variant) plan(op string, kind planKind, c config) (_ *compiled, err err
 	defer v.building.Unlock()
 	if v.plans[kind].Load() == nil {
 		d := v.derive(op, kind, c.maxBytes)
-		schedule, err := replay.New(loop.Optimise(d.Program, c.workers), c.maxBytes, c.interpret)
+		d.Dump = d.Dump.Sub(planNames[kind])
+		schedule, err := replay.New(loop.Optimise(d.Program), c.maxBytes, c.interpret)
 		if err != nil {
 			return nil, fault.Wrap(op, err)
 		}

@@ -3,6 +3,8 @@ package replay
 import (
 	"slices"
 
+	"github.com/ad/ad/internal/loop"
+	"github.com/ad/ad/internal/lower"
 	"github.com/ad/ad/internal/team"
 	"github.com/ad/ad/internal/vm"
 )
@@ -16,18 +18,18 @@ type Runner struct {
 	// For the parts of a step.
 	team    *team.Team
 	helpers []*worker
-	parts   []step
+	parts   lower.Parts
 }
 
 // A worker is what one goroutine needs to run steps.
 type worker struct {
-	runners       [2]vm.Runner
-	bound         bool
-	reads, writes [][]float64
+	runners [lower.Sets]vm.Runner
+	bound   bool
+	cells   [][]float64 // of the exit in hand
 }
 
 // NewRunner returns a runner with no memory bound.
-func (s *Schedule) NewRunner() *Runner { return &Runner{s: s, spaces: slices.Clone(s.spaces)} }
+func (s *Schedule) NewRunner() *Runner { return &Runner{s: s, spaces: slices.Clone(s.lowered.Spaces)} }
 
 // Bind sets the workspace if space is 0, and else the external buffer of that
 // number. Each must be bound before a run, at its full length.
@@ -38,7 +40,7 @@ func (r *Runner) Bind(space int, cells []float64) {
 
 // Unbind lets go of the workspace and the external buffers.
 func (r *Runner) Unbind() {
-	copy(r.spaces, r.s.spaces)
+	copy(r.spaces, r.s.lowered.Spaces)
 	r.moved()
 }
 
@@ -51,18 +53,18 @@ func (r *Runner) moved() {
 
 // Run runs the schedule.
 func (r *Runner) Run() {
-	for i := range r.s.steps {
-		if step := &r.s.steps[i]; step.parts == nil {
-			r.own.run(r, step)
+	for _, step := range r.s.lowered.Steps {
+		if parts, ok := step.(lower.Parts); ok {
+			r.runParts(parts)
 		} else {
-			r.runParts(step.parts)
+			r.own.run(r, step)
 		}
 	}
 }
 
-func (r *Runner) runParts(parts []step) {
+func (r *Runner) runParts(parts lower.Parts) {
 	if r.team == nil {
-		r.team = team.New(func(member int) { r.helpers[member].run(r, &r.parts[member]) })
+		r.team = team.New(func(member int) { r.helpers[member].run(r, r.parts[member]) })
 	}
 	for len(r.helpers) < len(parts) {
 		r.helpers = append(r.helpers, new(worker))
@@ -71,16 +73,35 @@ func (r *Runner) runParts(parts []step) {
 	r.team.Run(len(parts))
 }
 
-func (w *worker) run(r *Runner, step *step) {
-	if step.call != nil {
-		w.reads, w.writes = r.slices(w.reads, step.reads), r.slices(w.writes, step.writes)
-		step.call.Run(w.reads, w.writes)
-		return
+func (w *worker) run(r *Runner, step lower.Step) {
+	switch step := step.(type) {
+	case *lower.Rows:
+		if !w.bound {
+			w.bind(r)
+		}
+		w.runners[step.Set].Run(step.Rows)
+	case *lower.Exit:
+		for run := range step.Runs() {
+			w.exit(r, step, run)
+		}
 	}
-	if !w.bound {
-		w.bind(r)
+}
+
+// exit makes one run of a step that Go code performs.
+func (w *worker) exit(r *Runner, step *lower.Exit, run int32) {
+	w.cells = w.cells[:0]
+	for i := range step.Extents {
+		e := step.Extent(i, run)
+		end := e.Offset + e.Len
+		w.cells = append(w.cells, r.spaces[e.Space][e.Offset:end:end])
 	}
-	w.runners[step.interpreted].Run(step.rows)
+	switch stmt := step.Stmt.(type) {
+	case *loop.Product:
+		multiply(stmt, w.cells[2], w.cells[0], w.cells[1], w.cells[3])
+	case *loop.Call:
+		n := len(stmt.Reads)
+		stmt.Func.Run(w.cells[:n:n], w.cells[n:])
+	}
 }
 
 func (w *worker) bind(r *Runner) {
@@ -90,15 +111,7 @@ func (w *worker) bind(r *Runner) {
 		} else if w.runners[i] == nil {
 			w.runners[i] = b.NewRunner()
 		}
-		w.runners[i].Bind(vm.Memory{Spaces: r.spaces, Ints: r.s.ints})
+		w.runners[i].Bind(vm.Memory{Spaces: r.spaces, Ints: r.s.lowered.Ints})
 	}
 	w.bound = true
-}
-
-func (r *Runner) slices(list [][]float64, extents []extent) [][]float64 {
-	list = list[:0]
-	for _, e := range extents {
-		list = append(list, r.spaces[e.space][e.offset:][:e.len])
-	}
-	return list
 }

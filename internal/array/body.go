@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/ad/ad/internal/loop"
-	"github.com/ad/ad/internal/vm"
 )
 
 // A Body is a user's function, traced and recovered as loops.
@@ -64,7 +63,7 @@ func (b *Builder) mapBody(body Body, stepped uint64, dims []int, index loop.Bind
 	b.afford(body.Program.EmbeddedCells(runs, bound))
 	b.Embed(body.Program, runs, bound)
 	if body.Status != loop.NoBuffer {
-		b.report(reduction{b, statuses, 0, 1}.reduced(vm.MinTo, first, statuses))
+		b.report(reduction{b, statuses, 0, 1}.reduced(loop.MinTo, first, statuses))
 	}
 }
 
@@ -75,61 +74,3 @@ func (b *Builder) report(status Value) {
 }
 
 func (b *Builder) newStatus() Value { return b.filled(math.Inf(1)) }
-
-// A Custom is an operation that a user's code performs.
-type Custom struct {
-	Dims []int // of the result
-	// Eval computes the result. It keeps no slice.
-	Eval func(out []float64, in [][]float64) error
-	// Reverse returns the rule for a set of operands: a body from the operands,
-	// the result and its adjoint to the adjoints of those.
-	Reverse func(active uint64) Body
-}
-
-// Call makes the result of a custom operation the routine's.
-func (b *Builder) Call(c Custom) {
-	dst := b.Result(c.Dims...)
-	if dst.Size() == 0 {
-		return
-	}
-	l := &loop.Loop{Writes: []loop.Write{{Access: dst.span(), Mode: vm.Store}}}
-	for _, x := range b.In {
-		l.Reads = append(l.Reads, loop.Access{Buf: x.Buf, Pattern: loop.Run(0, int32(x.Size()))})
-	}
-	l.Call = &loop.Call{
-		Name: b.r.Name,
-		User: true,
-		Run: func(reads, writes [][]float64) {
-			if err := c.Eval(writes[0], reads); err != nil {
-				panic(b.Wrap(err))
-			}
-		},
-		Reverse: func(p *loop.Program, l *loop.Loop, reads, writes []loop.Access) {
-			var active uint64
-			var totals []loop.Access
-			for i, a := range reads {
-				if a.Buf != loop.NoBuffer && a.Hi > a.Lo {
-					active, totals = active|1<<i, append(totals, a)
-				}
-			}
-			if active == 0 || writes[0].Buf == loop.NoBuffer {
-				return
-			}
-			rule, bound := c.Reverse(active), make(map[loop.BufferID]loop.Binding)
-			for i, a := range append(l.Reads[:len(reads):len(reads)], l.Writes[0].Access, writes[0]) {
-				bound[rule.Inputs[i]] = loop.Binding{Buf: a.Buf, Offset: a.Lo}
-			}
-			rev := &Builder{Program: p, r: b.r, maxCells: MaxSize}
-			terms := make([]Value, len(totals))
-			for i, a := range totals {
-				terms[i] = rev.temp(int(a.Hi - a.Lo))
-				bound[rule.Outputs[i]] = terms[i].binding()
-			}
-			p.Embed(rule.Program, 1, bound)
-			for i, a := range totals {
-				rev.add(terms[i].at(a), terms[i])
-			}
-		},
-	}
-	b.Append(l)
-}

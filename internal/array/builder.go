@@ -8,7 +8,6 @@ import (
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/loop"
-	"github.com/ad/ad/internal/vm"
 	"github.com/ad/ad/prims"
 	"github.com/ad/ad/tape"
 )
@@ -52,11 +51,6 @@ func NewBuilder(name string, shapes []Shape, maxCells int64) *Builder {
 		b.r.Inputs, b.In = append(b.r.Inputs, buf), append(b.In, Dense(buf, 0, s.Dims()...))
 	}
 	return b
-}
-
-// extending returns a builder that appends to p, a program derived from b's.
-func (b *Builder) extending(p *loop.Program) *Builder {
-	return &Builder{Program: p, r: b.r, maxCells: MaxSize}
 }
 
 // Finish returns the routine.
@@ -120,7 +114,7 @@ type body struct {
 }
 
 // each appends a loop that writes f of the sources to dst. All have the same extents.
-func (b *Builder) each(dst Value, mode vm.Kind, f func(g body) graph.Ref, sources ...Value) {
+func (b *Builder) each(dst Value, mode loop.Mode, f func(g body) graph.Ref, sources ...Value) {
 	b.nest(append(sources[:len(sources):len(sources)], dst), len(sources), func(g body, accesses []loop.Access) {
 		g.Write(accesses[len(sources)], mode, f(g))
 	})
@@ -138,7 +132,7 @@ func (b *Builder) nest(values []Value, loads int, f func(g body, accesses []loop
 		views[i] = v.View
 	}
 	counts, accesses := loop.Nest(shape.Dims(), views...)
-	g := body{Builder: b.NewBuilder(vm.Vector, counts), counts: counts}
+	g := body{Builder: b.NewBuilder(loop.Vector, counts), counts: counts}
 	for _, a := range accesses[:loads] {
 		g.in = append(g.in, g.Load(a))
 	}
@@ -158,12 +152,12 @@ func applying(op prims.Op) func(body) graph.Ref {
 	return func(g body) graph.Ref { return g.Do(op, g.in...) }
 }
 
-func (b *Builder) copy(dst, src Value) { b.each(dst, vm.Store, first, src) }
-func (b *Builder) add(dst, src Value)  { b.each(dst, vm.AddTo, first, src) }
+func (b *Builder) copy(dst, src Value) { b.each(dst, loop.Store, first, src) }
+func (b *Builder) add(dst, src Value)  { b.each(dst, loop.AddTo, first, src) }
 
 // mapped returns f of the sources in a new array.
 func (b *Builder) mapped(f func(g body) graph.Ref, sources ...Value) Value {
 	dst := b.temp(sources[0].Dims...)
-	b.each(dst, vm.Store, f, sources...)
+	b.each(dst, loop.Store, f, sources...)
 	return dst
 }

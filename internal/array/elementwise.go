@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/ad/ad/internal/graph"
-	"github.com/ad/ad/internal/vm"
+	"github.com/ad/ad/internal/loop"
 	"github.com/ad/ad/prims"
 )
 
@@ -52,7 +52,7 @@ func (b *Builder) elementwise(f func(body) graph.Ref) {
 	for i, x := range b.In {
 		sources[i] = x.spread(dims)
 	}
-	b.each(b.Result(dims...), vm.Store, f, sources...)
+	b.each(b.Result(dims...), loop.Store, f, sources...)
 }
 
 // Like returns its second operand, a scalar, in the shape of its first.

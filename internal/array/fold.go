@@ -6,7 +6,6 @@ import (
 
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/loop"
-	"github.com/ad/ad/internal/vm"
 	"github.com/ad/ad/prims"
 )
 
@@ -83,7 +82,7 @@ func (f *folder) vector(views []Value, write func(in *inliner, accesses []loop.A
 // checkMap makes a loop report the failures of the map.
 func (f *folder) checkMap(in *inliner) {
 	if f.o.MapFailure != graph.None {
-		in.Write(in.shared(f.status, 0), vm.MinTo, in.value(f.o.MapFailure))
+		in.Write(in.shared(f.status, 0), loop.MinTo, in.value(f.o.MapFailure))
 	}
 }
 
@@ -99,7 +98,7 @@ func (f *folder) checkElements() {
 func (f *folder) check(in *inliner, applied graph.Ref) {
 	if f.checkMap(in); f.o.checks() {
 		failure := in.Do(prims.Where, applied, in.value(f.o.Failure), in.Const(math.Inf(1)))
-		in.Write(in.shared(f.status, 0), vm.MinTo, failure)
+		in.Write(in.shared(f.status, 0), loop.MinTo, failure)
 	}
 }
 
@@ -108,12 +107,12 @@ func Scan(b *Builder, o *Operator) *Routine {
 	f := b.folder(o)
 	switch dst := f.results(o.N); {
 	case o.N*f.columns == 0:
-	case f.columns >= minAcross:
+	case f.columns >= f.For().MinScanColumns:
 		f.scanAcross(dst)
 	default:
 		s := f.scanner()
 		for k, y := range f.running(s) {
-			s.Write(s.down(dst[k]), vm.Store, y)
+			s.Write(s.down(dst[k]), loop.Store, y)
 			s.SetNext(s.carried[k], y, loop.Access{})
 		}
 		b.Append(s.Finish())
@@ -133,7 +132,7 @@ func Reduce(b *Builder, o *Operator) *Routine {
 		switch source, plain := o.operand(k); {
 		case o.N == 0:
 			b.nest(dst[k:k+1], 0, func(g body, accesses []loop.Access) {
-				g.Write(accesses[0], vm.Store, b.inliner(g, o, nil).value(o.Neutral[k]))
+				g.Write(accesses[0], loop.Store, b.inliner(g, o, nil).value(o.Neutral[k]))
 			})
 		case o.adds(k):
 			sums = append(sums, k)
@@ -149,7 +148,7 @@ func Reduce(b *Builder, o *Operator) *Routine {
 	}
 	f.vector(totals, func(in *inliner, accesses []loop.Access) {
 		for i, k := range sums {
-			in.Write(accesses[i], vm.AddTo, in.value(o.Mapped[k]))
+			in.Write(accesses[i], loop.AddTo, in.value(o.Mapped[k]))
 		}
 		if ordered == nil {
 			f.checkMap(in)

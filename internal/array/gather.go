@@ -3,7 +3,6 @@ package array
 import (
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/loop"
-	"github.com/ad/ad/internal/vm"
 	"github.com/ad/ad/prims"
 )
 
@@ -15,7 +14,7 @@ var (
 		x := b.In[0]
 		dst := b.Result(x.narrow(0, 0, b.indexCount(attrs)).Dims...)
 		b.indexed(dst, x, attrs, func(g body, direct, indexed loop.Access, at graph.Ref) {
-			g.Write(direct, vm.Store, g.LoadAt(indexed, at))
+			g.Write(direct, loop.Store, g.LoadAt(indexed, at))
 		})
 	})
 
@@ -24,7 +23,7 @@ var (
 		x, n := b.In[0], b.indexCount(attrs[1:])
 		b.require(x.Dims[0] == n, "there are %d indices", n)
 		b.indexed(x, b.Result(x.narrow(0, 0, attrs[0]).Dims...), attrs[1:], func(g body, direct, indexed loop.Access, at graph.Ref) {
-			g.WriteAt(indexed, vm.AddTo, g.Load(direct), at)
+			g.WriteAt(indexed, loop.AddTo, g.Load(direct), at)
 		})
 	})
 )
@@ -51,7 +50,7 @@ func (b *Builder) indexed(direct, table Value, fixed []int, f func(g body, direc
 		starts[j] = int32(table.Offset + k*width)
 	}
 	counts, pattern := fixedRows(starts, int32(width))
-	g := body{Builder: b.NewBuilder(vm.Vector, counts)}
+	g := body{Builder: b.NewBuilder(loop.Vector, counts)}
 	f(g, loop.Access{Buf: direct.Buf, Pattern: loop.Packed(counts, int32(direct.Offset))}, loop.Access{Buf: table.Buf, Pattern: pattern}, graph.None)
 	b.Append(g.Finish())
 }
@@ -89,5 +88,6 @@ func fixedRows(starts []int32, width int32) ([]int32, *loop.Pattern) {
 			return counts, loop.Strided(counts, offsets, stride)
 		}
 	}
-	return []int32{int32(len(cells))}, loop.Listed(cells)
+	counts := []int32{int32(len(cells))}
+	return counts, loop.Listed(counts, cells)
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/loop"
-	"github.com/ad/ad/internal/vm"
 	"github.com/ad/ad/prims"
 )
 
@@ -73,12 +72,12 @@ func (f *folder) addToBins(dst, start []Value, table Value) {
 	f.vector([]Value{table.repeat(1, f.columns), f.column(f.o.N)}, func(in *inliner, accesses []loop.Access) {
 		cell := f.cellAt(in.body, in.Load(accesses[0]), in.Load(accesses[1]))
 		for k := range dst {
-			in.WriteAt(in.anywhere(sums[k]), vm.AddTo, in.value(f.o.Mapped[k]), cell)
+			in.WriteAt(in.anywhere(sums[k]), loop.AddTo, in.value(f.o.Mapped[k]), cell)
 		}
 		f.checkMap(in)
 	})
 	for k := range dst {
-		f.each(dst[k], vm.Store, applying(prims.Add), start[k], sums[k].narrow(0, 0, bins))
+		f.each(dst[k], loop.Store, applying(prims.Add), start[k], sums[k].narrow(0, 0, bins))
 	}
 }
 
@@ -89,7 +88,7 @@ func (f *folder) component(k int) Value {
 	}
 	values := f.temp(f.o.N, f.columns)
 	f.vector([]Value{values}, func(in *inliner, accesses []loop.Access) {
-		in.Write(accesses[0], vm.Store, in.value(f.o.Mapped[k]))
+		in.Write(accesses[0], loop.Store, in.value(f.o.Mapped[k]))
 	})
 	return values
 }
@@ -99,7 +98,7 @@ func (f *folder) component(k int) Value {
 // they are stored: two loops need not round a map alike.
 func (f *folder) pickInBins(k int, dst, start, table Value) {
 	op, x, inf := f.o.traced(f.o.Combined[k]).Op, f.component(k), math.Inf(1)
-	reduce := func(mode vm.Kind, worst float64, term func(g body, value, cell, row graph.Ref) graph.Ref) Value {
+	reduce := func(mode loop.Mode, worst float64, term func(g body, value, cell, row graph.Ref) graph.Ref) Value {
 		bins := f.filled(worst, dst.Dims[0]+1, f.columns)
 		f.nest([]Value{table.repeat(1, f.columns), f.column(f.o.N), x, f.source(FromIndex)}, 4, func(g body, _ []loop.Access) {
 			cell := f.cellAt(g, g.in[0], g.in[1])
@@ -107,15 +106,15 @@ func (f *folder) pickInBins(k int, dst, start, table Value) {
 		})
 		return bins
 	}
-	mode, worst := vm.MinTo, inf
+	mode, worst := loop.MinTo, inf
 	if op == prims.Max {
-		mode, worst = vm.MaxTo, -inf
+		mode, worst = loop.MaxTo, -inf
 	}
 	best := reduce(mode, worst, func(_ body, value, _, _ graph.Ref) graph.Ref { return value })
-	winner := reduce(vm.MinTo, inf, func(g body, value, cell, row graph.Ref) graph.Ref {
+	winner := reduce(loop.MinTo, inf, func(g body, value, cell, row graph.Ref) graph.Ref {
 		return rank(g, value, g.LoadAt(g.anywhere(best), cell), row)
 	})
-	f.each(dst, vm.Store, func(g body) graph.Ref {
+	f.each(dst, loop.Store, func(g body) graph.Ref {
 		entry := g.Do(prims.Where, g.Do(prims.Less, g.in[0], g.Const(inf)), ranked(g, g.in[0]), g.Const(-1))
 		valid, _, cell := f.cellOf(g, entry, g.in[1])
 		return g.Do(prims.Where, valid, g.Do(op, g.in[2], g.LoadAt(g.anywhere(x), cell)), g.in[2])
@@ -128,7 +127,7 @@ func (f *folder) perBin(dst, start []Value, table Value, value func(g body, cell
 	f.nest(views, 2+len(start), func(g body, accesses []loop.Access) {
 		valid, row, cell := f.cellOf(g, g.in[0], g.in[1])
 		for k, v := range value(g, cell, row) {
-			g.Write(accesses[len(g.in)+k], vm.Store, g.Do(prims.Where, valid, v, g.in[2+k]))
+			g.Write(accesses[len(g.in)+k], loop.Store, g.Do(prims.Where, valid, v, g.in[2+k]))
 		}
 	})
 }
@@ -146,7 +145,7 @@ func (f *folder) scanBins(dst, start []Value, table Value) {
 	}
 	for k, carried := range s.carried {
 		y := s.value(f.o.Combined[k])
-		s.Write(s.down(running[k]), vm.Store, y)
+		s.Write(s.down(running[k]), loop.Store, y)
 		s.SetNext(carried, y, loop.Access{})
 	}
 	f.check(s.inliner, s.Do(prims.Less, s.Const(ignored), entry(n)))

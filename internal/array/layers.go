@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/ad/ad/internal/graph"
-	"github.com/ad/ad/internal/vm"
+	"github.com/ad/ad/internal/loop"
 	"github.com/ad/ad/prims"
 )
 
@@ -25,8 +25,8 @@ var (
 		images, filters, depth, places := x.Dims[0], w.Dims[0], product(w.Dims[1:]), product(p.Dims[4:])
 		dst := b.Result(images, filters, p.Dims[4], p.Dims[5])
 		b.multiply(dst.reshape(images, filters, places),
-			factor{Value: w.reshape(filters, depth).repeat(0, images)},
-			factor{Value: b.mapped(first, p).reshape(images, depth, places)})
+			w.reshape(filters, depth).repeat(0, images),
+			b.mapped(first, p).reshape(images, depth, places))
 	})
 
 	// MaxPool has the attributes size and stride.
@@ -48,13 +48,13 @@ var (
 		r.mean(rough)
 		rough = r.shift(rough)
 		r.meanOf(fine, applying(prims.Sub), x, r.wide(rough))
-		b.each(mean, vm.Store, applying(prims.Add), rough, fine)
+		b.each(mean, loop.Store, applying(prims.Add), rough, fine)
 		deviation := func(g body) graph.Ref { return g.Do(prims.Sub, g.Do(prims.Sub, g.in[0], g.in[1]), g.in[2]) }
 		r.meanOf(variance, func(g body) graph.Ref { return g.Do(prims.Square, deviation(g)) }, x, r.wide(rough), r.wide(fine))
 		gain := b.mapped(func(g body) graph.Ref {
 			return g.Do(prims.Div, g.in[0], g.Do(prims.Sqrt, g.Do(prims.Add, g.in[1], g.in[2])))
 		}, scale, variance, b.In[3].spread(scale.Dims))
-		b.each(y, vm.Store, func(g body) graph.Ref {
+		b.each(y, loop.Store, func(g body) graph.Ref {
 			return g.Do(prims.Add, g.Do(prims.Mul, deviation(g), g.in[3]), g.in[4])
 		}, x, r.wide(rough), r.wide(fine), r.wide(gain), r.wide(shift))
 	})

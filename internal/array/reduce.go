@@ -5,13 +5,12 @@ import (
 
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/loop"
-	"github.com/ad/ad/internal/vm"
 	"github.com/ad/ad/prims"
 )
 
 // The reductions work along the axis attrs[0], or with no attribute on the whole array.
 var (
-	Sum  = reducer("Sum", func(r reduction, dst Value) { r.into(dst, vm.AddTo, first, r.x) })
+	Sum  = reducer("Sum", func(r reduction, dst Value) { r.into(dst, loop.AddTo, first, r.x) })
 	Mean = reducer("Mean", reduction.mean)
 	Max  = reducer("Greatest", func(r reduction, dst Value) { r.extreme(dst, prims.Max) })
 	Min  = reducer("Least", func(r reduction, dst Value) { r.extreme(dst, prims.Min) })
@@ -55,14 +54,14 @@ func (r reduction) wide(v Value) Value {
 	return v.splice(r.from, r.from, r.x.Dims[r.from:r.to], make([]int, r.to-r.from))
 }
 
-func (r reduction) into(dst Value, mode vm.Kind, f func(body) graph.Ref, sources ...Value) {
+func (r reduction) into(dst Value, mode loop.Mode, f func(body) graph.Ref, sources ...Value) {
 	r.each(r.wide(dst), mode, f, sources...)
 }
 
 // reduced returns the sum, least or greatest of f. The last two pass over NaNs
 // and have no derivative.
-func (r reduction) reduced(mode vm.Kind, f func(body) graph.Ref, sources ...Value) Value {
-	dst := r.filled(map[vm.Kind]float64{vm.MinTo: math.Inf(1), vm.MaxTo: math.Inf(-1)}[mode], r.dims()...)
+func (r reduction) reduced(mode loop.Mode, f func(body) graph.Ref, sources ...Value) Value {
+	dst := r.filled(map[loop.Mode]float64{loop.MinTo: math.Inf(1), loop.MaxTo: math.Inf(-1)}[mode], r.dims()...)
 	r.into(dst, mode, f, sources...)
 	return dst
 }
@@ -70,9 +69,9 @@ func (r reduction) reduced(mode vm.Kind, f func(body) graph.Ref, sources ...Valu
 func (r reduction) mean(dst Value) { r.meanOf(dst, first, r.x) }
 
 func (r reduction) meanOf(dst Value, f func(body) graph.Ref, sources ...Value) {
-	r.each(dst, vm.Store, func(g body) graph.Ref {
+	r.each(dst, loop.Store, func(g body) graph.Ref {
 		return g.Do(prims.Div, g.in[0], g.Const(float64(r.count())))
-	}, r.reduced(vm.AddTo, f, sources...))
+	}, r.reduced(loop.AddTo, f, sources...))
 }
 
 // nanFirst puts the position of a NaN before that of any number.
@@ -93,9 +92,9 @@ func ranked(g body, rank graph.Ref) graph.Ref {
 // extreme finds the winner of Min or Max and then selects it, so that it alone
 // gets the derivative.
 func (r reduction) extreme(dst Value, op prims.Op) {
-	mode := vm.MaxTo
+	mode := loop.MaxTo
 	if op == prims.Min {
-		mode = vm.MinTo
+		mode = loop.MinTo
 	}
 	best := r.reduced(mode, first, r.x)
 	if r.count() == 0 {
@@ -103,21 +102,21 @@ func (r reduction) extreme(dst Value, op prims.Op) {
 		return
 	}
 	ranks := func(g body) graph.Ref { return rank(g, g.in[0], g.in[1], g.in[2]) }
-	winner := r.reduced(vm.MinTo, ranks, r.x, r.wide(best), r.x.positions())
+	winner := r.reduced(loop.MinTo, ranks, r.x, r.wide(best), r.x.positions())
 	nothing := math.Copysign(0, -1) // adding it changes no number, not even a zero
 	sum := r.filled(nothing, r.dims()...)
-	r.into(sum, vm.AddTo, func(g body) graph.Ref {
+	r.into(sum, loop.AddTo, func(g body) graph.Ref {
 		return g.Do(prims.Where, g.Do(prims.Equal, ranks(g), g.in[3]), g.in[0], g.Const(nothing))
 	}, r.x, r.wide(best), r.x.positions(), r.wide(winner))
 	r.copy(dst, sum)
 }
 
 func (r reduction) norm(dst Value) {
-	scale := r.mapped(func(g body) graph.Ref { return NormScale(g, g.in[0]) }, r.reduced(vm.MaxTo, applying(prims.Abs), r.x))
-	sum := r.reduced(vm.AddTo, func(g body) graph.Ref {
+	scale := r.mapped(func(g body) graph.Ref { return NormScale(g, g.in[0]) }, r.reduced(loop.MaxTo, applying(prims.Abs), r.x))
+	sum := r.reduced(loop.AddTo, func(g body) graph.Ref {
 		return g.Do(prims.Square, g.Do(prims.Mul, g.in...))
 	}, r.x, r.wide(scale))
-	r.each(dst, vm.Store, func(g body) graph.Ref { return NormOf(g, g.in[0], g.in[1]) }, sum, scale)
+	r.each(dst, loop.Store, func(g body) graph.Ref { return NormOf(g, g.in[0], g.in[1]) }, sum, scale)
 }
 
 // shift returns [Shift] of each element.
@@ -131,18 +130,18 @@ func (r reduction) sums(terms func(g body) (p, q graph.Ref), sources ...Value) (
 	n := len(sources)
 	r.nest(append(sources[:n:n], r.wide(p), r.wide(q)), n, func(g body, accesses []loop.Access) {
 		first, second := terms(g)
-		g.Write(accesses[n], vm.AddTo, first)
-		g.Write(accesses[n+1], vm.AddTo, second)
+		g.Write(accesses[n], loop.AddTo, first)
+		g.Write(accesses[n+1], loop.AddTo, second)
 	})
 	return p, q
 }
 
 func (r reduction) logSumExp(dst Value) {
-	shift := r.shift(r.reduced(vm.MaxTo, first, r.x))
+	shift := r.shift(r.reduced(loop.MaxTo, first, r.x))
 	ones, rest := r.sums(func(g body) (_, _ graph.Ref) {
 		return g.Do(prims.Equal, g.in...), ExpRest(g, g.in[0], g.in[1])
 	}, r.x, r.wide(shift))
-	r.each(dst, vm.Store, func(g body) graph.Ref {
+	r.each(dst, loop.Store, func(g body) graph.Ref {
 		return g.Do(prims.Add, g.in[0], LogOfSum(g, g.in[1], g.in[2]))
 	}, shift, ones, rest)
 }
@@ -151,7 +150,7 @@ func (r reduction) logSumExp(dst Value) {
 // just one. The leader's own distance is the constant 0, so that its derivative is the
 // sum of the others' weights, and not 1 less a weight that has been rounded to 1.
 func (r reduction) logSoftmax(dst Value) {
-	shift := r.shift(r.reduced(vm.MaxTo, first, r.x))
+	shift := r.shift(r.reduced(loop.MaxTo, first, r.x))
 	// With a leader, drift is 0 and has the leader's derivative, which shift lacks.
 	largest, drift := r.sums(func(g body) (_, _ graph.Ref) {
 		isLargest := g.Do(prims.Equal, g.in...)
@@ -165,12 +164,12 @@ func (r reduction) logSoftmax(dst Value) {
 		x, shift, led, drift := g.in[0], g.in[1], g.in[2], g.in[3]
 		return g.Do(prims.Mul, led, g.Do(prims.Equal, x, shift)), g.Do(prims.Sub, g.Do(prims.Sub, x, shift), drift)
 	}
-	rest := r.reduced(vm.AddTo, func(g body) graph.Ref {
+	rest := r.reduced(loop.AddTo, func(g body) graph.Ref {
 		leads, d := distance(g)
 		return g.Do(prims.Where, leads, g.Const(0), g.Do(prims.Exp, d))
 	}, sources...)
 	log := r.mapped(func(g body) graph.Ref { return LogOfSum(g, g.in[0], g.in[1]) }, led, rest)
-	r.each(dst, vm.Store, func(g body) graph.Ref {
+	r.each(dst, loop.Store, func(g body) graph.Ref {
 		leads, d := distance(g)
 		return g.Do(prims.Sub, g.Do(prims.Where, leads, g.Const(0), d), g.in[4])
 	}, append(sources, r.wide(log))...)

@@ -4,7 +4,6 @@ import (
 	"sync/atomic"
 
 	"github.com/ad/ad/internal/loop"
-	"github.com/ad/ad/internal/vm"
 )
 
 // A Routine is an operation for operands of particular shapes. It is immutable.
@@ -64,8 +63,8 @@ func (r *Routine) EmbedBatch(p *loop.Program, args loop.BufferID, starts []int32
 	// Embed needs evenly spaced inputs, so they are copied side by side.
 	width := r.Shapes[0].Size()
 	counts, cells := fixedRows(starts, int32(width))
-	b, inputs := p.NewBuilder(vm.Vector, counts), p.NewTemp(width*len(starts))
-	b.Write(loop.Access{Buf: inputs, Pattern: loop.Packed(counts, 0)}, vm.Store, b.Load(loop.Access{Buf: args, Pattern: cells}))
+	b, inputs := p.NewBuilder(loop.Vector, counts), p.NewTemp(width*len(starts))
+	b.Write(loop.Access{Buf: inputs, Pattern: loop.Packed(counts, 0)}, loop.Store, b.Load(loop.Access{Buf: args, Pattern: cells}))
 	p.Append(b.Finish())
 	p.Embed(r.Program, len(starts), map[loop.BufferID]loop.Binding{
 		r.Inputs[0]: {Buf: inputs, Step: int32(width)},

@@ -5,7 +5,6 @@ import (
 
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/loop"
-	"github.com/ad/ad/internal/vm"
 	"github.com/ad/ad/prims"
 )
 
@@ -17,7 +16,7 @@ type scanner struct {
 
 func (f *folder) scanner() *scanner {
 	counts := slices.Repeat([]int32{int32(f.o.N)}, f.columns)
-	s := &scanner{inliner: f.inliner(body{Builder: f.NewBuilder(vm.Serial, counts), counts: counts}, f.o, nil)}
+	s := &scanner{inliner: f.inliner(body{Builder: f.NewBuilder(loop.Serial, counts), counts: counts}, f.o, nil)}
 	s.element = func(source int) graph.Ref { return s.Load(s.down(f.source(source))) }
 	zero := f.temp()
 	for range f.o.Mapped {
@@ -52,7 +51,7 @@ func (f *folder) running(s *scanner) []graph.Ref {
 
 // lastRow returns views of the last results of a scan. Only the wanted components are set.
 func (f *folder) lastRow(wanted []int) []Value {
-	if f.columns >= minAcross {
+	if f.columns >= f.For().MinScanColumns {
 		last := f.scanAcross(nil)
 		for k := range last {
 			last[k] = last[k].row(f.o.N - 1)
@@ -71,32 +70,29 @@ func (f *folder) lastRow(wanted []int) []Value {
 	return last
 }
 
-// minAcross is the number of columns from which a scan goes row by row.
-const minAcross = 16
-
 // scanAcross appends a scan whose lanes are the columns: each row is computed from
 // the one above, in the order of memory. It returns the running results, and also
 // stores them in dst unless that is nil. They cannot be read back from dst, as
 // the reverse would then add to the caller's adjoint of it.
 func (f *folder) scanAcross(dst []Value) []Value {
 	running := f.temps(f.o.N, f.columns)
-	rows := func(form vm.Form, first, n int, results func(in *inliner) []graph.Ref) {
+	rows := func(form loop.Form, first, n int, results func(in *inliner) []graph.Ref) {
 		counts := slices.Repeat([]int32{int32(f.columns)}, n)
 		g := body{Builder: f.NewBuilder(form, counts), counts: counts}
 		in := f.inliner(g, f.o, func(source int) graph.Ref { return g.Load(g.across(f.source(source), first)) })
 		for k, y := range results(in) {
-			if g.Write(g.across(running[k], first), vm.Store, y); dst != nil {
-				g.Write(g.across(dst[k], first), vm.Store, y)
+			if g.Write(g.across(running[k], first), loop.Store, y); dst != nil {
+				g.Write(g.across(dst[k], first), loop.Store, y)
 			}
 		}
 		f.Append(g.Finish())
 	}
-	rows(vm.Vector, 0, 1, func(in *inliner) []graph.Ref {
+	rows(loop.Vector, 0, 1, func(in *inliner) []graph.Ref {
 		f.checkMap(in)
 		return in.values(f.o.Mapped)
 	})
 	if f.o.N > 1 {
-		rows(vm.Serial, 1, f.o.N-1, func(in *inliner) []graph.Ref {
+		rows(loop.Serial, 1, f.o.N-1, func(in *inliner) []graph.Ref {
 			for _, v := range running {
 				in.left = append(in.left, in.Load(in.across(v, 0)))
 			}

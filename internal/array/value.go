@@ -82,17 +82,7 @@ func (v Value) positions() Value {
 	return v
 }
 
-// span returns the run of cells that holds a view that is not empty.
-func (v Value) span() loop.Access {
-	last := 0
-	for axis, d := range v.Dims {
-		last += (d - 1) * v.Strides[axis]
-	}
-	return loop.Access{Buf: v.Buf, Pattern: loop.Run(int32(v.Offset), int32(last+1))}
-}
-
-// at returns the view moved to where an access starts.
-func (v Value) at(a loop.Access) Value {
-	v.Buf, v.Offset = a.Buf, int(a.Lo)
-	return v
+// cells returns the run of cells of a dense view.
+func (v Value) cells() loop.Access {
+	return loop.Access{Buf: v.Buf, Pattern: loop.Run(int32(v.Offset), int32(v.Size()))}
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/ad/ad/internal/graph"
-	"github.com/ad/ad/internal/vm"
 	"github.com/ad/ad/prims"
 )
 
@@ -19,15 +18,15 @@ type Builder struct {
 }
 
 // NewBuilder starts a loop over rows with the given numbers of lanes.
-func (p *Program) NewBuilder(form vm.Form, counts []int32) *Builder {
+func (p *Program) NewBuilder(form Form, counts []int32) *Builder {
 	var b *Builder
 	if n := len(p.spare); n > 0 {
 		b, p.spare = p.spare[n-1], p.spare[:n-1]
 	} else {
 		b = &Builder{p: p}
 	}
-	if form == vm.Vector && len(counts) == 1 && counts[0] == 1 {
-		form = vm.Once
+	if form == Vector && len(counts) == 1 && counts[0] == 1 {
+		form = Once
 	}
 	b.l.Form, b.l.Counts = form, counts
 	return b
@@ -57,17 +56,17 @@ func (b *Builder) load(a Access, at graph.Ref, finite bool) graph.Ref {
 }
 
 // Write makes the loop store or update each lane's cell.
-func (b *Builder) Write(a Access, mode vm.Kind, value graph.Ref) {
+func (b *Builder) Write(a Access, mode Mode, value graph.Ref) {
 	b.WriteAt(a, mode, value, graph.None)
 }
 
 // WriteAt is Write with the displacement of a Dynamic access.
-func (b *Builder) WriteAt(a Access, mode vm.Kind, value, at graph.Ref) {
+func (b *Builder) WriteAt(a Access, mode Mode, value, at graph.Ref) {
 	i := b.writes.find(a, func(i int32) Access { return b.l.Writes[i].Access }, len(b.l.Writes))
 	switch again := i >= 0 && b.l.Writes[i].Mode == mode && b.l.Writes[i].At == at; {
-	case again && mode == vm.AddTo:
+	case again && mode == AddTo:
 		b.Accumulate(&b.l.Writes[i].Value, value)
-	case again && mode == vm.Store: // only fusion stores twice: a partial sum, then the whole
+	case again && mode == Store: // only fusion stores twice: a partial sum, then the whole
 		b.l.Writes[i].Value = value
 	default:
 		b.l.Writes = append(b.l.Writes, Write{a, mode, value, at})
@@ -135,6 +134,24 @@ func (b *Builder) rewrite(writes []Write, refs []graph.Ref) {
 	for _, w := range writes {
 		b.WriteAt(w.Access, w.Mode, refs[w.Value], moved(refs, w.At))
 	}
+}
+
+// rebuilt returns l with only the given writes, and with each read for which
+// replace, if that is not nil, gives a value replaced by it.
+func (p *Program) rebuilt(l *Loop, writes []Write, replace func(*Builder, Access) graph.Ref) *Loop {
+	b := p.NewBuilder(l.Form, l.Counts)
+	b.rewrite(writes, b.inline(l, func(a Access) graph.Ref {
+		if replace == nil {
+			return graph.None
+		}
+		return replace(b, a)
+	}))
+	return b.Finish()
+}
+
+// without returns l without some of its writes, and without what only they need.
+func (p *Program) without(l *Loop, unwanted func(Write) bool) *Loop {
+	return p.rebuilt(l, slices.DeleteFunc(slices.Clone(l.Writes), unwanted), nil)
 }
 
 func moved(refs []graph.Ref, r graph.Ref) graph.Ref {

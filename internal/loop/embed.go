@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/ad/ad/internal/graph"
-	"github.com/ad/ad/internal/vm"
 	"github.com/ad/ad/prims"
 )
 
@@ -54,15 +53,15 @@ func (p *Program) Embed(src *Program, runs int, bound map[BufferID]Binding) {
 		binding.spread = max(binding.spread, 1)
 		e.bindings[id] = binding
 	}
-	for _, l := range src.Loops {
+	for _, s := range src.Stmts {
 		one := e
-		if !l.touches(varies) {
+		if !touches(s, varies) {
 			one.runs = 1
 		}
-		if l.Call != nil {
-			p.Append(one.call(l))
-		} else {
+		if l, ok := s.(*Loop); ok {
 			p.Append(one.loop(l))
+		} else {
+			p.Append(one.opaque(s.(Opaque)))
 		}
 	}
 }
@@ -70,19 +69,23 @@ func (p *Program) Embed(src *Program, runs int, bound map[BufferID]Binding) {
 // embedsAcross reports whether the vector loops of p have fewer rows if their
 // lanes go across the runs.
 func (p *Program) embedsAcross(runs int, varies []bool) bool {
-	rows, lanes, calls := 0, 0, false
-	for _, l := range p.Loops {
-		if l.touches(varies) && l.Form == vm.Vector {
-			rows, lanes, calls = rows+len(l.Counts), lanes+l.Lanes(), calls || l.Call != nil
+	rows, lanes := 0, 0
+	for _, s := range p.Stmts {
+		switch l, isLoop := s.(*Loop); {
+		case !touches(s, varies):
+		case !isLoop:
+			return false // an opaque statement needs the cells of a run together
+		case l.Form == Vector:
+			rows, lanes = rows+len(l.Counts), lanes+l.Lanes()
 		}
 	}
-	return !calls && lanes <= rows*runs
+	return lanes <= rows*runs
 }
 
 // goesAcross reports whether the lanes of l go across the runs, given whether
 // those of vector loops do.
 func (l *Loop) goesAcross(runs int, vectors bool) bool {
-	return runs > 1 && (l.Form == vm.Once || l.Form == vm.Vector && vectors)
+	return runs > 1 && (l.Form == Once || l.Form == Vector && vectors)
 }
 
 // EmbeddedCells returns the length of the longest buffer that Embed would add.
@@ -103,9 +106,9 @@ func (p *Program) varying(bound map[BufferID]Binding) []bool {
 	}
 	for again := true; again; {
 		again = false
-		for _, l := range p.Loops {
-			perRun := l.touches(varies)
-			for out := range l.Outputs {
+		for _, s := range p.Stmts {
+			perRun := touches(s, varies)
+			for out := range Outputs(s) {
 				if _, ok := bound[out.Buf]; perRun && !ok && !varies[out.Buf] {
 					varies[out.Buf], again = true, true
 				}
@@ -115,14 +118,9 @@ func (p *Program) varying(bound map[BufferID]Binding) []bool {
 	return varies
 }
 
-// touches reports whether l reads or writes one of the buffers.
-func (l *Loop) touches(buffers []bool) bool {
-	for a := range l.Accesses {
-		if buffers[a.Buf] {
-			return true
-		}
-	}
-	return false
+// touches reports whether s reads or writes one of the buffers.
+func touches(s Stmt, buffers []bool) bool {
+	return some(Accesses(s), func(a Access) bool { return buffers[a.Buf] })
 }
 
 func (e *embedder) binding(buf BufferID) Binding {
@@ -148,7 +146,7 @@ func (l *Loop) laneOrder() []int32 {
 		order[i] = int32(i)
 	}
 	var by *Pattern
-	for a := range l.Accesses {
+	for a := range Accesses(l) {
 		if a.injective {
 			by = a.Pattern
 		}
@@ -160,21 +158,11 @@ func (l *Loop) laneOrder() []int32 {
 	return order
 }
 
-// laneCells returns the cell of each lane, short of any displacement.
-func (p *Pattern) laneCells(counts []int32) []int32 {
-	cells := slices.Clone(p.Cells)
-	for r, first := range p.Offsets {
-		for i := range counts[r] {
-			cells = append(cells, first+i*p.Stride)
-		}
-	}
-	return cells
-}
-
 func (e *embedder) loop(l *Loop) *Loop {
 	s, form := reshaping{runs: e.runs, from: l.Counts}, l.Form
-	if s.across = l.goesAcross(int(e.runs), e.across); s.across {
-		s.lanes, s.to, form = l.laneOrder(), slices.Repeat([]int32{e.runs}, l.Lanes()), vm.Vector
+	s.across = l.goesAcross(int(e.runs), e.across)
+	if s.across {
+		s.lanes, s.to, form = l.laneOrder(), slices.Repeat([]int32{e.runs}, l.Lanes()), Vector
 	} else {
 		s.to = slices.Repeat(l.Counts, int(e.runs))
 	}
@@ -246,70 +234,21 @@ func (s *reshaping) pattern(p *Pattern, b Binding) *Pattern {
 	case p.Dynamic:
 		return &Pattern{Offsets: cells, Dynamic: true, Lo: place(p.Lo, 0), Hi: place(p.Hi-1, s.runs-1) + 1}
 	case p.Cells != nil && !s.across:
-		return Listed(cells)
+		return Listed(s.to, cells)
 	}
 	return Strided(s.to, cells, stride)
 }
 
-// call returns a call that makes every run of l. Each access of it spans the runs.
-func (e *embedder) call(l *Loop) *Loop {
-	type span struct{ len, step int32 }
-	var spans []span
-	runs, all := e.runs, &Loop{Call: l.Call}
-	access := func(a Access) Access {
+// opaque returns the statement that makes every run of s.
+func (e *embedder) opaque(s Opaque) Stmt {
+	var steps []int32
+	first := s.on(s.spans().mapped(func(_ int, a Access) Access {
 		b := e.binding(a.Buf)
-		spans = append(spans, span{a.Hi - a.Lo, b.Step})
-		return Access{b.Buf, Run(b.Offset+a.Lo, a.Hi-a.Lo+(runs-1)*b.Step)}
+		steps = append(steps, b.Step)
+		return Access{b.Buf, Run(b.Offset+a.Lo, a.Hi-a.Lo)}
+	}))
+	if e.runs == 1 {
+		return first
 	}
-	for _, a := range l.Reads {
-		all.Reads = append(all.Reads, access(a))
-	}
-	for _, w := range l.Writes {
-		all.Writes = append(all.Writes, Write{Access: access(w.Access), Mode: w.Mode})
-	}
-	if runs == 1 {
-		return all
-	}
-	each, reads := l.Call, len(l.Reads)
-	all.Call = &Call{Name: each.Name, User: each.User, Sparse: true, Run: func(in, out [][]float64) {
-		// The lists belong to the caller's goroutine, so they serve as scratch,
-		// here and in each.Run if that is embedded too.
-		var short [64][]float64
-		whole := append(append(short[:0], in...), out...)
-		for run := range runs {
-			for i, s := range spans {
-				if cells := whole[i][run*s.step:][:s.len]; i < reads {
-					in[i] = cells
-				} else {
-					out[i-reads] = cells
-				}
-			}
-			each.Run(in, out)
-		}
-	}}
-	if each.Reverse == nil {
-		return all
-	}
-	all.Call.Reverse = func(p *Program, l *Loop, in, out []Access) {
-		one, bound := new(Program), make(map[BufferID]Binding)
-		local := func(a Access, i int) Access {
-			if a.Buf == NoBuffer {
-				return Access{NoBuffer, Run(0, spans[i].len)}
-			}
-			buf := one.NewTemp(int(spans[i].len))
-			bound[buf] = Binding{Buf: a.Buf, Offset: a.Lo, Step: spans[i].step}
-			return Access{buf, Run(0, spans[i].len)}
-		}
-		single, in, out := &Loop{Call: each}, slices.Clone(in), slices.Clone(out)
-		for i, a := range l.Reads {
-			single.Reads, in[i] = append(single.Reads, local(a, i)), local(in[i], i)
-		}
-		for i, w := range l.Writes {
-			single.Writes = append(single.Writes, Write{Access: local(w.Access, reads+i), Mode: w.Mode})
-			out[i] = local(out[i], reads+i)
-		}
-		each.Reverse(one, single, in, out)
-		p.Embed(one, int(runs), bound)
-	}
-	return all
+	return newEach(first, e.runs, steps)
 }

@@ -2,8 +2,6 @@ package loop
 
 import (
 	"slices"
-
-	"github.com/ad/ad/internal/vm"
 )
 
 // A Linear is a program in which the output Product is linear in the input
@@ -24,7 +22,7 @@ func Pullback(p *Program, in, out BufferID, n int) Linear {
 		l.Seed = d.Seed(out, seed)
 	} else {
 		l.Seed = d.NewBuffer(seed)
-		d.Move(d.Seed(out, Buffer{}), 0, vm.AddTo, l.Seed, 0, n)
+		d.Move(d.Seed(out, Buffer{}), 0, AddTo, l.Seed, 0, n)
 	}
 	d.Sweep()
 	d.prune()
@@ -39,34 +37,13 @@ func (l Linear) Transposed() Linear {
 	return Pullback(p, l.Seed, l.Product, p.Buffers[l.Product].Len)
 }
 
-// Reads reports whether any loop reads a buffer.
-func (p *Program) Reads(buf BufferID) bool {
-	for _, l := range p.Loops {
-		for in := range l.Inputs {
-			if in.Buf == buf {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// Move appends a loop that stores or adds n cells of one buffer to another.
-func (p *Program) Move(to BufferID, at int, mode vm.Kind, from BufferID, first, n int) {
-	if n > 0 {
-		b := p.NewBuilder(vm.Vector, []int32{int32(n)})
-		b.Write(Access{to, Run(int32(at), int32(n))}, mode, b.Load(Access{from, Run(int32(first), int32(n))}))
-		p.Append(b.Finish())
-	}
-}
-
 // Batched returns the program for a number of seeds, which lie one after another
 // as their products do. What does not depend on the seed is computed once.
 func (l Linear) Batched(runs int) Linear {
 	if runs == 1 {
 		return l
 	}
-	batch, bound := Linear{l.derived(), l.Seed, l.Product}, l.stepped()
+	batch, bound := Linear{l.emptied(), l.Seed, l.Product}, l.stepped()
 	for id, varies := range l.varying(bound) {
 		if !varies {
 			bound[BufferID(id)] = Binding{Buf: BufferID(id)}
@@ -89,12 +66,13 @@ func (l Linear) stepped() map[BufferID]Binding {
 func (l Linear) RunBytes() (bytes int64) {
 	varies := l.varying(l.stepped())
 	counted := slices.Clone(varies)
-	for _, loop := range l.Loops {
-		if !loop.touches(varies) {
+	for _, s := range l.Stmts {
+		if !touches(s, varies) {
 			continue
 		}
-		for a := range loop.Accesses {
-			if bytes += 4 * int64(len(a.Offsets)+len(a.Cells)); counted[a.Buf] {
+		for a := range Accesses(s) {
+			bytes += 4 * int64(len(a.Offsets)+len(a.Cells))
+			if counted[a.Buf] {
 				counted[a.Buf], bytes = false, bytes+8*int64(l.Buffers[a.Buf].Len)
 			}
 		}

@@ -16,14 +16,18 @@ const (
 // CompileBytes estimates the most memory that compiling p takes at once, apart
 // from its constants and workspace.
 func (p *Program) CompileBytes() (bytes int64) {
-	for _, l := range p.Loops {
-		bytes += l.fixedBytes() + l.tableBytes()
+	for _, s := range p.Stmts {
+		bytes += fixedBytes(s) + tableBytes(s)
 	}
 	return bytes
 }
 
 // fixedBytes is the part of CompileBytes that does not depend on the lanes.
-func (l *Loop) fixedBytes() int64 {
+func fixedBytes(s Stmt) int64 {
+	l, ok := s.(*Loop)
+	if !ok {
+		return loopBytes
+	}
 	bytes := loopBytes + nodeBytes*int64(len(l.Body)) + accessBytes*int64(len(l.Reads)+len(l.Writes))
 	for i := range l.Body {
 		if l.Body[i].Cost() >= graph.ElementaryCost {
@@ -33,9 +37,11 @@ func (l *Loop) fixedBytes() int64 {
 	return bytes
 }
 
-func (l *Loop) tableBytes() int64 {
-	bytes := rowBytes * int64(len(l.Counts))
-	for a := range l.Accesses {
+func tableBytes(s Stmt) (bytes int64) {
+	if l, ok := s.(*Loop); ok {
+		bytes = rowBytes * int64(len(l.Counts))
+	}
+	for a := range Accesses(s) {
 		bytes += rowBytes*int64(len(a.Offsets)) + cellBytes*int64(len(a.Cells))
 	}
 	return bytes
@@ -54,14 +60,15 @@ func NestBytes(extents []int, views ...View) int64 {
 func (p *Program) EmbeddedBytes(runs int, bound map[BufferID]Binding) (bytes int64) {
 	varies := p.varying(bound)
 	across := p.embedsAcross(runs, varies)
-	for _, l := range p.Loops {
-		switch bytes += l.fixedBytes(); {
-		case l.Call != nil || !l.touches(varies):
-			bytes += l.tableBytes()
+	for _, s := range p.Stmts {
+		bytes += fixedBytes(s)
+		switch l, isLoop := s.(*Loop); {
+		case !isLoop || !touches(l, varies):
+			bytes += tableBytes(s)
 		case l.goesAcross(runs, across):
 			bytes += TableBytes(int64(l.Lanes()), len(l.Reads)+len(l.Writes))
 		default:
-			bytes += l.tableBytes() * int64(runs)
+			bytes += tableBytes(l) * int64(runs)
 		}
 	}
 	return bytes

@@ -12,6 +12,10 @@ type Access struct {
 }
 
 // A Pattern gives each lane of a loop a cell.
+//
+// For given rows, each choice of cells has one spelling, so that comparing
+// patterns compares cells: they are listed only if no stride describes them,
+// and rows that all have one lane have the stride 0.
 type Pattern struct {
 	// Lane i of row r has the cell Offsets[r] + i·Stride,
 	Offsets []int32
@@ -42,11 +46,34 @@ func Strided(counts, offsets []int32, stride int32) *Pattern {
 	return p
 }
 
-// Listed returns the pattern with the given cell for each lane.
-func Listed(cells []int32) *Pattern {
+// Listed returns the pattern with the given cell for each lane. It keeps cells.
+func Listed(counts, cells []int32) *Pattern {
+	if stride, ok := commonStride(counts, cells); ok {
+		offsets := make([]int32, len(counts))
+		for r, n := range counts {
+			offsets[r], cells = cells[0], cells[n:]
+		}
+		return Strided(counts, offsets, stride)
+	}
 	p := &Pattern{Cells: cells, Lo: slices.Min(cells), Hi: slices.Max(cells) + 1}
-	p.injective = p.distinct([]int32{int32(len(cells))})
+	p.injective = p.distinct(counts)
 	return p
+}
+
+// commonStride returns the step between neighbouring lanes, if it is the same in all rows.
+func commonStride(counts, cells []int32) (stride int32, ok bool) {
+	seen := false
+	for _, n := range counts {
+		for i := int32(1); i < n; i++ {
+			step := cells[i] - cells[i-1]
+			if seen && step != stride {
+				return 0, false
+			}
+			stride, seen = step, true
+		}
+		cells = cells[n:]
+	}
+	return stride, true
 }
 
 // Cell returns the pattern of one lane.
@@ -149,25 +176,18 @@ func backwards(s []int32) []int32 {
 	return s
 }
 
-// refines reports whether the rows fine are the rows coarse cut into pieces.
-func refines(fine, coarse []int32) bool {
-	for _, n := range coarse {
-		for ; n > 0 && len(fine) > 0; fine = fine[1:] {
-			n -= fine[0]
-		}
-		if n != 0 {
-			return false
-		}
-	}
-	return len(fine) == 0
-}
-
 // refined returns the pattern for rows that refine its own.
 func (p *Pattern) refined(coarse, fine []int32) *Pattern {
-	if p.Cells != nil || len(coarse) == len(fine) {
-		return p
+	if p.Cells != nil {
+		if _, ok := commonStride(fine, p.Cells); !ok {
+			return p
+		}
+		return Listed(fine, p.Cells)
 	}
 	q := *p
+	if slices.Max(fine) == 1 {
+		q.Stride = 0
+	}
 	q.Offsets = make([]int32, 0, len(fine))
 	for r, n := range coarse {
 		for i := int32(0); i < n; i += fine[len(q.Offsets)-1] {
@@ -175,4 +195,23 @@ func (p *Pattern) refined(coarse, fine []int32) *Pattern {
 		}
 	}
 	return &q
+}
+
+// cell returns the cell of lane i of a row, which has so many lanes before it.
+func (p *Pattern) cell(row int, before, i int32) int32 {
+	if p.Cells != nil {
+		return p.Cells[before+i]
+	}
+	return p.Offsets[row] + i*p.Stride
+}
+
+// laneCells returns the cell of each lane, short of any displacement.
+func (p *Pattern) laneCells(counts []int32) []int32 {
+	cells := slices.Clone(p.Cells)
+	for r, first := range p.Offsets {
+		for i := range counts[r] {
+			cells = append(cells, first+i*p.Stride)
+		}
+	}
+	return cells
 }

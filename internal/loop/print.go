@@ -7,15 +7,14 @@ import (
 	"unicode"
 
 	"github.com/ad/ad/internal/graph"
-	"github.com/ad/ad/internal/vm"
 )
 
 // Listing returns the program as text for people.
 func (p *Program) Listing(title string) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%q\n", title)
-	for i, l := range p.Loops {
-		fmt.Fprintf(&b, "%d: %s\n", i, strings.Join(p.lines(l), "\n\t"))
+	for i, s := range p.Stmts {
+		fmt.Fprintf(&b, "%d: %s\n", i, strings.Join(p.lines(s), "\n\t"))
 	}
 	return b.String()
 }
@@ -26,8 +25,8 @@ func (p *Program) Listing(title string) string {
 func (p *Program) DOT(title string) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "digraph {\n\tlabel=%s;\n\tnode [fontname=monospace];\n", dotLabel(title))
-	if len(p.Loops) == 1 && p.Loops[0].Form == vm.Once {
-		p.drawBody(&b, p.Loops[0])
+	if len(p.Stmts) == 1 && loopOf(p.Stmts[0], Once) != nil {
+		p.drawBody(&b, p.Stmts[0].(*Loop))
 	} else {
 		p.drawLoops(&b)
 	}
@@ -43,18 +42,15 @@ func (p *Program) drawLoops(b *strings.Builder) {
 		}
 	}
 	buffer := func(id BufferID) string {
-		draw(fmt.Sprintf("b%d [label=%s]", id, dotLabel(fmt.Sprintf("%s[%d]", p.name(id), p.Buffers[id].Len))))
+		draw(fmt.Sprintf("b%d [label=%s]", id, dotLabel(fmt.Sprintf("%s[%d]", p.BufferName(id), p.Buffers[id].Len))))
 		return fmt.Sprint("b", id)
 	}
-	for i, l := range p.Loops {
-		draw(fmt.Sprintf("l%d [shape=box, label=%s]", i, dotLabel(p.lines(l)...)))
-		if l.Parts != nil {
-			l = l.Parts[0]
-		}
-		for a := range l.Inputs {
+	for i, s := range p.Stmts {
+		draw(fmt.Sprintf("l%d [shape=box, label=%s]", i, dotLabel(p.lines(s)...)))
+		for a := range Inputs(s) {
 			draw(fmt.Sprintf("%s -> l%d", buffer(a.Buf), i))
 		}
-		for a := range l.Outputs {
+		for a := range Outputs(s) {
 			draw(fmt.Sprintf("l%d -> %s", i, buffer(a.Buf)))
 		}
 	}
@@ -94,26 +90,39 @@ func dotLabel(lines ...string) string {
 	return b.String() + `"`
 }
 
-var assignments = map[vm.Kind]string{vm.Store: "=", vm.AddTo: "+=", vm.MinTo: "min=", vm.MaxTo: "max="}
+var assignments = map[Mode]string{Store: "=", AddTo: "+=", MinTo: "min=", MaxTo: "max="}
 
-// lines returns a heading and the statements of a loop.
-func (p *Program) lines(l *Loop) []string {
+// lines returns a heading for a statement, and what it does.
+func (p *Program) lines(s Stmt) []string {
 	var heading string
-	switch {
-	case l.Parts != nil:
-		return append([]string{fmt.Sprintf("%d parts at once, of which the first is a", len(l.Parts))}, p.lines(l.Parts[0])...)
-	case l.Call != nil:
-		lines := []string{fmt.Sprintf("call %q", l.Call.Name)}
-		for a := range l.Inputs {
-			lines = append(lines, fmt.Sprintf("reads %s[%d:%d]", p.name(a.Buf), a.Lo, a.Hi))
-		}
-		for a := range l.Outputs {
-			lines = append(lines, fmt.Sprintf("writes %s[%d:%d]", p.name(a.Buf), a.Lo, a.Hi))
-		}
-		return lines
-	case l.Form == vm.Once:
+	switch s := s.(type) {
+	case *Loop:
+		return p.loopLines(s)
+	case *Parallel:
+		return append([]string{fmt.Sprintf("%d parts at once, of which the first is a", len(s.Parts))}, p.lines(s.Parts[0])...)
+	case *Each:
+		return append([]string{fmt.Sprintf("%d runs, of which the first is a", s.Runs)}, p.lines(s.First)...)
+	case *Product:
+		heading = fmt.Sprintf("matrix product of %v and %v", s.X.Dims, s.Y.Dims)
+	case *Call:
+		heading = fmt.Sprintf("call %q", s.Func.Name())
+	}
+	lines := []string{heading}
+	for a := range Inputs(s) {
+		lines = append(lines, fmt.Sprintf("reads %s[%d:%d]", p.BufferName(a.Buf), a.Lo, a.Hi))
+	}
+	for a := range Outputs(s) {
+		lines = append(lines, fmt.Sprintf("writes %s[%d:%d]", p.BufferName(a.Buf), a.Lo, a.Hi))
+	}
+	return lines
+}
+
+func (p *Program) loopLines(l *Loop) []string {
+	var heading string
+	switch l.Form {
+	case Once:
 		heading = "once"
-	case l.Form == vm.Serial:
+	case Serial:
 		heading = fmt.Sprintf("serial loop, %d steps", l.Lanes())
 	default:
 		heading = fmt.Sprintf("vector loop, %d lanes", l.Lanes())
@@ -156,7 +165,7 @@ func (p *Program) expression(l *Loop, n *graph.Node) string {
 // cell shows an access, with i for the lane and row for an offset that varies.
 func (p *Program) cell(a Access, at graph.Ref) string {
 	if a.Cells != nil {
-		return p.name(a.Buf) + "[table[i]]"
+		return p.BufferName(a.Buf) + "[table[i]]"
 	}
 	index := fmt.Sprint(a.Offsets[0])
 	for _, offset := range a.Offsets {
@@ -172,10 +181,11 @@ func (p *Program) cell(a Access, at graph.Ref) string {
 	case a.Stride != 0:
 		index += fmt.Sprintf("%+di", a.Stride)
 	}
-	return p.name(a.Buf) + "[" + strings.TrimPrefix(index, "0+") + "]"
+	return p.BufferName(a.Buf) + "[" + strings.TrimPrefix(index, "0+") + "]"
 }
 
-func (p *Program) name(id BufferID) string {
+// BufferName returns what listings call a buffer.
+func (p *Program) BufferName(id BufferID) string {
 	switch {
 	case id == NoBuffer:
 		return "index"

@@ -1,25 +1,31 @@
 // Package loop is the form in which programs are differentiated and optimised:
-// a list of loops, each a scalar body over lanes, that read and write buffers.
+// a list of statements that read and write the cells of buffers. Most are
+// loops, each a scalar body that runs for a number of lanes.
 //
 // One invariant makes the passes simple. A cell is completely written before it
-// is read: by one Set, or by any number of updates in any order. So the only
-// dependency between loops is a read after a write, and the adjoint of a
-// program is its loops in reverse, with reads and writes exchanged. [Optimise]
-// spends the invariant, so it comes last.
+// is read: by one store, or by any number of updates in any order. So the only
+// dependency between statements is a read after a write, and the adjoint of a
+// program is its statements in reverse, with reads and writes exchanged.
+// [Optimise] spends the invariant, so it comes last, and [Program.Verify] checks
+// what holds at each stage.
 package loop
 
 import (
 	"slices"
 
-	"github.com/ad/ad/internal/graph"
-	"github.com/ad/ad/internal/vm"
+	"github.com/ad/ad/internal/dump"
+	"github.com/ad/ad/internal/target"
 )
 
-// A Program is loops to be run in order. Passes never change a Loop or a
-// Pattern, so programs share them.
+// A Program is statements to be run in order. Nothing changes a statement or a
+// Pattern once it is made, so programs share them.
 type Program struct {
 	Buffers []Buffer
-	Loops   []*Loop
+	Stmts   []Stmt
+
+	// Programs that are derived from this one inherit these.
+	Target *target.Target // nil for [target.Current]
+	Dump   *dump.Folder
 
 	spare []*Builder
 }
@@ -55,53 +61,12 @@ const (
 	Total                // the program only adds to what the caller has in it; it may overlap another Total
 )
 
-// A Loop runs a body for each lane of each row, or else is a call of Go code.
-type Loop struct {
-	Form    vm.Form
-	Counts  []int32 // the lanes in each row, at least 1
-	Body    []graph.Node
-	Reads   []Access
-	Writes  []Write
-	Carries []Carry // each row has its own
-
-	// If Call is set, there is no body, and each access is one run of cells.
-	Call *Call
-	// If Parts is set, nothing else is: the loop is those, which may run at the
-	// same time. Only an optimised program has such loops.
-	Parts []*Loop
-}
-
-// A Write puts a value of the body in memory.
-type Write struct {
-	Access
-	Mode  vm.Kind // Store, or an update
-	Value graph.Ref
-	At    graph.Ref // the displacement if the access is Dynamic, else None
-}
-
-// A Carry hands a value from each lane of a Serial loop to the next. Its
-// accesses have one cell per row.
-type Carry struct {
-	Init  Access
-	Next  graph.Ref
-	Final Access // stores the last Next, unless it is the zero Access
-}
-
-// A Call is an operation that Go code performs. It does not depend on where its
-// cells are, and if it writes a result of a routine it writes no other that is read.
-type Call struct {
-	Name string
-	User bool // it runs a user's code
-	// Sparse is set if Run leaves some of the cells that its writes span untouched.
-	Sparse bool
-	// Run computes the cells written from the cells read. It keeps no slice.
-	Run func(reads, writes [][]float64)
-	// Reverse appends to p the loops that add to the adjoints of l's reads,
-	// given those of its writes. Adjoints that are not wanted, or are zero, have
-	// NoBuffer. It is nil if no derivative flows through the call.
-	Reverse func(p *Program, l *Loop, reads, writes []Access)
-	// Divide, if not nil, returns at most so many calls that do l's work together.
-	Divide func(p *Program, l *Loop, workers int) []*Loop
+// For returns the target that p is compiled for.
+func (p *Program) For() *target.Target {
+	if p.Target == nil {
+		return target.Current()
+	}
+	return p.Target
 }
 
 // NewBuffer adds a buffer.
@@ -116,68 +81,64 @@ func (p *Program) NewBuffer(b Buffer) BufferID {
 // NewTemp adds a temporary buffer of n cells.
 func (p *Program) NewTemp(n int) BufferID { return p.NewBuffer(Buffer{Len: n}) }
 
-// Append adds a loop, unless it is nil.
-func (p *Program) Append(l *Loop) {
-	if l != nil {
-		p.Loops = append(p.Loops, l)
+// Append adds a statement. It ignores the nil loop that [Builder.Finish] returns
+// when there is nothing to do.
+func (p *Program) Append(s Stmt) {
+	if l, ok := s.(*Loop); !ok || l != nil {
+		p.Stmts = append(p.Stmts, s)
 	}
 }
 
-// Clone returns a copy of p that can be changed, short of its loops and patterns.
+// Clone returns a copy of p that can be changed, short of its statements and patterns.
 func (p *Program) Clone() *Program {
-	return &Program{Buffers: slices.Clone(p.Buffers), Loops: slices.Clone(p.Loops)}
+	q := p.emptied()
+	q.Stmts = slices.Clone(p.Stmts)
+	return q
 }
 
-// derived returns a program with p's buffers and no loops.
-func (p *Program) derived() *Program { return &Program{Buffers: slices.Clone(p.Buffers)} }
-
-// Lanes returns the number of lanes in all rows.
-func (l *Loop) Lanes() int { return lanes(l.Counts) }
-
-func lanes(counts []int32) int {
-	n := 0
-	for _, c := range counts {
-		n += int(c)
-	}
-	return n
+// emptied returns a program like p but with no statements.
+func (p *Program) emptied() *Program {
+	return &Program{Buffers: slices.Clone(p.Buffers), Target: p.Target, Dump: p.Dump}
 }
 
-// Inputs yields the cells that l reads, carries included.
-func (l *Loop) Inputs(yield func(Access) bool) {
-	for _, a := range l.Reads {
-		if a.Buf != NoBuffer && !yield(a) {
-			return
-		}
-	}
-	for _, c := range l.Carries {
-		if !yield(c.Init) {
-			return
-		}
-	}
+// takeStmts removes the statements and returns them, for a pass that then
+// appends what they become.
+func (p *Program) takeStmts() []Stmt {
+	stmts := p.Stmts
+	p.Stmts = make([]Stmt, 0, len(stmts))
+	return stmts
 }
 
-// Outputs yields the cells that l writes, carries included.
-func (l *Loop) Outputs(yield func(Access) bool) {
-	for _, w := range l.Writes {
-		if !yield(w.Access) {
-			return
+// Reads reports whether any statement reads a buffer.
+func (p *Program) Reads(buf BufferID) bool {
+	for _, s := range p.Stmts {
+		for in := range Inputs(s) {
+			if in.Buf == buf {
+				return true
+			}
 		}
 	}
-	for _, c := range l.Carries {
-		if c.Final.Pattern != nil && !yield(c.Final) {
-			return
-		}
+	return false
+}
+
+// Move appends a loop that stores or adds n cells of one buffer to another.
+func (p *Program) Move(to BufferID, at int, mode Mode, from BufferID, first, n int) {
+	if n > 0 {
+		b := p.NewBuilder(Vector, []int32{int32(n)})
+		b.Write(Access{to, Run(int32(at), int32(n))}, mode, b.Load(Access{from, Run(int32(first), int32(n))}))
+		p.Append(b.Finish())
 	}
 }
 
-// Accesses yields the cells that l or its parts read or write.
-func (l *Loop) Accesses(yield func(Access) bool) {
-	more := true
-	each := func(a Access) bool { more = more && yield(a); return more }
-	l.Inputs(each)
-	l.Outputs(each)
-	for _, part := range l.Parts {
-		part.Inputs(each)
-		part.Outputs(each)
+// Assume makes a buffer that p computes an input instead.
+func (p *Program) Assume(buf BufferID) {
+	p.Buffers[buf].Role = Input
+	given := func(a Access) bool { return a.Buf == buf }
+	for _, s := range p.takeStmts() {
+		if !some(Outputs(s), given) {
+			p.Append(s)
+		} else if l, ok := s.(*Loop); ok {
+			p.Append(p.without(l, func(w Write) bool { return given(w.Access) }))
+		}
 	}
 }

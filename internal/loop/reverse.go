@@ -4,14 +4,13 @@ import (
 	"slices"
 
 	"github.com/ad/ad/internal/graph"
-	"github.com/ad/ad/internal/vm"
 )
 
 // An Adjoint is a program being differentiated in reverse mode. Give it the
 // buffers that hold the adjoints of its inputs and outputs, then call Sweep.
 type Adjoint struct {
 	*Program
-	primal  []*Loop
+	primal  []Stmt
 	active  []bool     // by buffer: it depends on an input that has an adjoint
 	adjoint []BufferID // by buffer
 }
@@ -19,10 +18,10 @@ type Adjoint struct {
 // NewAdjoint starts to differentiate p, which it leaves unchanged.
 func NewAdjoint(p *Program) *Adjoint {
 	p = p.Clone()
-	p.arrange()
+	p.placeCopies()
 	return &Adjoint{
-		Program: p.derived(),
-		primal:  p.Loops,
+		Program: p.emptied(),
+		primal:  p.Stmts,
 		active:  make([]bool, len(p.Buffers)),
 		adjoint: slices.Repeat([]BufferID{NoBuffer}, len(p.Buffers)),
 	}
@@ -47,16 +46,17 @@ func (d *Adjoint) Seed(output BufferID, like Buffer) BufferID {
 // need, and then the reverse ones. It returns the position of the first of those.
 func (d *Adjoint) Sweep() int {
 	activate(d.primal, d.active)
-	first := len(d.Loops)
-	d.Loops = append(d.Loops, d.primal...)
-	for i, l := range slices.Backward(d.primal) {
-		switch {
-		case !d.reached(l):
-		case l.Call != nil:
-			d.reverseCall(l)
-		default:
+	first := len(d.Stmts)
+	d.Stmts = append(d.Stmts, d.primal...)
+	for i, s := range slices.Backward(d.primal) {
+		if !d.reached(s) {
+			continue
+		}
+		if l, ok := s.(*Loop); ok {
 			forward := d.reverseLoop(l)
-			d.Loops[first+i] = forward
+			d.Stmts[first+i] = forward
+		} else {
+			d.reverseOpaque(s.(Opaque))
 		}
 	}
 	return first + len(d.primal)
@@ -66,18 +66,18 @@ func (d *Adjoint) Sweep() int {
 func (p *Program) Reaches(from, to BufferID) bool {
 	active := make([]bool, len(p.Buffers))
 	active[from] = p.Buffers[from].Len > 0
-	activate(p.Loops, active)
+	activate(p.Stmts, active)
 	return active[to]
 }
 
 // activate marks the buffers that depend differentiably on those marked.
-func activate(loops []*Loop, active []bool) {
-	for _, l := range loops {
-		if l.Call != nil {
-			for in := range l.Inputs {
-				for out := range l.Outputs {
-					active[out.Buf] = active[out.Buf] || active[in.Buf] && l.Call.Reverse != nil
-				}
+func activate(stmts []Stmt, active []bool) {
+	for _, s := range stmts {
+		l, ok := s.(*Loop)
+		if !ok {
+			flows := some(Inputs(s), func(in Access) bool { return active[in.Buf] })
+			for out := range Outputs(s) {
+				active[out.Buf] = active[out.Buf] || flows
 			}
 			continue
 		}
@@ -87,7 +87,7 @@ func activate(loops []*Loop, active []bool) {
 			nodes := l.activeNodes(len(l.Body), func(r graph.Ref) *graph.Node { return &l.Body[r] }, active)
 			mark := func(buf BufferID, value graph.Ref) {
 				if nodes[value] && !active[buf] {
-					active[buf], again = true, l.Form == vm.Serial
+					active[buf], again = true, l.Form == Serial
 				}
 			}
 			for _, w := range l.Writes {
@@ -104,7 +104,7 @@ func activate(loops []*Loop, active []bool) {
 	}
 }
 
-func (w *Write) differentiable() bool { return w.Mode == vm.Store || w.Mode == vm.AddTo }
+func (w *Write) differentiable() bool { return w.Mode == Store || w.Mode == AddTo }
 
 // activeNodes returns which nodes of a body for l depend on an active buffer.
 func (l *Loop) activeNodes(size int, at func(graph.Ref) *graph.Node, buffers []bool) []bool {
@@ -133,18 +133,13 @@ func (l *Loop) activeNodes(size int, at func(graph.Ref) *graph.Node, buffers []b
 	return active
 }
 
-// reached reports whether anything that l writes has an adjoint.
-func (d *Adjoint) reached(l *Loop) bool {
-	for out := range l.Outputs {
-		if d.active[out.Buf] && d.adjoint[out.Buf] != NoBuffer {
-			return true
-		}
-	}
-	return false
+// reached reports whether anything that s writes has an adjoint.
+func (d *Adjoint) reached(s Stmt) bool {
+	return some(Outputs(s), func(out Access) bool { return d.active[out.Buf] && d.adjoint[out.Buf] != NoBuffer })
 }
 
-// target returns where to add the adjoint of a read, with NoBuffer if nowhere.
-func (d *Adjoint) target(a Access) Access {
+// ofRead returns where to add the adjoint of a read, with NoBuffer if nowhere.
+func (d *Adjoint) ofRead(a Access) Access {
 	if a.Buf == NoBuffer || !d.active[a.Buf] {
 		return Access{NoBuffer, a.Pattern}
 	}
@@ -154,26 +149,22 @@ func (d *Adjoint) target(a Access) Access {
 	return Access{d.adjoint[a.Buf], a.Pattern}
 }
 
-// source returns where the adjoint of a write is, with NoBuffer if it is zero.
-func (d *Adjoint) source(a Access) Access {
+// ofWrite returns where the adjoint of a write is, with NoBuffer if it is zero.
+func (d *Adjoint) ofWrite(a Access) Access {
 	if a.Pattern == nil {
 		return Access{Buf: NoBuffer}
 	}
 	return Access{d.adjoint[a.Buf], a.Pattern}
 }
 
-func (d *Adjoint) reverseCall(l *Loop) {
-	if l.Call.Reverse == nil {
-		return
-	}
-	var reads, writes []Access
-	for _, a := range l.Reads {
-		reads = append(reads, d.target(a))
-	}
-	for _, w := range l.Writes {
-		writes = append(writes, d.source(w.Access))
-	}
-	l.Call.Reverse(d.Program, l, reads, writes)
+func (d *Adjoint) reverseOpaque(s Opaque) {
+	cells := s.spans()
+	s.reverse(d.Program, cells.mapped(func(i int, a Access) Access {
+		if i < len(cells.Reads) {
+			return d.ofRead(a)
+		}
+		return d.ofWrite(a)
+	}))
 }
 
 // reverseLoop appends the reverse of l, and returns l as it must now be.
@@ -185,12 +176,12 @@ func (d *Adjoint) reverseLoop(l *Loop) *Loop {
 	s := &splitter{d: d, both: b, carries: len(l.Carries), primalBuffers: BufferID(len(d.active))}
 	targets := make([]Access, len(b.l.Reads))
 	for i, a := range b.l.Reads {
-		targets[i] = d.target(a) // first, as a serial loop may be its own only reader
+		targets[i] = d.ofRead(a) // first, as a serial loop may be its own only reader
 	}
 
 	adjoints := graph.Absent(b.Len())
 	for _, w := range b.l.Writes {
-		if from := d.source(w.Access); from.Buf != NoBuffer && w.differentiable() && active[w.Value] {
+		if from := d.ofWrite(w.Access); from.Buf != NoBuffer && w.differentiable() && active[w.Value] {
 			b.Accumulate(&adjoints[w.Value], b.LoadAt(from, w.At))
 		}
 	}
@@ -199,7 +190,7 @@ func (d *Adjoint) reverseLoop(l *Loop) *Loop {
 	back := graph.Absent(int32(len(l.Carries)))
 	for k, c := range b.l.Carries {
 		if active[k] || active[c.Next] {
-			back[k] = b.Carry(d.orZero(d.source(c.Final), len(l.Counts)))
+			back[k] = b.Carry(d.orZero(d.ofWrite(c.Final), len(l.Counts)))
 			b.Accumulate(&adjoints[c.Next], back[k])
 		}
 	}
@@ -207,16 +198,16 @@ func (d *Adjoint) reverseLoop(l *Loop) *Loop {
 
 	for r, adjoint := range adjoints {
 		if n := b.At(graph.Ref(r)); adjoint != graph.None && n.Kind == graph.Load && active[r] {
-			s.writes = append(s.writes, Write{targets[n.Index()], vm.AddTo, adjoint, n.Displacement()})
+			s.writes = append(s.writes, Write{targets[n.Index()], AddTo, adjoint, n.Displacement()})
 		}
 	}
-	var after []*Loop
+	var after []Stmt
 	for k, carried := range back {
 		if carried == graph.None {
 			continue
 		}
 		var final Access
-		if to := d.target(l.Carries[k].Init); to.Buf != NoBuffer {
+		if to := d.ofRead(l.Carries[k].Init); to.Buf != NoBuffer {
 			var add *Loop
 			final, add = d.addLater(to, len(l.Counts))
 			after = append(after, add)
@@ -227,7 +218,7 @@ func (d *Adjoint) reverseLoop(l *Loop) *Loop {
 		b.SetNext(carried, adjoints[k], final)
 	}
 	d.Append(s.reverse())
-	d.Loops = append(d.Loops, after...)
+	d.Stmts = append(d.Stmts, after...)
 	return b.Finish()
 }
 
@@ -242,8 +233,8 @@ func (d *Adjoint) orZero(a Access, rows int) Access {
 // addLater returns a temporary cell for each row, and a loop that adds those to a.
 func (p *Program) addLater(a Access, rows int) (Access, *Loop) {
 	temp := Access{p.NewTemp(rows), Packed(ones(rows), 0)}
-	b := p.NewBuilder(vm.Vector, ones(rows))
-	b.Write(a, vm.AddTo, b.Load(temp))
+	b := p.NewBuilder(Vector, ones(rows))
+	b.Write(a, AddTo, b.Load(temp))
 	return temp, b.Finish()
 }
 

@@ -12,7 +12,7 @@ const entryBytes = 32
 
 // Sparsity returns the entries of the matrix that any input could make nonzero,
 // or nil if finding or holding them would take more than maxBytes. A dynamic
-// access counts as touching all its range, and a call as mixing all it reads.
+// access counts as touching all its range, and an opaque statement as mixing all it reads.
 func (l Linear) Sparsity(maxBytes int64) *sparse.Pattern {
 	maxBytes = min(maxBytes, math.MaxInt32/4*entryBytes)
 	s := spread{
@@ -20,15 +20,15 @@ func (l Linear) Sparsity(maxBytes int64) *sparse.Pattern {
 		active: make([]bool, len(l.Buffers)), cells: make([][]sparse.Set, len(l.Buffers)),
 	}
 	s.active[l.Seed] = true
-	activate(l.Loops, s.active)
+	activate(l.Stmts, s.active)
 	for j := range s.of(l.Seed) {
 		s.cells[l.Seed][j] = s.Only(j)
 	}
-	for _, loop := range l.Loops {
-		switch {
-		case !loop.touches(s.active):
-		case loop.Call != nil:
-			s.call(loop)
+	for _, stmt := range l.Stmts {
+		switch loop, isLoop := stmt.(*Loop); {
+		case !touches(stmt, s.active):
+		case !isLoop:
+			s.mix(stmt)
 		case !s.loop(loop, min(maxBytes, math.MaxInt32)):
 			return nil
 		}
@@ -76,22 +76,15 @@ func (s *spread) add(buf BufferID, cell int32, set sparse.Set) {
 	}
 }
 
-func (s *spread) call(l *Loop) {
+// mix makes all that a statement writes depend on all that it reads.
+func (s *spread) mix(stmt Stmt) {
 	var set sparse.Set
-	for in := range l.Inputs {
+	for in := range Inputs(stmt) {
 		set = s.Union(set, s.anyOf(in))
 	}
-	for out := range l.Outputs {
+	for out := range Outputs(stmt) {
 		s.addToAll(out, set)
 	}
-}
-
-// cell returns the cell of lane i of a row, which has so many lanes before it.
-func (p *Pattern) cell(row int, before, i int32) int32 {
-	if p.Cells != nil {
-		return p.Cells[before+i]
-	}
-	return p.Offsets[row] + i*p.Stride
 }
 
 // loop runs a loop, and reports whether the sets stayed within maxBytes.

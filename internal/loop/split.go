@@ -2,7 +2,6 @@ package loop
 
 import (
 	"github.com/ad/ad/internal/graph"
-	"github.com/ad/ad/internal/vm"
 )
 
 // A splitter takes the reverse loop out of a graph that holds a body together
@@ -33,14 +32,10 @@ const (
 	varying                      // may differ between the lanes of a row
 )
 
-// Straight-line code up to this size saves nothing. Its adjoint then depends on
-// no more than it must, which often lets a large loop fuse with its reverse.
-const recomputedOnce = 96
-
 func (s *splitter) reverse() *Loop {
 	l := &s.both.l
 	counts := l.Counts
-	if l.Form == vm.Serial {
+	if l.Form == Serial {
 		counts = backwards(counts)
 	}
 	s.rev, s.refs, s.cells = s.d.NewBuilder(l.Form, counts), graph.Absent(s.both.Len()), NoBuffer
@@ -69,6 +64,9 @@ func (s *splitter) reverse() *Loop {
 }
 
 func (s *splitter) classify() {
+	// Short straight-line code saves nothing. Its adjoint then depends on no more
+	// than it must, which often lets a large loop fuse with its reverse.
+	savesOnce := s.both.l.Form == Once && int(s.both.Len()) > s.d.For().MaxRecomputed
 	s.traits = make([]traits, s.both.Len())
 	for r := range s.traits {
 		n, t := s.both.At(graph.Ref(r)), &s.traits[r]
@@ -81,7 +79,7 @@ func (s *splitter) classify() {
 			if a.Buf >= s.primalBuffers {
 				*t |= ofAdjoint
 			}
-			if !a.Uniform() || s.both.l.Form == vm.Once && s.both.Len() > 3*recomputedOnce {
+			if !a.Uniform() || savesOnce {
 				*t |= varying
 			}
 		case graph.Carried:
@@ -137,7 +135,7 @@ func (s *splitter) save(r graph.Ref) Access {
 	if s.stored == nil {
 		s.stored = make(map[graph.Ref]Access)
 		for _, w := range l.Writes {
-			if w.Mode == vm.Store && !w.Dynamic {
+			if w.Mode == Store && !w.Dynamic {
 				s.stored[w.Value] = w.Access
 			}
 		}
@@ -146,7 +144,7 @@ func (s *splitter) save(r graph.Ref) Access {
 	switch {
 	case ok:
 		return a
-	case l.Form == vm.Once:
+	case l.Form == Once:
 		if s.cells == NoBuffer {
 			s.cells = s.d.NewTemp(0)
 		}
@@ -158,13 +156,13 @@ func (s *splitter) save(r graph.Ref) Access {
 		}
 		a = Access{s.d.NewTemp(l.Lanes()), s.packed}
 	}
-	s.both.Write(a, vm.Store, r)
+	s.both.Write(a, Store, r)
 	return a
 }
 
 // access returns a as the reverse loop sees it. A serial one runs backwards.
 func (s *splitter) access(a Access) Access {
-	if s.both.l.Form != vm.Serial || a.Pattern == nil {
+	if s.both.l.Form != Serial || a.Pattern == nil {
 		return a
 	}
 	if s.flipped == nil {

@@ -6,8 +6,10 @@ import (
 	"sync"
 
 	"github.com/ad/ad/internal/array"
+	"github.com/ad/ad/internal/dump"
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/loop"
+	"github.com/ad/ad/internal/target"
 	"github.com/ad/ad/replay"
 )
 
@@ -98,7 +100,8 @@ func (p *Plan) compile(key codeKey) *Code {
 		program.Buffers[buf].External = p.InputSpace(i)
 	}
 	program.NewBuffer(loop.Buffer{Role: loop.Input, External: p.TotalSpace(len(p.Inputs))}) // so that every space can be bound
-	schedule, err := replay.New(loop.Optimise(program, key.workers), math.MaxInt64, key.interpret)
+	program.Target, program.Dump = target.For(key.workers, false), dump.Start("routine")
+	schedule, err := replay.New(loop.Optimise(program), math.MaxInt64, key.interpret)
 	if err != nil {
 		panic(fault.Wrap(p.Name, err))
 	}

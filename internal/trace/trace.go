@@ -1,11 +1,5 @@
-// Package trace records a run of a scalar function as a graph, and recovers the
-// loops that the function had.
-//
-// Recovery has four steps, a file each. The graph is cut into small trees
-// (cut.go), and trees that are alike are given one shape (shape.go). Trees of a
-// shape that can run together are grouped (schedule.go). A large group becomes
-// a vector loop (group.go, layout.go); what is left becomes serial loops where
-// it repeats, and straight-line code where it does not (scalar.go).
+// Package trace records a run of a function as a graph: of scalars, and of the
+// arrays that they come from and go to. Package reroll turns that into loops.
 package trace
 
 import (
@@ -18,26 +12,27 @@ import (
 	"github.com/ad/ad/prims"
 )
 
-// A Trace is a graph of scalars, and of the arrays that they come from and go to.
+// A Trace is the record of one run.
 type Trace struct {
 	graph.Graph
-	// Program holds the buffers, and after Recover the loops.
+	// Program holds the buffers, and once they are recovered, the loops.
 	Program loop.Program
 
-	blocks    []block
+	blocks    []Block
 	refs      []graph.Ref // holds the operands of blocks
 	jacobians int64       // the cells that calls need
 	guards    int
 	guard     graph.Ref // the number of the first guard to fail so far, if guards > 0
 }
 
-// A block is an array.
-type block struct {
-	buf      loop.BufferID // NoBuffer leaves the place to recovery
-	operands []graph.Ref   // its elements, or else the blocks that it is computed from
-	call     *Function
-	routine  *array.Routine
-	offsets  []int32 // where the routine's inputs start in their blocks
+// A Block is an array in a trace. It is given by the caller, packed from
+// scalars, or computed by a Call or a Routine.
+type Block struct {
+	Buf      loop.BufferID // NoBuffer leaves the place to recovery
+	Operands []graph.Ref   // its elements, or else the blocks that it is computed from
+	Call     *Function
+	Routine  *array.Routine
+	Offsets  []int32 // where the routine's inputs start in their blocks
 }
 
 // Size returns the number of nodes, and of cells that blocks have for them.
@@ -46,7 +41,7 @@ func (t *Trace) Size() int64 { return int64(t.Len()) + int64(len(t.refs)) + t.ja
 // Reset empties the trace and keeps its memory.
 func (t *Trace) Reset() {
 	t.Graph.Reset()
-	t.Program.Loops, t.jacobians = nil, 0
+	t.Program.Stmts, t.jacobians = nil, 0
 	clear(t.blocks)
 	clear(t.Program.Buffers)
 	t.Program.Buffers, t.blocks, t.refs, t.guards = t.Program.Buffers[:0], t.blocks[:0], t.refs[:0], 0
@@ -59,28 +54,29 @@ func (t *Trace) keep(refs []graph.Ref, more ...graph.Ref) []graph.Ref {
 	return t.refs[first:]
 }
 
-func (t *Trace) newBlock(b block) graph.Ref {
+func (t *Trace) newBlock(b Block) graph.Ref {
 	t.blocks = append(t.blocks, b)
 	return t.Append(graph.IndexNode(graph.Block, graph.None, int32(len(t.blocks)-1)))
 }
 
-func (t *Trace) block(r graph.Ref) *block { return &t.blocks[t.At(r).Index()] }
+// Block returns the array of a node of that kind.
+func (t *Trace) Block(r graph.Ref) *Block { return &t.blocks[t.At(r).Index()] }
 
 // Array returns the block for a buffer that the caller fills.
-func (t *Trace) Array(buf loop.BufferID) graph.Ref { return t.newBlock(block{buf: buf}) }
+func (t *Trace) Array(buf loop.BufferID) graph.Ref { return t.newBlock(Block{Buf: buf}) }
 
 // Pack returns a block with the given elements, in a buffer of their length.
 func (t *Trace) Pack(buf loop.BufferID, elements []graph.Ref) graph.Ref {
-	return t.newBlock(block{buf: buf, operands: t.keep(elements)})
+	return t.newBlock(Block{Buf: buf, Operands: t.keep(elements)})
 }
 
 // Apply returns the block of a routine's results. Input i starts at offsets[i] in blocks[i].
 func (t *Trace) Apply(r *array.Routine, blocks []graph.Ref, offsets []int32) graph.Ref {
-	return t.newBlock(block{buf: t.Program.NewTemp(r.Len()), operands: t.keep(blocks), routine: r, offsets: t.keep(offsets)})
+	return t.newBlock(Block{Buf: t.Program.NewTemp(r.Len()), Operands: t.keep(blocks), Routine: r, Offsets: t.keep(offsets)})
 }
 
 // Buffer returns the buffer of a block that is not a call.
-func (t *Trace) Buffer(block graph.Ref) loop.BufferID { return t.block(block).buf }
+func (t *Trace) Buffer(block graph.Ref) loop.BufferID { return t.Block(block).Buf }
 
 // AppendKey appends bytes that only a trace of the same computation has, if
 // neither has a constant buffer.
@@ -100,14 +96,14 @@ func (t *Trace) AppendKey(key []byte) []byte {
 	}
 	for _, b := range t.blocks {
 		var id uint64
-		if b.call != nil {
-			id = b.call.ID
-		} else if b.routine != nil {
-			id = b.routine.ID
+		if b.Call != nil {
+			id = b.Call.ID
+		} else if b.Routine != nil {
+			id = b.Routine.ID
 		}
-		put(int32(b.buf), int32(id), int32(id>>32), int32(len(b.operands)))
-		put(b.operands...)
-		put(b.offsets...)
+		put(int32(b.Buf), int32(id), int32(id>>32), int32(len(b.Operands)))
+		put(b.Operands...)
+		put(b.Offsets...)
 	}
 	return key
 }
@@ -126,7 +122,7 @@ func (t *Trace) Take(block, at graph.Ref) graph.Ref {
 // Record returns op of args, which must not all be constants.
 func (t *Trace) Record(op prims.Op, args [prims.MaxArity]graph.Ref) graph.Ref {
 	n := graph.PrimNode(op, args)
-	if isSum(&n) && t.scaled(args[1]) && (isSum(t.At(args[0])) || t.scaled(args[0]) || t.At(args[0]).Kind == graph.Const) {
+	if IsSum(&n) && t.scaled(args[1]) && (IsSum(t.At(args[0])) || t.scaled(args[0]) || t.At(args[0]).Kind == graph.Const) {
 		// Rows of a design matrix often start alike. Merging the prefixes of
 		// their dot products would turn a matrix into a tree.
 		return t.Append(n)
@@ -134,7 +130,8 @@ func (t *Trace) Record(op prims.Op, args [prims.MaxArity]graph.Ref) graph.Ref {
 	return t.Intern(n)
 }
 
-func isSum(n *graph.Node) bool { return n.Is(prims.Add) || n.Is(prims.Sub) }
+// IsSum reports whether n adds or subtracts.
+func IsSum(n *graph.Node) bool { return n.Is(prims.Add) || n.Is(prims.Sub) }
 
 // scaled reports whether r is a product with a constant.
 func (t *Trace) scaled(r graph.Ref) bool {
@@ -164,14 +161,4 @@ func (t *Trace) Failure() graph.Ref {
 		return t.Const(math.Inf(1))
 	}
 	return t.guard
-}
-
-// Recover appends to t.Program the loops that compute the given blocks, and
-// returns the number of scalar operations that those need. Nothing can be
-// recorded afterwards.
-func (t *Trace) Recover(results ...graph.Ref) int {
-	t.Seal()
-	c := cut(t, results)
-	newScheduler(t, c.forest()).run()
-	return c.operations
 }

@@ -3,13 +3,6 @@ package loop
 import (
 	"maps"
 	"slices"
-
-	"github.com/ad/ad/internal/vm"
-)
-
-const (
-	tileCells    = 24 << 10 // that are used again, so that they stay in the second cache
-	minTileLanes = 128      // which repays the start of a row
 )
 
 // A band is loops whose rows all have one length, and in which a lane depends
@@ -19,46 +12,50 @@ const (
 type band struct {
 	lanes   int32
 	loops   []*Loop
-	later   []*Loop           // those among them that must wait for the whole band
+	later   []Stmt            // statements among them that must wait for the whole band
 	written map[BufferID]bool // for each buffer that it writes, whether only by whole rows
-	waiting map[BufferID]bool // written by the later loops
+	waiting map[BufferID]bool // written by the later statements
 }
 
-// tile finds the bands, and runs each that would not fit the cache in tiles.
+// tile finds the bands, and runs each that would not fit the cache in tiles. It
+// leaves a program for several workers alone.
 func (p *Program) tile() {
+	t := p.For()
+	if t.Workers > 1 {
+		return
+	}
 	users := make([]int, len(p.Buffers))
-	for _, l := range p.Loops {
-		for a := range l.Accesses {
+	for _, s := range p.Stmts {
+		for a := range Accesses(s) {
 			users[a.Buf]++
 		}
 	}
-	loops := p.Loops
-	p.Loops = make([]*Loop, 0, len(loops))
 	var b *band
-	for _, l := range loops {
-		switch n := bandLanes(l); {
+	for _, s := range p.takeStmts() {
+		l := loopOf(s, Vector)
+		switch n := bandLanes(l, t.MinTileLanes); {
 		case b != nil && n == b.lanes && b.admits(l):
-		case b != nil && n < b.lanes && len(b.later) < maxOpen:
-			if !b.defers(l) {
-				p.Append(l)
+			b.add(l)
+		case b != nil && n < b.lanes && len(b.later) < t.MaxOpenLoops:
+			if !b.defers(s) {
+				p.Append(s)
 			}
-			continue
+		case n == 0:
+			p.appendBand(b, users)
+			p.Append(s)
+			b = nil
 		default:
-			if p.appendBand(b, users); n == 0 {
-				b = nil
-				p.Append(l)
-				continue
-			}
+			p.appendBand(b, users)
 			b = &band{lanes: n, written: make(map[BufferID]bool), waiting: make(map[BufferID]bool)}
+			b.add(l)
 		}
-		b.add(l)
 	}
 	p.appendBand(b, users)
 }
 
-// bandLanes returns the length of l's rows if it could be in a band, else 0.
-func bandLanes(l *Loop) int32 {
-	if l.Call != nil || l.Form != vm.Vector || l.Counts[0] < 2*minTileLanes || slices.Min(l.Counts) != slices.Max(l.Counts) {
+// bandLanes returns the length of l's rows if it is a loop that could be in a band, else 0.
+func bandLanes(l *Loop, minTile int) int32 {
+	if l == nil || int(l.Counts[0]) < 2*minTile || slices.Min(l.Counts) != slices.Max(l.Counts) {
 		return 0
 	}
 	return l.Counts[0]
@@ -71,7 +68,7 @@ func (b *band) aligned(a Access) bool {
 }
 
 func (b *band) admits(l *Loop) bool {
-	for a := range l.Inputs {
+	for a := range Inputs(l) {
 		if byRows, written := b.written[a.Buf]; b.waiting[a.Buf] || written && (!byRows || !b.aligned(a)) {
 			return false
 		}
@@ -81,24 +78,25 @@ func (b *band) admits(l *Loop) bool {
 
 func (b *band) add(l *Loop) {
 	b.loops = append(b.loops, l)
-	for a := range l.Outputs {
+	for a := range Outputs(l) {
 		byRows, written := b.written[a.Buf]
 		b.written[a.Buf] = b.aligned(a) && (byRows || !written)
 	}
 }
 
-// defers puts a loop after the band if it cannot go before.
-func (b *band) defers(l *Loop) bool {
-	for a := range l.Inputs {
-		if _, written := b.written[a.Buf]; written || b.waiting[a.Buf] {
-			for out := range l.Outputs {
-				b.waiting[out.Buf] = true
-			}
-			b.later = append(b.later, l)
-			return true
+// defers puts a statement after the band if it cannot go before.
+func (b *band) defers(s Stmt) bool {
+	waits := some(Inputs(s), func(a Access) bool {
+		_, written := b.written[a.Buf]
+		return written || b.waiting[a.Buf]
+	})
+	if waits {
+		for out := range Outputs(s) {
+			b.waiting[out.Buf] = true
 		}
+		b.later = append(b.later, s)
 	}
-	return false
+	return waits
 }
 
 func (p *Program) appendBand(b *band, users []int) {
@@ -106,16 +104,19 @@ func (p *Program) appendBand(b *band, users []int) {
 		return
 	}
 	locals, rows := b.locals(p, users), b.reusedRows()
-	size := b.lanes
+	t, size := p.For(), b.lanes
 	if rows > 0 {
-		size = int32(max(tileCells/rows, minTileLanes))
+		size = int32(max(t.CacheCells/rows, t.MinTileLanes))
 	}
 	if size > b.lanes/2 {
-		p.Loops = append(append(p.Loops, b.loops...), b.later...)
+		for _, l := range b.loops {
+			p.Append(l)
+		}
+		p.Stmts = append(p.Stmts, b.later...)
 		return
 	}
-	tiles := (b.lanes + size - 1) / size
-	size = ((b.lanes+tiles-1)/tiles + 15) &^ 15 // even, and whole vectors
+	ceilDiv := func(a, b int32) int32 { return (a + b - 1) / b }
+	size = ceilDiv(ceilDiv(b.lanes, ceilDiv(b.lanes, size)), int32(t.Grain)) * int32(t.Grain) // even tiles
 	for first := int32(0); first < b.lanes; first += size {
 		own := make(map[BufferID]BufferID)
 		for _, buf := range locals {
@@ -127,7 +128,7 @@ func (p *Program) appendBand(b *band, users []int) {
 			p.Append(b.tileOf(l, first, size, own))
 		}
 	}
-	p.Loops = append(p.Loops, b.later...)
+	p.Stmts = append(p.Stmts, b.later...)
 }
 
 // reusedRows returns the number of rows of cells that the band touches more than once.
@@ -138,9 +139,11 @@ func (b *band) reusedRows() (n int) {
 	}
 	touches := make(map[row]int)
 	for _, l := range b.loops {
-		for a := range l.Accesses {
+		for a := range Accesses(l) {
 			for i := 0; i < len(a.Offsets) && a.Stride == 1; i++ {
-				if touches[row{a.Buf, a.Offsets[i]}]++; touches[row{a.Buf, a.Offsets[i]}] == 2 {
+				r := row{a.Buf, a.Offsets[i]}
+				touches[r]++
+				if touches[r] == 2 {
 					n++
 				}
 			}
@@ -153,7 +156,7 @@ func (b *band) reusedRows() (n int) {
 func (b *band) locals(p *Program, users []int) []BufferID {
 	inside := make(map[BufferID]int)
 	for _, l := range b.loops {
-		for a := range l.Accesses {
+		for a := range Accesses(l) {
 			if b.aligned(a) {
 				inside[a.Buf]++
 			}
@@ -170,19 +173,14 @@ func (b *band) tileOf(l *Loop, first, size int32, own map[BufferID]BufferID) *Lo
 		pieces[r] = piece{int32(r), first, min(size, b.lanes-first), r*int(b.lanes) + int(first)}
 	}
 	tile := l.part(pieces)
-	move := func(a *Access) {
-		if buf, ok := own[a.Buf]; ok {
-			for r, cell := range a.Offsets {
-				a.Offsets[r] = cell / b.lanes * size
-			}
-			*a = Access{buf, Strided(tile.Counts, a.Offsets, 1)}
+	return tile.reshaped(tile.Counts, func(a Access) Access {
+		buf, ok := own[a.Buf]
+		if !ok {
+			return a
 		}
-	}
-	for i := range tile.Reads {
-		move(&tile.Reads[i])
-	}
-	for i := range tile.Writes {
-		move(&tile.Writes[i].Access)
-	}
-	return tile
+		for r, cell := range a.Offsets {
+			a.Offsets[r] = cell / b.lanes * size
+		}
+		return Access{buf, Strided(tile.Counts, a.Offsets, 1)}
+	})
 }

@@ -2,54 +2,76 @@ package loop
 
 import (
 	"slices"
-
-	"github.com/ad/ad/internal/vm"
 )
 
-// MinShare is the least work that repays a goroutine, about 100 µs, in lanes
-// times the size of the body.
-const MinShare = 3 << 20
-
-// divide cuts each large loop into parts that can run at the same time.
-func (p *Program) divide(workers int) {
-	loops := p.Loops
-	p.Loops = make([]*Loop, 0, len(loops))
-	for _, l := range loops {
-		p.appendDivided(l, workers)
+// divide cuts each large loop and matrix product into parts that can run at the
+// same time, if the target has several workers.
+func (p *Program) divide() {
+	if p.For().Workers <= 1 {
+		return
+	}
+	for _, s := range p.takeStmts() {
+		switch s := s.(type) {
+		case *Loop:
+			p.appendDivided(s)
+		case *Product:
+			p.Append(p.dividedProduct(s))
+		default:
+			p.Append(s)
+		}
 	}
 }
 
-func (p *Program) appendDivided(l *Loop, workers int) {
-	if l.Call != nil && l.Call.Divide != nil {
-		if parts := l.Call.Divide(p, l, workers); len(parts) > 1 {
-			l = &Loop{Parts: parts}
-		}
+func (p *Program) appendDivided(l *Loop) {
+	t := p.For()
+	n := int(min(int64(t.Workers), int64(l.Lanes())*int64(l.work())/int64(t.MinShare)))
+	var shares [][]piece
+	if l.Form == Vector && n > 1 {
+		shares = cutRows(l.Counts, n, t.Grain)
 	}
-	n := int(min(int64(workers), int64(l.Lanes())*int64(l.size())/MinShare))
-	if l.Call != nil || l.Form != vm.Vector || n < 2 {
+	if len(shares) < 2 {
 		p.Append(l)
 		return
 	}
-	whole := new(Loop)
-	for _, pieces := range cutRows(l.Counts, n) {
-		whole.Parts = append(whole.Parts, l.part(pieces))
+	whole, parts := new(Parallel), make([]*Loop, len(shares))
+	for k, pieces := range shares {
+		parts[k] = l.part(pieces)
+		whole.Parts = append(whole.Parts, parts[k])
 	}
 	p.Append(whole)
-	for _, combine := range p.separate(whole.Parts) {
-		p.appendDivided(combine, workers)
+	for _, combine := range p.separate(parts) {
+		p.appendDivided(combine)
 	}
 }
 
-// A piece is some consecutive lanes of a row.
-type piece struct {
-	row, first, count int32
-	lane              int // the position of the first in the whole loop
+// dividedProduct cuts a product into parts that write disjoint runs of the
+// result: by matrices if that has several, and else by rows.
+func (p *Program) dividedProduct(s *Product) Stmt {
+	x, y, result := s.X.at(s.Reads[0]), s.Y.at(s.Reads[1]), s.Result.at(s.Writes[0])
+	axis := 1
+	if result.Dims[0] > 1 && result.Strides[0] != 0 {
+		axis = 0
+	}
+	extent, multiplyAdds := x.Dims[axis], int64(x.Dims[0])*int64(x.Dims[1])*int64(x.Dims[2])*int64(y.Dims[2])
+	count := int(min(multiplyAdds/int64(p.For().MinProductShare), int64(min(p.For().Workers, extent))))
+	if count < 2 {
+		return s
+	}
+	whole := new(Parallel)
+	for start := 0; count > 0; count-- {
+		length, right := (extent-start)/count, y
+		if axis == 0 {
+			right = y.narrowed(0, start, length)
+		}
+		whole.Parts = append(whole.Parts, NewProduct(result.narrowed(axis, start, length), x.narrowed(axis, start, length), right))
+		start += length
+	}
+	return whole
 }
 
 // cutRows shares out the lanes. Long rows are each cut, so that the parts of a
 // matrix product update different cells; short ones are dealt out in order.
-func cutRows(counts []int32, n int) [][]piece {
-	const grain = 16 // lanes, so that parts share no cache line
+func cutRows(counts []int32, n, grain int) [][]piece {
 	parts, total, lane := make([][]piece, n), lanes(counts), 0
 	long := int(slices.Min(counts)) >= 8*grain*n
 	for r, count := range counts {
@@ -73,38 +95,6 @@ func cutRows(counts []int32, n int) [][]piece {
 	return slices.DeleteFunc(parts, func(pieces []piece) bool { return pieces == nil })
 }
 
-// part returns the loop over some of l's lanes.
-func (l *Loop) part(pieces []piece) *Loop {
-	part := &Loop{Form: l.Form, Body: l.Body, Reads: slices.Clone(l.Reads), Writes: slices.Clone(l.Writes)}
-	for _, piece := range pieces {
-		part.Counts = append(part.Counts, piece.count)
-	}
-	cut := func(p *Pattern) *Pattern {
-		var cells []int32
-		for _, piece := range pieces {
-			if p.Cells != nil {
-				cells = append(cells, p.Cells[piece.lane:][:piece.count]...)
-			} else {
-				cells = append(cells, p.Offsets[piece.row]+piece.first*p.Stride)
-			}
-		}
-		switch {
-		case p.Dynamic:
-			return &Pattern{Offsets: cells, Dynamic: true, Lo: p.Lo, Hi: p.Hi}
-		case p.Cells != nil:
-			return Listed(cells)
-		}
-		return Strided(part.Counts, cells, p.Stride)
-	}
-	for i, a := range l.Reads {
-		part.Reads[i].Pattern = cut(a.Pattern)
-	}
-	for i, w := range l.Writes {
-		part.Writes[i].Pattern = cut(w.Pattern)
-	}
-	return part
-}
-
 // separate gives a part cells of its own for each update that could meet an
 // earlier part's. It returns the loops that then combine those, in a fixed order.
 func (p *Program) separate(parts []*Loop) (combine []*Loop) {
@@ -117,7 +107,7 @@ func (p *Program) separate(parts []*Loop) (combine []*Loop) {
 	taken := make(map[BufferID]bitmap)
 	for k, part := range parts {
 		for i, w := range part.Writes {
-			if w.Mode == vm.Store || k == 0 {
+			if w.Mode == Store || k == 0 {
 				continue
 			}
 			cells := taken[w.Buf]
@@ -129,12 +119,12 @@ func (p *Program) separate(parts []*Loop) (combine []*Loop) {
 			own := p.NewBuffer(Buffer{Len: int(n), Fill: p.Buffers[w.Buf].Fill})
 			shift := reshaping{runs: 1, from: part.Counts, to: part.Counts}
 			part.Writes[i].Access = Access{own, shift.pattern(w.Pattern, Binding{Offset: -w.Lo, spread: 1})}
-			b := p.NewBuilder(vm.Vector, []int32{n})
+			b := p.NewBuilder(Vector, []int32{n})
 			b.Write(Access{w.Buf, Run(w.Lo, n)}, w.Mode, b.Load(Access{own, Run(0, n)}))
 			combine = append(combine, b.Finish())
 		}
 		for _, w := range part.Writes {
-			if w.Mode == vm.Store || k == len(parts)-1 {
+			if w.Mode == Store || k == len(parts)-1 {
 				continue
 			}
 			if taken[w.Buf] == nil {

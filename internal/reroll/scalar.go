@@ -1,4 +1,4 @@
-package trace
+package reroll
 
 import (
 	"cmp"
@@ -6,16 +6,9 @@ import (
 
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/loop"
-	"github.com/ad/ad/internal/vm"
 )
 
-const (
-	maxPeriod      = 8192 // nodes in the body of a serial loop
-	maxCandidates  = 128  // periods to try at one position
-	minRepeats     = 4
-	minSerialNodes = 128 // that a serial loop replaces
-	maxStraight    = 768 // nodes in one piece of straight-line code
-)
+const maxCandidates = 128 // periods to try at one position
 
 // A scalarRun collects the trees that are in no vector loop, until something
 // needs one of their results.
@@ -52,7 +45,7 @@ func (s *scheduler) addScalar(id treeID) {
 		r.joins, r.sums = make(map[treeID]struct{}), s.p.NewTemp(0)
 	}
 	r.joins[join] = struct{}{}
-	if mode := s.shapes[s.trees[id].shape].mode; neutral(mode) != 0 && s.places[join].buf == loop.NoBuffer {
+	if mode := s.templates[s.trees[id].template].mode; neutral(mode) != 0 && s.places[join].buf == loop.NoBuffer {
 		s.placeJoin(join, s.p.NewBuffer(loop.Buffer{Fill: neutral(mode)}))
 	}
 	s.placeJoin(join, r.sums)
@@ -62,13 +55,13 @@ func (s *scheduler) isOpenJoin(leaf graph.Ref) bool {
 	if s.scalars.joins == nil {
 		return false
 	}
-	_, open := s.scalars.joins[s.source(leaf)]
+	_, open := s.scalars.joins[s.producer(leaf)]
 	return open
 }
 
 // inRun returns the tree of the run that gives a leaf its value, or None.
 func (s *scheduler) inRun(leaf graph.Ref) treeID {
-	if id := s.source(leaf); id != graph.None && s.places[id].buf == s.scalars.values {
+	if id := s.producer(leaf); id != graph.None && s.places[id].buf == s.scalars.values {
 		return id
 	}
 	return graph.None
@@ -105,13 +98,14 @@ func (s *scheduler) closeScalars() {
 	straight, size, skip, wait := 0, 0, 0, 0 // straight-line code is pending from straight
 	for at := 0; at < len(r.trees); {
 		period, repeats := 0, 0
-		if wait--; wait < 0 {
+		wait--
+		if wait < 0 {
 			period, repeats = s.findPeriod(at)
 			// In irregular code, look less and less often.
 			skip = min(skip+1, 32)
 			wait = skip
 		}
-		if repeats == 0 && size < maxStraight {
+		if repeats == 0 && size < s.to.MaxStraight {
 			size += s.size(r.trees[at])
 			at++
 			continue
@@ -127,15 +121,15 @@ func (s *scheduler) closeScalars() {
 	r.reset()
 }
 
-func (s *scheduler) size(id treeID) int { return len(s.shapes[s.trees[id].shape].nodes) }
+func (s *scheduler) size(id treeID) int { return len(s.templates[s.trees[id].template].nodes) }
 
 // findPeriod returns the repetition that covers most of the run from start, or zeros.
 func (s *scheduler) findPeriod(start int) (period, repeats int) {
 	trees := s.scalars.trees[start:]
 	size, candidates := 0, 0
-	for p := 1; p*minRepeats <= len(trees) && size < maxPeriod && candidates < maxCandidates; p++ {
+	for p := 1; p*s.to.MinRepeats <= len(trees) && size < s.to.MaxPeriod && candidates < maxCandidates; p++ {
 		size += s.size(trees[p-1])
-		if s.trees[trees[p]].shape != s.trees[trees[0]].shape || s.trees[trees[2*p-1]].shape != s.trees[trees[p-1]].shape ||
+		if s.trees[trees[p]].template != s.trees[trees[0]].template || s.trees[trees[2*p-1]].template != s.trees[trees[p-1]].template ||
 			repeats > 0 && p%period == 0 && p <= period*repeats {
 			continue
 		}
@@ -144,8 +138,9 @@ func (s *scheduler) findPeriod(start int) (period, repeats int) {
 		for (n+1)*p <= len(trees) && s.repeatsAfter(start, start+(n-1)*p, p) {
 			n++
 		}
-		if n >= minRepeats && n*size >= minSerialNodes && n*p > period*repeats {
-			if period, repeats = p, n; n*p+maxPeriod > len(trees) && 2*n*p > len(trees) || n*size > minRepeats*maxPeriod {
+		if n >= s.to.MinRepeats && n*size >= s.to.MinSerialNodes && n*p > period*repeats {
+			period, repeats = p, n
+			if n*p+s.to.MaxPeriod > len(trees) && 2*n*p > len(trees) || n*size > s.to.MinRepeats*s.to.MaxPeriod {
 				break
 			}
 		}
@@ -154,18 +149,18 @@ func (s *scheduler) findPeriod(start int) (period, repeats int) {
 }
 
 // repeatsAfter reports whether the period trees from at, in a loop that began
-// at start, are followed by as many of the same shapes that are wired alike.
+// at start, are followed by as many of the same templates that are wired alike.
 func (s *scheduler) repeatsAfter(start, at, period int) bool {
 	trees := s.scalars.trees
 	for k := at; k < at+period; k++ {
 		x, y := &s.trees[trees[k]], &s.trees[trees[k+period]]
-		if x.shape != y.shape || (x.join == graph.None) != (y.join == graph.None) ||
+		if x.template != y.template || (x.join == graph.None) != (y.join == graph.None) ||
 			x.join != graph.None && s.places[x.join].buf != s.places[y.join].buf {
 			return false
 		}
 		theirs := s.operands(trees[k+period])
 		for slot, a := range s.operands(trees[k]) {
-			if s.shapes[x.shape].slots[slot] == graph.Const {
+			if s.templates[x.template].slots[slot] == graph.Const {
 				continue
 			}
 			// What the loop itself computes must be at a constant distance.
@@ -213,9 +208,9 @@ func (s *scheduler) emitSegment(start, period, repeats int) {
 		return
 	}
 	g := segment{s, start, period, repeats}
-	form, counts := vm.Serial, []int32{int32(repeats)}
+	form, counts := loop.Serial, []int32{int32(repeats)}
 	if repeats == 1 {
-		form = vm.Once
+		form = loop.Once
 	}
 	stored := g.place()
 	b := s.p.NewBuilder(form, counts)
@@ -229,9 +224,9 @@ func (s *scheduler) emitSegment(start, period, repeats int) {
 	values := make([]graph.Ref, period)
 	for k := range values {
 		first := &s.trees[g.tree(0, k)]
-		shape := &s.shapes[first.shape]
-		values[k] = shape.build(b, func(slot int32) graph.Ref {
-			if shape.slots[slot] == graph.Const {
+		template := &s.templates[first.template]
+		values[k] = template.build(b, func(slot int32) graph.Ref {
+			if template.slots[slot] == graph.Const {
 				return s.constants.load(b, counts, func(i int) float64 { return s.t.At(g.leaf(i, k, slot)).Value() })
 			}
 			source, lag := g.wire(k, slot)
@@ -252,9 +247,9 @@ func (s *scheduler) emitSegment(start, period, repeats int) {
 			b.Write(g.access(counts, func(i int) place {
 				term := &s.trees[g.tree(i, k)]
 				return place{s.places[term.join].buf, s.places[term.join].cell + term.cell}
-			}), shape.mode, values[k])
+			}), template.mode, values[k])
 		} else if stored[k] == always {
-			b.Write(g.access(counts, func(i int) place { return s.places[g.tree(i, k)] }), vm.Store, values[k])
+			b.Write(g.access(counts, func(i int) place { return s.places[g.tree(i, k)] }), loop.Store, values[k])
 		}
 	}
 	for i, c := range carries {
@@ -322,7 +317,7 @@ func (g *segment) access(counts []int32, at func(iteration int) place) loop.Acce
 			for i := range cells {
 				cells[i] = at(i).cell
 			}
-			return loop.Access{Buf: first.buf, Pattern: loop.Listed(cells)}
+			return loop.Access{Buf: first.buf, Pattern: loop.Listed(counts, cells)}
 		}
 	}
 	return loop.Access{Buf: first.buf, Pattern: loop.Strided(counts, []int32{first.cell}, stride)}

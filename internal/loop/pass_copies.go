@@ -4,24 +4,23 @@ import (
 	"slices"
 
 	"github.com/ad/ad/internal/graph"
-	"github.com/ad/ad/internal/vm"
 	"github.com/ad/ad/prims"
 )
 
-// arrange adds the copies that pay and bypasses those that do not. It keeps the
-// invariant, and goes before differentiation so that adjoints gain as well.
-func (p *Program) arrange() {
+// placeCopies adds the copies that pay and bypasses those that do not. It also
+// runs before differentiation, so that adjoints gain as well.
+func (p *Program) placeCopies() {
 	writers := make([]int32, len(p.Buffers))
-	for _, l := range p.Loops {
-		for a := range l.Outputs {
+	for _, s := range p.Stmts {
+		for a := range Outputs(s) {
 			writers[a.Buf]++
 		}
 	}
-	loops, copies := p.Loops, make(map[BufferID]*copied)
-	p.Loops = make([]*Loop, 0, len(loops))
-	for _, l := range loops {
-		if l.Call != nil || l.Form != vm.Vector {
-			p.Append(l)
+	copies := make(map[BufferID]*copied)
+	for _, s := range p.takeStmts() {
+		l := loopOf(s, Vector)
+		if l == nil {
+			p.Append(s)
 			continue
 		}
 		for i := 0; i < len(l.Reads); i++ {
@@ -34,11 +33,12 @@ func (p *Program) arrange() {
 		for i, a := range l.Reads {
 			if gather, packed := p.pack(l, a); gather != nil {
 				p.Append(gather)
-				l = l.reading(i, packed)
+				l = l.clone()
+				l.Reads[i] = packed
 			}
 		}
 		p.Append(l)
-		if w := l.Writes[0]; l.isCopy() && (w.Mode == vm.Store || w.Mode == vm.AddTo && writers[w.Buf] == 1 && p.Buffers[w.Buf].Role == Temp) {
+		if w := l.Writes[0]; l.isCopy() && (w.Mode == Store || w.Mode == AddTo && writers[w.Buf] == 1 && p.Buffers[w.Buf].Role == Temp) {
 			if copies[w.Buf] == nil {
 				copies[w.Buf] = new(copied)
 			}
@@ -47,19 +47,11 @@ func (p *Program) arrange() {
 	}
 }
 
-// reading returns l with one read replaced.
-func (l *Loop) reading(i int, a Access) *Loop {
-	changed := *l
-	changed.Reads = slices.Clone(l.Reads)
-	changed.Reads[i] = a
-	return &changed
-}
-
 // pack returns a loop that copies the rows of a strided read to consecutive
 // cells, and the access to those, if l reads the same rows many times.
 func (p *Program) pack(l *Loop, a Access) (*Loop, Access) {
 	const minReuse = 3
-	if a.Buf == NoBuffer || a.injective || a.Stride >= -1 && a.Stride <= 1 || l.Lanes() < minJamLanes {
+	if a.Buf == NoBuffer || a.injective || a.Stride >= -1 && a.Stride <= 1 || l.Lanes() < p.For().MinPackedLanes {
 		return nil, a
 	}
 	type row struct{ first, count int32 }
@@ -76,8 +68,8 @@ func (p *Program) pack(l *Loop, a Access) (*Loop, Access) {
 	if minReuse*int(end) > l.Lanes() {
 		return nil, a
 	}
-	buf, b := p.NewTemp(int(end)), p.NewBuilder(vm.Vector, counts)
-	b.Write(Access{buf, Packed(counts, 0)}, vm.Store, b.Load(Access{a.Buf, Strided(counts, sources, a.Stride)}))
+	buf, b := p.NewTemp(int(end)), p.NewBuilder(Vector, counts)
+	b.Write(Access{buf, Packed(counts, 0)}, Store, b.Load(Access{a.Buf, Strided(counts, sources, a.Stride)}))
 	return b.Finish(), Access{buf, Strided(l.Counts, offsets, 1)}
 }
 
@@ -119,15 +111,11 @@ func (c *copied) add(l *Loop) {
 // without making its rows short or its loads slow.
 func (c *copied) bypass(p *Program, l *Loop, i int) *Loop {
 	a := l.Reads[i]
-	by, pieces := c.cover(a, l.Counts)
+	by, pieces := c.cover(a, l.Counts, p.For().MinRefinedRow)
 	if by == nil {
 		return l
 	}
-	counts := make([]int32, len(pieces))
-	for r, piece := range pieces {
-		counts[r] = piece.count
-	}
-	source := &Loop{Body: by.Body}
+	counts, original := countsOf(pieces), &Loop{Body: by.Body}
 	for _, from := range by.Reads {
 		stride, offsets := a.Stride*from.Stride, make([]int32, len(pieces))
 		if stride != 0 && stride != 1 && l.Lanes() > by.Lanes() {
@@ -136,20 +124,20 @@ func (c *copied) bypass(p *Program, l *Loop, i int) *Loop {
 		for r, piece := range pieces {
 			offsets[r] = from.Offsets[piece.row] + piece.first*from.Stride
 		}
-		source.Reads = append(source.Reads, Access{from.Buf, Strided(counts, offsets, stride)})
+		original.Reads = append(original.Reads, Access{from.Buf, Strided(counts, offsets, stride)})
 	}
 	l = l.refined(counts)
-	return p.with(l, l.Writes, func(b *Builder, read Access) graph.Ref {
+	return p.rebuilt(l, l.Writes, func(b *Builder, read Access) graph.Ref {
 		if read != l.Reads[i] {
 			return graph.None
 		}
-		return b.inline(source, nil)[by.Writes[0].Value]
+		return b.inline(original, nil)[by.Writes[0].Value]
 	})
 }
 
 // cover returns the loop that has copied all the cells of an access, and the
 // pieces of its rows that hold those. It returns nil if there are too many.
-func (c *copied) cover(a Access, counts []int32) (by *Loop, pieces []piece) {
+func (c *copied) cover(a Access, counts []int32, minRow int) (by *Loop, pieces []piece) {
 	if a.Offsets == nil || a.Dynamic || a.Stride != 0 && a.Stride != 1 {
 		return nil, nil
 	}
@@ -157,7 +145,7 @@ func (c *copied) cover(a Access, counts []int32) (by *Loop, pieces []piece) {
 		slices.SortFunc(c.runs, func(x, y copiedRun) int { return int(x.lo - y.lo) })
 		c.sorted = true
 	}
-	most := max(len(counts), lanes(counts)/minRefinedRow)
+	most := max(len(counts), lanes(counts)/minRow)
 	for r, left := range counts {
 		for cell := a.Offsets[r]; left > 0; {
 			k, _ := slices.BinarySearchFunc(c.runs, cell, func(run copiedRun, cell int32) int { return int(run.hi - 1 - cell) })

@@ -1,4 +1,4 @@
-package trace
+package reroll
 
 import (
 	"slices"
@@ -9,7 +9,7 @@ import (
 // A layout orders the lanes of a group and cuts them into rows, such that
 // within a row as many operands as possible are constant or consecutive.
 //
-// It tries the order of the trace, and that order sorted by each awkward
+// It tries the order of the trace, and that order sorted by each costly
 // operand. Sorting by a gathered parameter makes it a broadcast, and sorting by
 // the result of another loop follows that loop's order, so the two can fuse.
 // One rule thus finds matrix products, segment sums and loop interchanges.
@@ -68,21 +68,23 @@ func (l *layout) addResults(results func(cells, order []int32)) {
 	results(c.traced, l.order)
 }
 
-// choose returns the lanes in the best order, and the rows.
-func (l *layout) choose() (order, counts []int32) {
+// choose returns the lanes in the best order, and the rows. Fewer than minSorted
+// lanes stay in the order of the trace.
+func (l *layout) choose(minSorted int) (order, counts []int32) {
 	var best []int32
 	tried, current := make([]bool, len(l.columns)), true
 	least := l.try(nil)
-	next := l.awkward(tried)
+	next := l.costlyColumns(tried)
 	for range maxOrders {
-		if len(next) == 0 || l.lanes < 16 {
+		if len(next) == 0 || l.lanes < minSorted {
 			break
 		}
 		tried[next[0]] = true
 		key := l.columns[next[0]].traced
 		cost := l.try(key)
-		if current = cost < 0.95*least; current {
-			best, least, next = key, cost, l.awkward(tried)
+		current = cost < 0.95*least
+		if current {
+			best, least, next = key, cost, l.costlyColumns(tried)
 		} else {
 			next = next[1:]
 		}
@@ -100,9 +102,9 @@ func (l *layout) choose() (order, counts []int32) {
 	return l.order, l.counts
 }
 
-// awkward returns the untried columns that cost something in the order in hand.
+// costlyColumns returns the untried columns that cost something in the order in hand.
 // A consecutive one comes last, and only if it is the cause of short rows.
-func (l *layout) awkward(tried []bool) []int {
+func (l *layout) costlyColumns(tried []bool) []int {
 	var worst, rest []int
 	for i, c := range l.columns {
 		switch {
@@ -216,7 +218,7 @@ func (c *column) markBreaks(breaks []bool) (added int) {
 func (l *layout) pattern(i int) *loop.Pattern {
 	c := &l.columns[i]
 	if !c.regular && c.breaks > 0 {
-		return loop.Listed(slices.Clone(c.cells))
+		return loop.Listed(l.counts, slices.Clone(c.cells))
 	}
 	offsets, lane := make([]int32, len(l.counts)), 0
 	for r, n := range l.counts {

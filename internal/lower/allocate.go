@@ -1,4 +1,4 @@
-package replay
+package lower
 
 import (
 	"math/bits"
@@ -11,9 +11,9 @@ import (
 // constant one is a further space. Temporaries that are never live together
 // share cells, the most recently freed first, as those are in the cache.
 func (s *Schedule) allocate(p *loop.Program) int64 {
-	last := make([]int, len(p.Buffers)) // the last loop to use each, from 1
-	for i, l := range p.Loops {
-		for a := range l.Accesses {
+	last := make([]int, len(p.Buffers)) // the last statement to use each, from 1
+	for i, stmt := range p.Stmts {
+		for a := range loop.Accesses(stmt) {
 			last[a.Buf] = i + 1
 		}
 	}
@@ -21,45 +21,45 @@ func (s *Schedule) allocate(p *loop.Program) int64 {
 	for _, b := range p.Buffers {
 		externals = max(externals, b.External)
 	}
-	s.spaces, s.homes = make([][]float64, 1+externals), make([]home, len(p.Buffers))
+	s.Spaces, s.Homes = make([][]float64, 1+externals), make([]Home, len(p.Buffers))
 
 	var end int64
 	free := make(map[int64][]int32)
-	take := func(b *loop.Buffer) home {
+	take := func(b *loop.Buffer) Home {
 		size := sizeClass(b.Len)
 		if list := free[size]; len(list) > 0 {
 			free[size] = list[:len(list)-1]
-			return home{0, list[len(list)-1]}
+			return Home{0, list[len(list)-1]}
 		}
 		align := min(size, cacheLine)
 		end = (end+align-1)/align*align + size
-		return home{0, int32(end - size)}
+		return Home{0, int32(end - size)}
 	}
 	placed := make([]bool, len(p.Buffers))
 	for id := range p.Buffers {
 		switch b := &p.Buffers[id]; {
 		case b.External > 0:
-			s.homes[id] = home{space: int32(b.External)}
+			s.Homes[id] = Home{Space: int32(b.External)}
 		case b.Role == loop.Constant:
-			s.homes[id] = home{space: int32(len(s.spaces))}
-			s.spaces = append(s.spaces, b.Values)
+			s.Homes[id] = Home{Space: int32(len(s.Spaces))}
+			s.Spaces = append(s.Spaces, b.Values)
 		case b.Role != loop.Temp:
-			s.homes[id] = take(b)
+			s.Homes[id] = take(b)
 		default:
 			continue
 		}
 		placed[id], last[id] = true, 0
 	}
-	for i, l := range p.Loops {
-		for a := range l.Accesses {
+	for i, stmt := range p.Stmts {
+		for a := range loop.Accesses(stmt) {
 			if !placed[a.Buf] {
-				placed[a.Buf], s.homes[a.Buf] = true, take(&p.Buffers[a.Buf])
+				placed[a.Buf], s.Homes[a.Buf] = true, take(&p.Buffers[a.Buf])
 			}
 		}
-		for a := range l.Accesses {
+		for a := range loop.Accesses(stmt) {
 			if last[a.Buf] == i+1 {
 				size := sizeClass(p.Buffers[a.Buf].Len)
-				last[a.Buf], free[size] = 0, append(free[size], s.homes[a.Buf].offset)
+				last[a.Buf], free[size] = 0, append(free[size], s.Homes[a.Buf].Offset)
 			}
 		}
 	}

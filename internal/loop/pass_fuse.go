@@ -4,110 +4,100 @@ import (
 	"slices"
 
 	"github.com/ad/ad/internal/graph"
-	"github.com/ad/ad/internal/vm"
 	"github.com/ad/ad/prims"
 )
 
-const (
-	maxFusedBody  = 6000 // by Loop.size
-	minFusedBody  = 320
-	minRefinedRow = 16 // lanes, on average, in the rows that a loop may be cut into
-	maxOpen       = 32 // loops that keep a builder at one time
-)
-
-// A fuser merges each loop into an earlier one over the same lanes, if all that
-// it reads is complete before that one or is written there by the same lane.
-// Such values then stay in registers.
-type fuser struct {
-	p        *Program
-	hosts    []host
-	written  history
-	read     history
-	lastOnce int
-	open     []int // the hosts that have a builder, oldest first
-}
-
-// A host is a loop that others may join. While they do, it is in a builder.
-type host struct {
-	loop *Loop
-	b    *Builder
-	size int
-}
-
-func (h *host) state() *Loop {
-	if h.b != nil {
-		return &h.b.l
-	}
-	return h.loop
-}
-
-// size estimates the machine code of a loop's body.
-func (l *Loop) size() int {
-	size := len(l.Body)
-	for i := range l.Body {
-		size += l.Body[i].Cost()
-	}
-	return size
-}
-
-// fuseAll fuses and prunes. A loop joins only the latest of those that it reads,
-// so each branch of an expression takes another pass. A long schedule is mostly
-// small loops, which would not repay that.
-func (p *Program) fuseAll() {
-	const maxPasses, maxLoops = 8, 500
-	for range maxPasses {
-		before := len(p.Loops)
-		p.fuse()
-		if p.prune(); len(p.Loops) == before || len(p.Loops) > maxLoops {
+// fuse merges each loop into an earlier one over the same lanes, if all that it
+// reads is complete before that one or is written there by the same lane. Such
+// values then stay in registers.
+//
+// A loop joins only the latest of those that it reads, so each branch of an
+// expression takes another round. A long program is mostly small loops, which
+// would not repay that.
+func (p *Program) fuse() {
+	const maxRounds = 8
+	for range maxRounds {
+		before := len(p.Stmts)
+		p.fuseRound()
+		p.prune()
+		if len(p.Stmts) == before || len(p.Stmts) > p.For().MaxRefusedLoops {
 			return
 		}
 	}
 }
 
-func (p *Program) fuse() {
-	f := fuser{p: p, written: make(history, len(p.Buffers)), read: make(history, len(p.Buffers)), lastOnce: -1}
-	for _, l := range p.Loops {
-		at := f.join(l)
+// A fuser makes one round.
+type fuser struct {
+	p             *Program
+	hosts         []host
+	written, read history // by host
+	lastOnce      int     // the latest host that is straight-line code
+	open          []int   // the hosts that have a builder, oldest first
+}
+
+// A host is a statement that loops may join, if it is a loop itself. While they
+// do, it is in a builder.
+type host struct {
+	stmt Stmt
+	b    *Builder
+	work int
+}
+
+// loop returns the host as it stands, perhaps without its body, or nil if it is not a loop.
+func (h *host) loop() *Loop {
+	if h.b != nil {
+		return &h.b.l
+	}
+	l, _ := h.stmt.(*Loop)
+	return l
+}
+
+func (p *Program) fuseRound() {
+	f := fuser{p: p, written: p.newHistory(), read: p.newHistory(), lastOnce: -1}
+	for _, s := range p.Stmts {
+		at, h := -1, host{stmt: s}
+		if l := h.loop(); l != nil {
+			at, h.work = f.join(l), l.work()
+		}
 		if at < 0 {
 			at = len(f.hosts)
-			f.hosts = append(f.hosts, host{loop: l, size: l.size()})
-			if l.Form == vm.Once {
+			f.hosts = append(f.hosts, h)
+			if loopOf(s, Once) != nil {
 				f.lastOnce = at
 			}
 		}
-		for in := range l.Inputs {
+		for in := range Inputs(s) {
 			if !in.Uniform() {
 				f.read.add(in, at)
 			}
 		}
-		for out := range l.Outputs {
+		for out := range Outputs(s) {
 			f.written.add(out, at)
 		}
 	}
-	p.Loops = p.Loops[:0]
+	p.Stmts = p.Stmts[:0]
 	for i := range f.hosts {
 		f.hosts[i].close()
-		p.Append(f.hosts[i].loop)
+		p.Append(f.hosts[i].stmt)
 	}
 }
 
 func (h *host) close() {
 	if h.b != nil {
-		h.loop, h.b = h.b.Finish(), nil
+		h.stmt, h.b = h.b.Finish(), nil
 	}
 }
 
 // join merges l into a host if it can, and returns which, or −1.
 func (f *fuser) join(l *Loop) int {
-	if l.Call != nil || l.Form == vm.Serial {
+	if l.Form == Serial {
 		return -1
 	}
 	producer := -1
-	for in := range l.Inputs {
-		by, _ := f.written.latest(in)
-		producer = max(producer, by)
+	for in := range Inputs(l) {
+		producer = max(producer, f.written.latest(in))
 	}
-	if l.Form == vm.Once {
+	if l.Form == Once {
 		if f.lastOnce >= max(producer, 0) && f.merge(f.lastOnce, l) {
 			return f.lastOnce
 		}
@@ -117,8 +107,8 @@ func (f *fuser) join(l *Loop) int {
 		return producer
 	}
 	// A loop that reads the same cells can share the loads and the work on them.
-	for in := range l.Inputs {
-		if by, _ := f.read.latest(in); by > producer && !in.Uniform() && f.shares(by, in) && f.merge(by, l) {
+	for in := range Inputs(l) {
+		if by := f.read.latest(in); by > producer && !in.Uniform() && f.shares(by, in) && f.merge(by, l) {
 			return by
 		}
 	}
@@ -126,31 +116,30 @@ func (f *fuser) join(l *Loop) int {
 }
 
 func (f *fuser) shares(at int, a Access) bool {
-	h := f.hosts[at].state()
-	return slices.ContainsFunc(h.Reads, func(r Access) bool { return r.Buf == a.Buf && r.Lo == a.Lo && r.Hi == a.Hi })
+	h := f.hosts[at].loop()
+	return h != nil && slices.ContainsFunc(h.Reads, func(r Access) bool { return r.Buf == a.Buf && r.Lo == a.Lo && r.Hi == a.Hi })
 }
 
 // merge adds l to a host, and reports whether it could.
 func (f *fuser) merge(at int, l *Loop) bool {
-	h, size := f.hosts[at].state(), f.hosts[at].size+l.size()
+	h, work, t := f.hosts[at].loop(), f.hosts[at].work+l.work(), f.p.For()
 	// Few lanes do not repay a large kernel, as when time steps fuse into one.
-	limit := min(minFusedBody+4*l.Lanes(), maxFusedBody)
-	if h.Call != nil || h.Form != l.Form || size > limit {
+	if h == nil || h.Form != l.Form || work > min(t.MinFusedWork+4*l.Lanes(), t.MaxFusedWork) {
 		return false
 	}
 	l = l.following(h)
-	counts := commonRows(h.Counts, l.Counts)
+	counts := commonRows(h.Counts, l.Counts, t.MinRefinedRow)
 	if counts == nil {
 		return false
 	}
 	h, l = h.refined(counts), l.refined(counts)
-	for in := range l.Inputs {
+	for in := range Inputs(l) {
 		if _, ok := h.writerOf(in); !ok {
 			return false
 		}
 	}
 
-	f.hosts[at].size = size
+	f.hosts[at].work = work
 	b := f.builder(at, counts)
 	b.rewrite(l.Writes, b.inline(l, func(a Access) graph.Ref {
 		i, _ := b.l.writerOf(a)
@@ -158,12 +147,12 @@ func (f *fuser) merge(at int, l *Loop) bool {
 			return graph.None
 		}
 		w := b.l.Writes[i]
-		if w.Mode == vm.AddTo {
+		if w.Mode == AddTo {
 			// Every other update is done, or l could not read the cells yet.
-			if _, sole := f.written.latest(a); !sole {
+			if !f.written.only(a, at) {
 				w.Value = b.Do(prims.Add, b.Load(a), w.Value)
 			}
-			w.Mode = vm.Store
+			w.Mode = Store
 			b.l.Writes[i] = w
 		}
 		return w.Value
@@ -224,38 +213,25 @@ func (f *fuser) builder(at int, counts []int32) *Builder {
 		return h.b
 	}
 	h.close()
-	if f.open = append(f.open, at); len(f.open) > maxOpen {
+	f.open = append(f.open, at)
+	if len(f.open) > f.p.For().MaxOpenLoops {
 		f.hosts[f.open[0]].close()
 		f.open = f.open[1:]
 	}
-	l := h.loop.refined(counts)
+	l := h.loop().refined(counts)
 	h.b = f.p.NewBuilder(l.Form, counts)
 	h.b.rewrite(l.Writes, h.b.inline(l, nil))
 	return h.b
 }
 
-// commonRows returns the rows that serve for both a and b, or nil.
-func commonRows(a, b []int32) []int32 {
+// commonRows returns the rows that serve for both a and b, or nil if there are
+// none that average minRow lanes.
+func commonRows(a, b []int32, minRow int) []int32 {
 	if len(a) < len(b) {
 		a, b = b, a
 	}
-	if refines(a, b) && (len(a) == len(b) || lanes(a) >= minRefinedRow*len(a)) {
+	if refines(a, b) && (len(a) == len(b) || lanes(a) >= minRow*len(a)) {
 		return a
 	}
 	return nil
-}
-
-// refined returns a loop without carries with its rows cut as given.
-func (l *Loop) refined(counts []int32) *Loop {
-	if len(counts) == len(l.Counts) {
-		return l
-	}
-	cut := &Loop{Form: l.Form, Counts: counts, Body: l.Body, Reads: slices.Clone(l.Reads), Writes: slices.Clone(l.Writes)}
-	for i, a := range l.Reads {
-		cut.Reads[i].Pattern = a.refined(l.Counts, counts)
-	}
-	for i, w := range l.Writes {
-		cut.Writes[i].Pattern = w.refined(l.Counts, counts)
-	}
-	return cut
 }

@@ -1,4 +1,4 @@
-package trace
+package reroll
 
 import (
 	"encoding/binary"
@@ -6,39 +6,38 @@ import (
 
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/loop"
-	"github.com/ad/ad/internal/vm"
 )
 
-// emitGroup appends vector loops for independent trees of one shape. Their
+// emitGroup appends vector loops for independent trees of one template. Their
 // results share a buffer however many loops it takes, so that an irregular lane
 // in one group does not split the next.
-func (s *scheduler) emitGroup(shape *shape, group []treeID) {
-	if shape.routines {
+func (s *scheduler) emitGroup(template *template, group []treeID) {
+	if template.routines {
 		for _, id := range group {
-			s.emitRoutine(s.t.block(s.trees[id].root))
+			s.emitRoutine(s.t.Block(s.trees[id].root))
 		}
 		return
 	}
-	parts := s.partition(shape, group)
-	if shape.call != nil {
+	parts := s.partition(template, group)
+	if template.call != nil {
 		for _, batch := range parts {
-			s.emitCalls(shape.call, batch)
+			s.emitCalls(template.call, batch)
 		}
 		return
 	}
-	results := s.p.NewBuffer(loop.Buffer{Fill: neutral(shape.mode)})
-	if s.worthCollecting(shape, group, len(parts)) {
-		s.emitLoop(shape, group, results, s.collect(shape, group))
+	results := s.p.NewBuffer(loop.Buffer{Fill: neutral(template.mode)})
+	if s.worthCollecting(template, group, len(parts)) {
+		s.emitLoop(template, group, results, s.collect(template, group))
 		return
 	}
 	for _, trees := range parts {
-		s.emitLoop(shape, trees, results, func(lane, slot int) place { return s.locate(s.operands(trees[lane])[slot]) })
+		s.emitLoop(template, trees, results, func(lane, slot int) place { return s.locate(s.operands(trees[lane])[slot]) })
 	}
 }
 
 // partition returns the group in parts whose trees have each operand, and their
 // join, in the same buffer.
-func (s *scheduler) partition(shape *shape, group []treeID) [][]treeID {
+func (s *scheduler) partition(template *template, group []treeID) [][]treeID {
 	var key, previous []byte
 	var parts [][]treeID
 	var numbers map[string]int
@@ -46,7 +45,7 @@ func (s *scheduler) partition(shape *shape, group []treeID) [][]treeID {
 	for i, id := range group {
 		key = key[:0]
 		for slot, a := range s.operands(id) {
-			if shape.slots[slot] != graph.Const {
+			if template.slots[slot] != graph.Const {
 				key = binary.LittleEndian.AppendUint32(key, uint32(s.locate(a).buf))
 			}
 		}
@@ -79,24 +78,24 @@ func (s *scheduler) partition(shape *shape, group []treeID) [][]treeID {
 // worthCollecting reports whether a group has so few trees in each part, and so
 // much work in each tree, that its operands should be copied together first.
 // That is typical of a loss that reads a little of each time step.
-func (s *scheduler) worthCollecting(shape *shape, group []treeID, parts int) bool {
+func (s *scheduler) worthCollecting(template *template, group []treeID, parts int) bool {
 	joinBuf := func(id treeID) loop.BufferID {
 		if join := s.trees[id].join; join != graph.None {
 			return s.places[join].buf
 		}
 		return loop.NoBuffer - 1
 	}
-	return parts >= 8 && len(group) < 4*parts && shape.cost >= 8*len(shape.slots) &&
-		!slices.Contains(shape.slots, graph.Block) &&
+	return parts >= s.to.MinCollectedParts && len(group) < 4*parts && template.cost >= s.to.MinCollectedWork*len(template.slots) &&
+		!slices.Contains(template.slots, graph.Block) &&
 		!slices.ContainsFunc(group, func(id treeID) bool { return joinBuf(id) != joinBuf(group[0]) })
 }
 
 // collect copies each operand that is in several buffers to a new one, and
 // returns where all operands then are.
-func (s *scheduler) collect(shape *shape, group []treeID) func(lane, slot int) place {
+func (s *scheduler) collect(template *template, group []treeID) func(lane, slot int) place {
 	at := func(lane, slot int) place { return s.locate(s.operands(group[lane])[slot]) }
-	copies := slices.Repeat([]loop.BufferID{loop.NoBuffer}, len(shape.slots))
-	for slot, kind := range shape.slots {
+	copies := slices.Repeat([]loop.BufferID{loop.NoBuffer}, len(template.slots))
+	for slot, kind := range template.slots {
 		for lane := 1; kind == graph.Elem && lane < len(group) && copies[slot] == loop.NoBuffer; lane++ {
 			if at(lane, slot).buf != at(0, slot).buf {
 				copies[slot] = s.p.NewTemp(len(group))
@@ -104,10 +103,10 @@ func (s *scheduler) collect(shape *shape, group []treeID) func(lane, slot int) p
 		}
 	}
 	for lane := range group {
-		b := s.p.NewBuilder(vm.Once, []int32{1})
+		b := s.p.NewBuilder(loop.Once, []int32{1})
 		for slot, buf := range copies {
 			if buf != loop.NoBuffer {
-				b.Write(cellAt(place{buf, int32(lane)}), vm.Store, b.Load(cellAt(at(lane, slot))))
+				b.Write(cellAt(place{buf, int32(lane)}), loop.Store, b.Load(cellAt(at(lane, slot))))
 			}
 		}
 		s.p.Append(b.Finish())
@@ -121,11 +120,11 @@ func (s *scheduler) collect(shape *shape, group []treeID) func(lane, slot int) p
 }
 
 // emitLoop appends the loop for trees that have each operand in one buffer.
-func (s *scheduler) emitLoop(shape *shape, trees []treeID, results loop.BufferID, at func(lane, slot int) place) {
+func (s *scheduler) emitLoop(template *template, trees []treeID, results loop.BufferID, at func(lane, slot int) place) {
 	l, first := &s.layout, s.operands(trees[0])
-	l.reset(len(trees), shape.cost)
+	l.reset(len(trees), template.cost)
 	columns := make([]int, len(first))
-	for slot, kind := range shape.slots {
+	for slot, kind := range template.slots {
 		if kind == graph.Elem {
 			columns[slot] = l.addColumn(func(lane int) int32 { return at(lane, slot).cell })
 		}
@@ -134,11 +133,11 @@ func (s *scheduler) emitLoop(shape *shape, trees []treeID, results loop.BufferID
 	if isTerm {
 		l.addResults(s.joinCells(trees, results))
 	}
-	order, counts := l.choose()
+	order, counts := l.choose(s.to.MinSortedLanes)
 
-	b := s.p.NewBuilder(vm.Vector, counts)
-	value := shape.build(b, func(slot int32) graph.Ref {
-		if shape.slots[slot] == graph.Const {
+	b := s.p.NewBuilder(loop.Vector, counts)
+	value := template.build(b, func(slot int32) graph.Ref {
+		if template.slots[slot] == graph.Const {
 			return s.constants.load(b, counts, func(lane int) float64 {
 				return s.t.At(s.operands(trees[order[lane]])[slot]).Value()
 			})
@@ -151,13 +150,13 @@ func (s *scheduler) emitLoop(shape *shape, trees []treeID, results loop.BufferID
 			s.placeJoin(s.trees[trees[lane]].join, results)
 		}
 		buf := s.places[s.trees[trees[0]].join].buf
-		b.Write(loop.Access{Buf: buf, Pattern: l.pattern(len(l.columns) - 1)}, shape.mode, value)
+		b.Write(loop.Access{Buf: buf, Pattern: l.pattern(len(l.columns) - 1)}, template.mode, value)
 	} else {
 		start := s.allocate(results, int32(len(trees))).cell
 		for i, lane := range order {
 			s.places[trees[lane]] = place{results, start + int32(i)}
 		}
-		b.Write(loop.Access{Buf: results, Pattern: loop.Packed(counts, start)}, vm.Store, value)
+		b.Write(loop.Access{Buf: results, Pattern: loop.Packed(counts, start)}, loop.Store, value)
 	}
 	s.p.Append(b.Finish())
 }

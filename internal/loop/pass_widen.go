@@ -1,16 +1,14 @@
 package loop
 
-import "github.com/ad/ad/internal/vm"
-
 // widen makes a vector loop of each serial one whose rows depend on earlier rows
-// but not on themselves, as in a scan down the columns of a matrix. Rows run in
-// order, but no other pass may move those of a vector loop, so this one comes last.
+// but not on themselves, as in a scan down the columns of a matrix. It relies on
+// back ends running the rows of any loop in order.
 func (p *Program) widen() {
-	for i, l := range p.Loops {
-		if l.Form == vm.Serial && len(l.Carries) == 0 && len(l.Counts) > 1 && l.lanesAreIndependent() {
+	for i, s := range p.Stmts {
+		if l := loopOf(s, Serial); l != nil && len(l.Carries) == 0 && len(l.Counts) > 1 && l.lanesAreIndependent() {
 			wide := *l
-			wide.Form = vm.Vector
-			p.Loops[i] = &wide
+			wide.Form = Vector
+			p.Stmts[i] = &wide
 		}
 	}
 }
@@ -18,13 +16,13 @@ func (p *Program) widen() {
 // lanesAreIndependent reports whether the lanes of each row may run in any order.
 // It says no if they go down through memory, where vectors gain nothing.
 func (l *Loop) lanesAreIndependent() bool {
-	for a := range l.Accesses {
+	for a := range Accesses(l) {
 		if a.Cells != nil || a.Stride < 0 {
 			return false
 		}
 	}
 	for i, w := range l.Writes {
-		if w.Mode == vm.Store && !w.injective {
+		if w.Mode == Store && !w.injective {
 			return false
 		}
 		for _, a := range l.Reads {
@@ -33,7 +31,7 @@ func (l *Loop) lanesAreIndependent() bool {
 			}
 		}
 		for _, v := range l.Writes[:i] {
-			if (w.Mode != vm.AddTo || v.Mode != vm.AddTo) && w.meetsInRow(v.Access, l.Counts) {
+			if (w.Mode != AddTo || v.Mode != AddTo) && w.meetsInRow(v.Access, l.Counts) {
 				return false
 			}
 		}

@@ -1,4 +1,4 @@
-package replay
+package lower
 
 import (
 	"encoding/binary"
@@ -7,139 +7,72 @@ import (
 
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/loop"
+	"github.com/ad/ad/internal/target"
 	"github.com/ad/ad/internal/vm"
-)
-
-const (
-	// Kernels past this many instructions in all are interpreted. Only a long
-	// trace with no regularity has so many.
-	maxNative = 1 << 20
-	// Loops that differ only in their literals get this many kernels. The rest
-	// share one that loads them.
-	maxVariants = 4
 )
 
 // A lowerer turns loops into kernels and rows.
 type lowerer struct {
-	s        *Schedule
-	kernels  [2][]vm.Kernel
-	native   int
-	known    map[string]kernelID
-	variants map[string]int
-	tables   map[*int32]int32 // where each list of cells is in s.ints
-	literals []float64        // the last space
+	s  *Schedule
+	to *target.Target
+
+	native      int                 // instructions so far
+	known       map[string]kernelID // by key
+	specialised map[string]int      // by key without literals, how many kernels have it
+	tables      map[*int32]int32    // where each list of cells is in s.Ints
+	literals    []float64           // the last space
 
 	// The loop in hand.
 	l       *loop.Loop
 	k       vm.Kernel
-	sources []source
+	origins []origin // by stream
 	refs    []vm.Ref
-	lifted  bool
+	generic bool // its literals are loaded, so that other loops can share the kernel
 	key     []byte
 	pending []int32 // writes, by the node that they wait for
 }
 
 type kernelID struct {
-	interpreted int
-	number      int32
+	set    Set
+	number int32
 }
 
-// A source gives a stream its offset in each row: base plus either the
+// An origin gives a stream its offset in each row: base plus either the
 // pattern's offset or, for a list of cells, the number of lanes before the row.
-type source struct {
+type origin struct {
 	base    int32
 	offsets []int32
 	listed  bool
 }
 
-func (s *Schedule) lower(p *loop.Program) [2][]vm.Kernel {
-	w := &lowerer{s: s, known: map[string]kernelID{}, variants: map[string]int{}, tables: map[*int32]int32{}}
-	for _, l := range p.Loops {
-		w.appendLoop(&s.steps, l)
-	}
-	s.closeRows(s.steps)
-	s.spaces = append(s.spaces, w.literals)
-	return w.kernels
-}
+var (
+	forms = [...]vm.Form{loop.Vector: vm.Vector, loop.Serial: vm.Serial, loop.Once: vm.Once}
+	modes = [...]vm.Kind{loop.Store: vm.Store, loop.AddTo: vm.AddTo, loop.MinTo: vm.MinTo, loop.MaxTo: vm.MaxTo}
+)
 
-func (w *lowerer) appendLoop(steps *[]step, l *loop.Loop) {
-	switch {
-	case l.Parts != nil:
-		var together step
-		for _, part := range l.Parts {
-			var own []step
-			w.appendLoop(&own, part)
-			together.parts = append(together.parts, own...)
-		}
-		*steps = append(*steps, together)
-	case l.Call != nil:
-		w.s.stats.User = w.s.stats.User || l.Call.User
-		*steps = append(*steps, step{call: l.Call, reads: w.s.extents(l.Inputs), writes: w.s.extents(l.Outputs)})
-	default:
-		w.appendRows(steps, l, w.kernel(l))
-	}
-}
-
-func (s *Schedule) closeRows(steps []step) {
-	for i := range steps {
-		if s.closeRows(steps[i].parts); steps[i].rows != nil {
-			steps[i].rows = append(steps[i].rows, vm.End)
-			s.stats.DataBytes += 4 * int64(len(steps[i].rows))
-		}
-	}
-}
-
-func (s *Schedule) extents(accesses func(func(loop.Access) bool)) (list []extent) {
-	for a := range accesses {
-		h := s.homes[a.Buf]
-		list = append(list, extent{home{h.space, h.offset + a.Lo}, a.Hi - a.Lo})
-	}
-	return list
-}
-
-func (w *lowerer) appendRows(steps *[]step, l *loop.Loop, id kernelID) {
-	if n := len(*steps); n == 0 || (*steps)[n-1].rows == nil || (*steps)[n-1].interpreted != id.interpreted {
-		*steps = append(*steps, step{interpreted: id.interpreted})
-	}
-	rows, lane := &(*steps)[len(*steps)-1].rows, int32(0)
-	if need := len(l.Counts) * (2 + len(w.sources)); cap(*rows)-len(*rows) < need {
-		*rows = slices.Grow(*rows, len(*rows)+need+1)
-	}
-	for r, count := range l.Counts {
-		*rows = append(*rows, id.number, count)
-		for _, src := range w.sources {
-			offset := src.base
-			if src.listed {
-				offset += lane
-			} else if src.offsets != nil {
-				offset += src.offsets[r]
-			}
-			*rows = append(*rows, offset)
-		}
-		lane += count
-	}
-}
-
-// kernel returns the kernel for a loop, and leaves its streams' sources in w.
+// kernel returns the kernel for a loop, and leaves its streams' origins in w.
 func (w *lowerer) kernel(l *loop.Loop) kernelID {
 	w.translate(l, false)
 	structure := w.encode()
 	id, ok := w.known[string(w.key)]
 	if !ok {
-		if w.variants[string(w.key[:structure])]++; w.variants[string(w.key[:structure])] > maxVariants {
+		w.specialised[string(w.key[:structure])]++
+		if w.specialised[string(w.key[:structure])] > w.to.MaxSpecialised {
 			w.translate(l, true)
 			w.encode()
 			id, ok = w.known[string(w.key)]
 		}
 	}
 	if !ok {
-		if w.native += len(w.k.Code); w.native > maxNative {
-			id.interpreted = 1
+		w.native += len(w.k.Code)
+		if w.native > w.to.MaxNative {
+			id.set = Overflow
 		}
-		list := &w.kernels[id.interpreted]
+		list := &w.s.Kernels[id.set]
 		id.number = int32(len(*list))
 		*list = append(*list, vm.Kernel{
-			Form: l.Form, Streams: slices.Clone(w.k.Streams), Code: slices.Clone(w.k.Code), Carries: slices.Clone(w.k.Carries),
+			Form: forms[l.Form], Strict: w.to.Strict,
+			Streams: slices.Clone(w.k.Streams), Code: slices.Clone(w.k.Code), Carries: slices.Clone(w.k.Carries),
 		})
 		w.known[string(w.key)] = id
 	}
@@ -176,8 +109,8 @@ func (w *lowerer) encode() int {
 
 // translate makes l the kernel in hand. To spare registers, it loads each cell
 // just before it is first used, and writes each value as soon as it is known.
-func (w *lowerer) translate(l *loop.Loop, lifted bool) {
-	w.l, w.lifted, w.sources = l, lifted, w.sources[:0]
+func (w *lowerer) translate(l *loop.Loop, generic bool) {
+	w.l, w.generic, w.origins = l, generic, w.origins[:0]
 	w.k = vm.Kernel{Streams: w.k.Streams[:0], Code: w.k.Code[:0], Carries: w.k.Carries[:0]}
 	w.refs, w.pending = w.refs[:0], w.pending[:0]
 	for range l.Body {
@@ -196,7 +129,7 @@ func (w *lowerer) translate(l *loop.Loop, lifted bool) {
 		}
 		for ; len(pending) > 0 && due(pending[0]) == r; pending = pending[1:] {
 			write := l.Writes[pending[0]]
-			w.access(write.Mode, write.Access, write.At, w.value(write.Value))
+			w.access(modes[write.Mode], write.Access, write.At, w.value(write.Value))
 		}
 	}
 	for _, c := range l.Carries {
@@ -228,11 +161,11 @@ func (w *lowerer) value(r graph.Ref) vm.Ref {
 func (w *lowerer) node(n *graph.Node) vm.Ref {
 	switch n.Kind {
 	case graph.Const:
-		if !w.lifted {
+		if !w.generic {
 			return w.emit(vm.Instr{Kind: vm.Const, Args: noArgs, Value: n.Value()})
 		}
 		w.literals = append(w.literals, n.Value())
-		stream := w.newStream(int32(len(w.s.spaces)), 0, source{base: int32(len(w.literals) - 1)})
+		stream := w.newStream(int32(len(w.s.Spaces)), 0, origin{base: int32(len(w.literals) - 1)})
 		return w.emit(vm.Instr{Kind: vm.Load, Stream: stream, Args: noArgs})
 	case graph.Carried:
 		return w.emit(vm.Instr{Kind: vm.Carried, Stream: n.Index(), Args: noArgs})
@@ -250,7 +183,7 @@ func (w *lowerer) node(n *graph.Node) vm.Ref {
 func (w *lowerer) access(kind vm.Kind, a loop.Access, displacement graph.Ref, value vm.Ref) vm.Ref {
 	at := w.value(displacement)
 	if a.Cells != nil {
-		at = w.emit(vm.Instr{Kind: vm.Int, Stream: w.newStream(0, 1, source{base: w.table(a.Cells), listed: true}), Args: noArgs})
+		at = w.emit(vm.Instr{Kind: vm.Int, Stream: w.newStream(0, 1, origin{base: w.table(a.Cells), listed: true}), Args: noArgs})
 	}
 	switch {
 	case a.Buf != loop.NoBuffer:
@@ -258,24 +191,37 @@ func (w *lowerer) access(kind vm.Kind, a loop.Access, displacement graph.Ref, va
 	case a.Cells != nil:
 		return at
 	}
-	return w.emit(vm.Instr{Kind: vm.Position, Stream: w.newStream(0, a.Stride, source{offsets: a.Offsets}), Args: noArgs})
+	return w.emit(vm.Instr{Kind: vm.Position, Stream: w.newStream(0, a.Stride, origin{offsets: a.Offsets}), Args: noArgs})
 }
 
 func (w *lowerer) stream(a loop.Access) int32 {
-	h := w.s.homes[a.Buf]
-	return w.newStream(h.space, a.Stride, source{base: h.offset, offsets: a.Offsets})
+	h := w.s.Homes[a.Buf]
+	return w.newStream(h.Space, a.Stride, origin{base: h.Offset, offsets: a.Offsets})
 }
 
-func (w *lowerer) newStream(space, stride int32, src source) int32 {
-	w.k.Streams, w.sources = append(w.k.Streams, vm.Stream{Space: space, Stride: stride}), append(w.sources, src)
-	return int32(len(w.sources) - 1)
+func (w *lowerer) newStream(space, stride int32, from origin) int32 {
+	w.k.Streams, w.origins = append(w.k.Streams, vm.Stream{Space: space, Stride: stride}), append(w.origins, from)
+	return int32(len(w.origins) - 1)
 }
 
 func (w *lowerer) table(cells []int32) int32 {
 	at, ok := w.tables[&cells[0]]
 	if !ok {
-		at = int32(len(w.s.ints))
-		w.tables[&cells[0]], w.s.ints = at, append(w.s.ints, cells...)
+		at = int32(len(w.s.Ints))
+		w.tables[&cells[0]], w.s.Ints = at, append(w.s.Ints, cells...)
 	}
 	return at
+}
+
+// Straight returns the kernel of a program that is one piece of straight-line
+// code on the cells of one buffer. Stream i of the kernel is cell i.
+func Straight(p *loop.Program) vm.Kernel {
+	w, l := &lowerer{s: &Schedule{Homes: make([]Home, 1)}}, p.Stmts[0].(*loop.Loop)
+	w.translate(l, false)
+	for i := range w.k.Code {
+		if in := &w.k.Code[i]; in.Kind == vm.Load || in.Kind.Writes() {
+			in.Stream = w.origins[in.Stream].offsets[0]
+		}
+	}
+	return vm.Kernel{Form: vm.Once, Streams: make([]vm.Stream, p.Buffers[0].Len), Code: w.k.Code}
 }

@@ -1,4 +1,4 @@
-package trace
+package reroll
 
 import (
 	"math"
@@ -15,10 +15,6 @@ type constantPool struct {
 	stored  map[uint64]int32 // by hash, where a row's values are
 	scratch []float64
 }
-
-// Rows this long start on a vector boundary, and are stored once however many
-// loops use them.
-const minSharedRow = 16
 
 // load returns the constant of each lane: a literal, a cell per row, or a cell per lane.
 func (c *constantPool) load(b *loop.Builder, counts []int32, value func(lane int) float64) graph.Ref {
@@ -61,12 +57,14 @@ func (c *constantPool) load(b *loop.Builder, counts []int32, value func(lane int
 
 func sameBits(a, b float64) bool { return math.Float64bits(a) == math.Float64bits(b) }
 
+// store returns where a row of constants is in the pool. A long one starts on a
+// vector boundary, and is stored once however many loops use it.
 func (c *constantPool) store(row []float64) int32 {
-	buf := &c.p.Buffers[c.buf]
-	if cap(buf.Values)-len(buf.Values) < len(row)+3 {
-		buf.Values = slices.Grow(buf.Values, len(buf.Values)+len(row)+3) // append would grow by only a quarter
+	buf, lanes := &c.p.Buffers[c.buf], c.p.For().Lanes
+	if cap(buf.Values)-len(buf.Values) < len(row)+lanes {
+		buf.Values = slices.Grow(buf.Values, len(buf.Values)+len(row)+lanes) // append would grow by only a quarter
 	}
-	if len(row) >= minSharedRow {
+	if len(row) >= c.p.For().MinSharedRow {
 		var hash uint64
 		for _, v := range row {
 			hash = (hash ^ hash>>29 + math.Float64bits(v)) * 0x9e3779b97f4a7c15
@@ -74,7 +72,7 @@ func (c *constantPool) store(row []float64) int32 {
 		if at, ok := c.stored[hash]; ok && slices.EqualFunc(buf.Values[at:min(int(at)+len(row), len(buf.Values))], row, sameBits) {
 			return at
 		}
-		buf.Values = buf.Values[:(len(buf.Values)+3)&^3]
+		buf.Values = buf.Values[:(len(buf.Values)+lanes-1)/lanes*lanes]
 		c.stored[hash] = int32(len(buf.Values))
 	}
 	buf.Values = append(buf.Values, row...)

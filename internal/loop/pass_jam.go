@@ -3,29 +3,23 @@ package loop
 import (
 	"cmp"
 	"slices"
-
-	"github.com/ad/ad/internal/vm"
 )
 
-const (
-	jamWidth    = 4  // rows in one pass
-	maxJamBody  = 24 // by Loop.size; a larger body is not held up by memory
-	minJamLanes = 4096
-)
+const jamWidth = 4 // rows in one pass
 
 // jam makes small loops take several rows in one pass where those share a run
 // of cells, as the rows of a matrix product do. The run is then loaded, or
-// updated, once for all of them.
+// updated, once for all of them. A large body is not held up by memory.
 func (p *Program) jam() {
-	loops := p.Loops
-	p.Loops = make([]*Loop, 0, len(loops))
-	for _, l := range loops {
+	t := p.For()
+	for _, s := range p.takeStmts() {
 		var jammed, rest []int32
-		if l.Call == nil && l.Form == vm.Vector && len(l.Counts) >= jamWidth && l.size() <= maxJamBody && l.Lanes() >= minJamLanes {
+		l := loopOf(s, Vector)
+		if l != nil && len(l.Counts) >= jamWidth && l.work() <= t.MaxJamWork && l.Lanes() >= t.MinJamLanes {
 			jammed, rest = l.jammable()
 		}
 		if len(jammed) <= len(rest) {
-			p.Append(l)
+			p.Append(s)
 			continue
 		}
 		var b *Builder
@@ -36,11 +30,12 @@ func (p *Program) jam() {
 			}
 			part := l.rows(rows)
 			if b == nil {
-				b = p.NewBuilder(vm.Vector, part.Counts)
+				b = p.NewBuilder(Vector, part.Counts)
 			}
 			b.rewrite(part.Writes, b.inline(part, nil))
 		}
-		if p.Append(b.Finish()); rest != nil {
+		p.Append(b.Finish())
+		if rest != nil {
 			p.Append(l.rows(rest))
 		}
 	}
@@ -82,14 +77,4 @@ func (l *Loop) jammable() (jammed, rest []int32) {
 		try(a, 1)
 	}
 	return jammed, rest
-}
-
-// rows returns the loop over some rows of l.
-func (l *Loop) rows(rows []int32) *Loop {
-	starts := Packed(l.Counts, 0).Offsets
-	pieces := make([]piece, len(rows))
-	for i, r := range rows {
-		pieces[i] = piece{r, 0, l.Counts[r], int(starts[r])}
-	}
-	return l.part(pieces)
 }

@@ -1,17 +1,12 @@
-package trace
+package reroll
 
 import (
 	"slices"
 
 	"github.com/ad/ad/internal/graph"
+	"github.com/ad/ad/internal/target"
+	"github.com/ad/ad/internal/trace"
 	"github.com/ad/ad/prims"
-)
-
-const (
-	minChain  = 16  // terms from which a chain of one operation is a reduction
-	maxRegion = 700 // nodes in a tree that has shared nodes inside
-	maxTree   = 96  // nodes in a tree cut from a larger region
-	minAlike  = 4   // regions of one form that are worth keeping whole
 )
 
 // A cutter decides which nodes are the roots of trees.
@@ -20,10 +15,11 @@ const (
 // for one row of data, and is then strictly a small DAG. Where that gives a
 // tree that is huge or one of a kind, it is cut again at each shared node.
 type cutter struct {
-	t     *Trace
+	t     *trace.Trace
+	to    *target.Target
 	marks []mark
 	owner []graph.Ref // the root whose tree has the node
-	count []int32     // by turns the node's chain length, region size, hash and tree size
+	count []int32     // by turns the node's chain length, size of tree, hash, and size again once trees are cut
 
 	terms      []term // of all reductions, the last first
 	operations int
@@ -50,8 +46,8 @@ type term struct {
 	negated  bool
 }
 
-func cut(t *Trace, results []graph.Ref) *cutter {
-	c := &cutter{t: t, marks: make([]mark, t.Len()), owner: graph.Absent(t.Len()), count: make([]int32, t.Len())}
+func cut(t *trace.Trace, results []graph.Ref) *cutter {
+	c := &cutter{t: t, to: t.Program.For(), marks: make([]mark, t.Len()), owner: graph.Absent(t.Len()), count: make([]int32, t.Len())}
 	c.countUses(results)
 	c.measureChains()
 	c.assignOwners()
@@ -85,7 +81,7 @@ func (c *cutter) countUses(results []graph.Ref) {
 		operands, m := n.Operands(), mark(0)
 		switch {
 		case n.Kind == graph.Block:
-			operands = c.t.block(r).operands
+			operands = c.t.Block(r).Operands
 		case n.Is(prims.Mul) && n.Args[0] == n.Args[1]:
 			operands = operands[:1]
 		case n.Is(prims.Min), n.Is(prims.Max), n.Is(prims.Step), n.Is(prims.Less), n.Is(prims.Equal):
@@ -106,8 +102,8 @@ func (c *cutter) link(n *graph.Node, a graph.Ref) bool {
 		return false
 	}
 	switch m := c.t.At(a); {
-	case isSum(n):
-		return isSum(m)
+	case trace.IsSum(n):
+		return trace.IsSum(m)
 	case n.Kind == graph.Guard:
 		return m.Kind == graph.Guard
 	case n.Is(prims.Min), n.Is(prims.Max), n.Is(prims.LogAddExp), n.Is(prims.Mul) && n.Args[0] != n.Args[1]:
@@ -146,13 +142,14 @@ func (c *cutter) chainTerms(r graph.Ref) {
 		for more := true; more; n = c.t.At(at.node) {
 			c.marks[at.node] |= chained
 			operands := [2]term{{r, n.Args[0], at.negated}, {r, n.Args[1], at.negated != n.Is(prims.Sub)}}
-			if c.length(n, 1-spine) >= minChain {
+			if int(c.length(n, 1-spine)) >= c.to.MinChain {
 				todo = append(todo, operands[1-spine])
 			} else {
 				c.terms = append(c.terms, operands[1-spine])
 			}
 			at = operands[spine]
-			if more = c.link(n, at.node); !more {
+			more = c.link(n, at.node)
+			if !more {
 				c.terms = append(c.terms, at)
 			}
 		}
@@ -163,16 +160,16 @@ func (c *cutter) assignOwners() {
 	for r := c.t.Len() - 1; r >= 0; r-- {
 		n := c.t.At(r)
 		if n.Kind == graph.Block && c.has(r, used) {
-			for _, a := range c.t.block(r).operands {
+			for _, a := range c.t.Block(r).Operands {
 				c.feed(a)
 			}
 		}
 		if !c.has(r, used) || !computed(n) {
 			continue
 		}
-		if first := len(c.terms); c.count[r] >= minChain && !c.has(r, chained) {
+		if first := len(c.terms); int(c.count[r]) >= c.to.MinChain && !c.has(r, chained) {
 			c.chainTerms(r)
-			if reducible(n) {
+			if c.reducible(n) {
 				c.marks[r] = c.marks[r]&^summand | root | reduced
 				for _, t := range c.terms[first:] {
 					c.feed(t.node)
@@ -191,10 +188,13 @@ func (c *cutter) assignOwners() {
 	}
 }
 
-func reducible(n *graph.Node) bool { return isSum(n) || n.Kind == graph.Guard }
+// reducible reports whether the terms of a chain that ends in n may be taken in any order.
+func (c *cutter) reducible(n *graph.Node) bool {
+	return trace.IsSum(n) && !c.to.Strict || n.Kind == graph.Guard
+}
 
 // absorbed reports whether a reduction has taken the place of r.
-func (c *cutter) absorbed(r graph.Ref) bool { return c.has(r, chained) && reducible(c.t.At(r)) }
+func (c *cutter) absorbed(r graph.Ref) bool { return c.has(r, chained) && c.reducible(c.t.At(r)) }
 
 // feed notes that a reduction or a block takes r.
 func (c *cutter) feed(r graph.Ref) {
@@ -214,7 +214,8 @@ func (c *cutter) own(r graph.Ref, n *graph.Node) {
 		c.owner[r], c.count[r] = r, 0
 	}
 	owner := c.owner[r]
-	if c.count[owner]++; c.count[owner] > maxRegion {
+	c.count[owner]++
+	if int(c.count[owner]) > c.to.MaxSharingTree {
 		c.marks[owner] |= recut
 	}
 	if owner != r && c.has(r, reused) {
@@ -233,7 +234,7 @@ func (c *cutter) own(r graph.Ref, n *graph.Node) {
 // set; if that were a root, each row would gather it.
 func (c *cutter) share(r graph.Ref, n *graph.Node) bool {
 	// Repeated, a product may be fused into one sum and rounded for another.
-	if (isSum(n) || n.Is(prims.Mul)) && !c.has(r, compared) {
+	if (trace.IsSum(n) || n.Is(prims.Mul)) && !c.has(r, compared) {
 		for i, a := range n.Operands() {
 			if c.t.At(n.Args[1-i]).Kind == graph.Const && (c.has(a, reused) || !computed(c.t.At(a))) {
 				c.marks[a] |= root
@@ -266,12 +267,13 @@ func (c *cutter) findRare() {
 			}
 			hash ^= hash >> 15
 		}
-		if c.count[r] = int32(hash); c.has(r, hasShare) {
+		c.count[r] = int32(hash)
+		if c.has(r, hasShare) {
 			alike[c.count[r]]++
 		}
 	}
 	for r := range c.t.Len() {
-		if c.has(r, hasShare) && alike[c.count[r]] < minAlike {
+		if c.has(r, hasShare) && int(alike[c.count[r]]) < c.to.MinAlike {
 			c.marks[r] |= recut
 		}
 	}
@@ -291,7 +293,7 @@ func (c *cutter) cutAgain() {
 		}
 		if c.has(r, reused) {
 			c.share(r, n)
-		} else if c.count[r] >= maxTree {
+		} else if int(c.count[r]) >= c.to.MaxCutTree {
 			c.marks[r] |= root
 		}
 	}

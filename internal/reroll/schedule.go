@@ -1,4 +1,4 @@
-package trace
+package reroll
 
 import (
 	"cmp"
@@ -7,22 +7,24 @@ import (
 
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/loop"
-	"github.com/ad/ad/internal/vm"
+	"github.com/ad/ad/internal/target"
+	"github.com/ad/ad/internal/trace"
 )
 
 // A scheduler groups trees. Each waits as long as it can without lengthening
 // the longest chain of dependencies. When one can wait no longer, all of its
-// shape that are ready go with it. So work that feeds a recurrence is grouped
+// template that are ready go with it. So work that feeds a recurrence is grouped
 // before it, and work that hangs off a recurrence is grouped after it.
 type scheduler struct {
 	*forest
-	t *Trace
-	p *loop.Program
+	t  *trace.Trace
+	p  *loop.Program
+	to *target.Target
 
 	firstUser []int32 // tree i is an operand of users[firstUser[i]:firstUser[i+1]]
 	users     []treeID
 	waiting   []int32    // operands and terms not yet done; −1 once the tree is done
-	ready     [][]treeID // by shape
+	ready     [][]treeID // by template
 	places    []place
 
 	constants constantPool
@@ -36,18 +38,18 @@ type place struct {
 	cell int32
 }
 
-func newScheduler(t *Trace, f *forest) *scheduler {
+func newScheduler(t *trace.Trace, f *forest) *scheduler {
 	n := len(f.trees)
 	s := &scheduler{
-		forest: f, t: t, p: &t.Program,
-		firstUser: make([]int32, n+2), waiting: make([]int32, n), ready: make([][]treeID, len(f.shapes)),
+		forest: f, t: t, p: &t.Program, to: t.Program.For(),
+		firstUser: make([]int32, n+2), waiting: make([]int32, n), ready: make([][]treeID, len(f.templates)),
 		places: make([]place, n), constants: constantPool{p: &t.Program, buf: loop.NoBuffer},
 	}
 	s.scalars.reset()
 	for id, tr := range f.trees {
 		s.places[id].buf = loop.NoBuffer
 		if t.At(tr.root).Kind == graph.Block {
-			s.places[id].buf = t.block(tr.root).buf
+			s.places[id].buf = t.Block(tr.root).Buf
 		}
 		if tr.join != graph.None {
 			s.waiting[tr.join]++
@@ -70,7 +72,7 @@ func newScheduler(t *Trace, f *forest) *scheduler {
 func (s *scheduler) eachUse(f func(operand, user treeID)) {
 	for user := range treeID(len(s.trees)) {
 		for _, a := range s.operands(user) {
-			if id := s.source(a); id != graph.None && (s.trees[id].shape != noShape || s.trees[id].cell > 0) {
+			if id := s.producer(a); id != graph.None && (s.trees[id].template != noTemplate || s.trees[id].cell > 0) {
 				f(id, user)
 			}
 		}
@@ -79,8 +81,8 @@ func (s *scheduler) eachUse(f func(operand, user treeID)) {
 
 func (s *scheduler) usersOf(id treeID) []treeID { return s.users[s.firstUser[id]:s.firstUser[id+1]] }
 
-// source returns the tree that gives a leaf its value, None for a constant.
-func (s *scheduler) source(leaf graph.Ref) treeID {
+// producer returns the tree that gives a leaf its value, None for a constant.
+func (s *scheduler) producer(leaf graph.Ref) treeID {
 	switch n := s.t.At(leaf); n.Kind {
 	case graph.Const:
 		return graph.None
@@ -102,7 +104,7 @@ func (s *scheduler) locate(leaf graph.Ref) place {
 func (s *scheduler) run() {
 	order, heights := s.byUrgency()
 	for id := range treeID(len(s.trees)) {
-		if s.waiting[id] == 0 && s.trees[id].shape != noShape {
+		if s.waiting[id] == 0 && s.trees[id].template != noTemplate {
 			s.release(id)
 		}
 	}
@@ -111,14 +113,14 @@ func (s *scheduler) run() {
 		due = due[:0]
 		for height := heights[order[0]]; len(order) > 0 && heights[order[0]] == height; order = order[1:] {
 			id := order[0]
-			if shape := s.trees[id].shape; s.waiting[id] == 0 && shape != noShape && (len(due) == 0 || due[len(due)-1] != shape) {
-				due = append(due, shape)
+			if template := s.trees[id].template; s.waiting[id] == 0 && template != noTemplate && (len(due) == 0 || due[len(due)-1] != template) {
+				due = append(due, template)
 			}
 		}
 		// The largest group goes first, and so chooses the layout of the sums it shares.
 		slices.SortFunc(due, func(a, b int32) int { return cmp.Or(len(s.ready[b])-len(s.ready[a]), int(a-b)) })
-		for _, shape := range slices.Compact(due) {
-			s.flush(shape)
+		for _, template := range slices.Compact(due) {
+			s.flush(template)
 		}
 	}
 	s.closeScalars()
@@ -154,8 +156,8 @@ func (s *scheduler) byUrgency() (order []treeID, heights []int32) {
 
 // release notes that a tree has nothing more to wait for.
 func (s *scheduler) release(id treeID) {
-	if shape := s.trees[id].shape; shape != noShape {
-		s.ready[shape] = append(s.ready[shape], id)
+	if template := s.trees[id].template; template != noTemplate {
+		s.ready[template] = append(s.ready[template], id)
 		return
 	}
 	s.finish(id)
@@ -164,7 +166,8 @@ func (s *scheduler) release(id treeID) {
 func (s *scheduler) finish(id treeID) {
 	s.waiting[id] = -1
 	arrive := func(user treeID) {
-		if s.waiting[user]--; s.waiting[user] == 0 {
+		s.waiting[user]--
+		if s.waiting[user] == 0 {
 			s.release(user)
 		}
 	}
@@ -176,11 +179,11 @@ func (s *scheduler) finish(id treeID) {
 	}
 }
 
-// flush emits the ready trees of a shape.
+// flush emits the ready trees of a template.
 func (s *scheduler) flush(id int32) {
-	group, shape := s.ready[id], &s.shapes[id]
+	group, template := s.ready[id], &s.templates[id]
 	slices.Sort(group)
-	if shape.nodes != nil && !worthALoop(len(group), shape.cost) {
+	if template.nodes != nil && !s.worthALoop(len(group), template.cost) {
 		for _, tree := range group {
 			s.addScalar(tree)
 		}
@@ -188,20 +191,22 @@ func (s *scheduler) flush(id int32) {
 		if slices.ContainsFunc(group, s.awaitsScalars) {
 			s.closeScalars()
 		}
-		s.emitGroup(shape, group)
+		s.emitGroup(template, group)
 	}
 	for _, tree := range group {
 		s.finish(tree)
 	}
-	// Finishing may have made more of this shape ready.
+	// Finishing may have made more of this template ready.
 	s.ready[id] = append(s.ready[id][:0], s.ready[id][len(group):]...)
 }
 
-func worthALoop(lanes, cost int) bool { return lanes >= 8 || lanes >= 4 && lanes*cost >= 64 }
+func (s *scheduler) worthALoop(lanes, cost int) bool {
+	return lanes >= s.to.MinLoopLanes || 2*lanes >= s.to.MinLoopLanes && lanes*cost >= s.to.MinLoopWork
+}
 
 // neutral returns what a cell holds before a reduction starts.
-func neutral(mode vm.Kind) float64 {
-	if mode == vm.MinTo {
+func neutral(mode loop.Mode) float64 {
+	if mode == loop.MinTo {
 		return math.Inf(1)
 	}
 	return 0

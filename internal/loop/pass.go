@@ -1,0 +1,123 @@
+package loop
+
+import (
+	"maps"
+	"slices"
+	"sync"
+)
+
+// A pass rewrites a program so that it computes the same, to rounding. Each is
+// in the file pass_NAME.go, with its tests beside it.
+type pass struct {
+	name   string
+	run    func(*Program)
+	leaves Stage // what holds afterwards
+}
+
+var passes = []pass{
+	{"copies", (*Program).placeCopies, Pure},
+	{"prune", (*Program).prune, Pure},
+	{"propagate", (*Program).propagate, Pure},
+	{"order", (*Program).order, Pure},
+	{"fuse", (*Program).fuse, Fused},
+	{"segment", (*Program).segment, Fused},
+	{"jam", (*Program).jam, Fused},
+	{"stencil", (*Program).splitStencils, Fused},
+	{"divide", (*Program).divide, Fused},
+	{"tile", (*Program).tile, Fused},
+	{"initialise", (*Program).initialise, Initialised},
+	{"widen", (*Program).widen, Initialised},
+}
+
+// passOrder says which passes must come before which, and why.
+var passOrder = []struct{ before, after, why string }{
+	{"copies", "prune", "a copy that has been bypassed is dead"},
+	{"propagate", "order", "a loop that reads a constant need not wait for it"},
+	{"order", "fuse", "a loop joins its reverse only if nothing that the reverse needs lies between"},
+	{"fuse", "segment", "the sum that sorting brings into a register is in the reverse loop"},
+	{"fuse", "jam", "loops fuse only if they have the same rows"},
+	{"fuse", "stencil", "fusion would undo it"},
+	{"jam", "stencil", "rows that are taken together may trail each other"},
+	{"stencil", "divide", "the passes before divide do not look inside a Parallel"},
+	{"stencil", "tile", "the temporaries that it adds shrink to a tile"},
+	{"divide", "initialise", "a part's own cells need their fill"},
+	{"tile", "initialise", "so do those of a tile"},
+	{"initialise", "widen", "no other pass keeps the rows of a vector loop in order"},
+}
+
+func init() {
+	position := func(name string) int {
+		return slices.IndexFunc(passes, func(p pass) bool { return p.name == name })
+	}
+	for _, c := range passOrder {
+		if before := position(c.before); before < 0 || before >= position(c.after) {
+			panic("loop: pass " + c.before + " must come before " + c.after + ": " + c.why)
+		}
+	}
+}
+
+// Optimise returns p fused, without dead code, and ready to run on memory with
+// arbitrary contents. The result cannot be differentiated.
+func Optimise(p *Program) *Program {
+	p = p.Clone()
+	p.EndStep("derived", Pure)
+	for _, pass := range passes {
+		p.apply(pass)
+	}
+	p.spare = nil
+	return p
+}
+
+func (p *Program) apply(pass pass) {
+	if p.Dump == nil && !p.For().Verify {
+		pass.run(p)
+		return
+	}
+	before := slices.Clone(p.Stmts)
+	if pass.run(p); slices.Equal(before, p.Stmts) && pass.leaves != Initialised {
+		p.Dump.Write(pass.name, func() string { return "unchanged\n" })
+		return
+	}
+	if !slices.Equal(before, p.Stmts) {
+		changes.count(pass.name)
+	}
+	p.EndStep(pass.name, pass.leaves)
+}
+
+// EndStep ends a step of the compiler. If they are wanted, it dumps p under
+// the step's name, and panics unless p is sound for a stage.
+func (p *Program) EndStep(step string, stage Stage) {
+	p.Dump.Write(step, func() string { return p.Listing(step) })
+	if p.For().Verify {
+		if err := p.Verify(stage); err != nil {
+			panic("ad: internal error: after " + step + ": " + err.Error())
+		}
+	}
+}
+
+// A tally counts the programs that each pass has changed.
+type tally struct {
+	mu     sync.Mutex
+	counts map[string]int
+}
+
+var changes = tally{counts: make(map[string]int)}
+
+func (t *tally) count(pass string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.counts[pass]++
+}
+
+// Changes returns, for every pass, how many verified programs it has changed.
+// Tests use it to see that they reach them all.
+func Changes() map[string]int {
+	counts := make(map[string]int)
+	for _, pass := range passes {
+		counts[pass.name] = 0
+	}
+	changes.mu.Lock()
+	defer changes.mu.Unlock()
+	maps.Copy(counts, changes.counts)
+	return counts
+}

@@ -1,0 +1,214 @@
+package reroll
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/ad/ad/internal/graph"
+	"github.com/ad/ad/internal/loop"
+	"github.com/ad/ad/internal/trace"
+	"github.com/ad/ad/prims"
+)
+
+// A template is what trees have in common that differ only in their leaves.
+type template struct {
+	// The last node is the result. Leaves are Const, Elem or Block nodes whose
+	// Index is a slot: the position of the leaf among a tree's operands.
+	nodes   []graph.Node
+	slots   []graph.Kind
+	mode    loop.Mode // how the result is written
+	negated bool
+	cost    int
+
+	// If either is set, the trees are blocks and there are no nodes.
+	call     *trace.Function
+	routines bool
+}
+
+// A treeID is a position in forest.trees. Trees follow those that they use.
+type treeID = int32
+
+// A tree is a unit of scheduling.
+type tree struct {
+	root     graph.Ref
+	template int32  // or noTemplate for a join: a reduction or block, done when its terms are
+	first    int32  // where its operands start
+	join     treeID // what it is a term of, or None
+	cell     int32  // of a term, its place in the join; of a join, its number of cells
+}
+
+const noTemplate = -1
+
+// A forest is a trace cut into trees.
+type forest struct {
+	trees     []tree
+	leaves    []graph.Ref
+	templates []template
+	treeAt    []treeID // by node, for roots and blocks
+}
+
+func (f *forest) operands(id treeID) []graph.Ref {
+	end := len(f.leaves)
+	if int(id)+1 < len(f.trees) {
+		end = int(f.trees[id+1].first)
+	}
+	return f.leaves[f.trees[id].first:end]
+}
+
+// A forestBuilder makes the trees whose roots a cutter has chosen.
+type forestBuilder struct {
+	*cutter
+	forest
+	templateIDs map[string]int32
+	callIDs     map[*trace.Function]int32
+
+	nodes []graph.Node // of the tree in hand
+	key   []byte
+}
+
+func (c *cutter) forest() *forest {
+	f := &forestBuilder{cutter: c, templateIDs: map[string]int32{}, callIDs: map[*trace.Function]int32{}}
+	// From here on, owner is the last tree to meet a node and count its place there.
+	trees := len(c.terms)
+	for r := range c.owner {
+		c.owner[r] = graph.None
+		if n := c.t.At(graph.Ref(r)); n.Kind == graph.Block {
+			trees += 1 + len(c.t.Block(graph.Ref(r)).Operands)
+		} else if computed(n) && c.has(graph.Ref(r), root) {
+			trees++
+		}
+	}
+	f.trees, f.leaves, f.treeAt = make([]tree, 0, trees), make([]graph.Ref, 0, 2*trees), make([]treeID, c.t.Len())
+	for r := range c.t.Len() {
+		switch n := c.t.At(r); {
+		case !c.has(r, used):
+			continue
+		case n.Kind == graph.Block:
+			f.addBlock(r)
+		case c.has(r, reduced):
+			f.addReduction(r)
+		case computed(n) && c.has(r, root):
+			f.addTree(r, true, loop.Store, false)
+		}
+		f.treeAt[r] = treeID(len(f.trees) - 1)
+	}
+	built := f.forest // a copy, so that the builder and the cutter can be freed
+	return &built
+}
+
+func (f *forestBuilder) addBlock(r graph.Ref) {
+	b, first := f.t.Block(r), len(f.trees)
+	if b.Call != nil || b.Routine != nil {
+		// The calls of one function share a template. So do all routines, under the key nil.
+		if _, ok := f.callIDs[b.Call]; !ok {
+			f.callIDs[b.Call] = int32(len(f.templates))
+			f.templates = append(f.templates, template{call: b.Call, routines: b.Call == nil, slots: []graph.Kind{graph.Block}})
+		}
+		f.trees = append(f.trees, tree{r, f.callIDs[b.Call], int32(len(f.leaves)), graph.None, 0})
+		f.leaves = append(f.leaves, b.Operands...)
+		return
+	}
+	for i, a := range b.Operands {
+		f.addTree(a, false, loop.Store, false)
+		f.trees[first+i].cell = int32(i)
+	}
+	f.join(r, first, len(b.Operands))
+}
+
+func (f *forestBuilder) addReduction(r graph.Ref) {
+	mode, first := loop.AddTo, len(f.trees)
+	if f.t.At(r).Kind == graph.Guard {
+		mode = loop.MinTo
+	}
+	for _, t := range f.termsOf(r) {
+		if c, ok := f.t.Constant(t.node); !ok || c != neutral(mode) {
+			f.addTree(t.node, false, mode, t.negated)
+		}
+	}
+	f.join(r, first, 1)
+}
+
+// join adds the join of the trees from first on.
+func (f *forestBuilder) join(r graph.Ref, first, cells int) {
+	for i := first; i < len(f.trees); i++ {
+		f.trees[i].join = treeID(len(f.trees))
+	}
+	f.trees = append(f.trees, tree{r, noTemplate, int32(len(f.leaves)), graph.None, int32(cells)})
+}
+
+// addTree adds the tree that computes r. Unless it defines r, a root is a leaf to it.
+func (f *forestBuilder) addTree(r graph.Ref, defines bool, mode loop.Mode, negated bool) {
+	f.trees = append(f.trees, tree{root: r, first: int32(len(f.leaves)), join: graph.None})
+	f.nodes, f.key = f.nodes[:0], append(f.key[:0], byte(mode), 0)
+	if negated {
+		f.key[1] = 1
+	}
+	f.visit(r, defines)
+	id, ok := f.templateIDs[string(f.key)]
+	if !ok {
+		id = int32(len(f.templates))
+		f.templateIDs[string(f.key)] = id
+		s := template{nodes: slices.Clone(f.nodes), mode: mode, negated: negated}
+		for i := range s.nodes {
+			s.cost += s.nodes[i].Cost()
+			if s.nodes[i].N == 0 {
+				s.slots = append(s.slots, s.nodes[i].Kind)
+			}
+		}
+		f.templates = append(f.templates, s)
+	}
+	f.trees[len(f.trees)-1].template = id
+}
+
+// visit adds r to the template in hand and returns its place there.
+func (f *forestBuilder) visit(r graph.Ref, expand bool) graph.Ref {
+	id, n := treeID(len(f.trees)-1), *f.t.At(r)
+	// Constants get a slot for each use: two may be equal in just one row of data.
+	if f.owner[r] == id && n.Kind != graph.Const {
+		return f.count[r]
+	}
+	if computed(&n) && (expand || !f.has(r, root)) {
+		for i, a := range n.Operands() {
+			n.Args[i] = f.visit(a, false)
+		}
+		for _, a := range n.Operands() {
+			f.key = binary.LittleEndian.AppendUint16(f.key, uint16(a))
+		}
+	} else {
+		if computed(&n) {
+			n.Kind = graph.Elem
+		}
+		n = graph.IndexNode(n.Kind, graph.None, int32(len(f.leaves))-f.trees[id].first)
+		f.leaves = append(f.leaves, r)
+	}
+	f.key = append(f.key, byte(n.Kind), byte(n.Op))
+	f.owner[r], f.count[r] = id, int32(len(f.nodes))
+	f.nodes = append(f.nodes, n)
+	return f.count[r]
+}
+
+// build adds the template to a loop body and returns its result. The function leaf
+// gives the value of a slot, and array the access for one that is a block.
+func (s *template) build(b *loop.Builder, leaf func(slot int32) graph.Ref, array func(slot int32) loop.Access) graph.Ref {
+	var short [32]graph.Ref
+	refs := short[:0]
+	for i := range s.nodes {
+		r := graph.None
+		switch n := &s.nodes[i]; n.Kind {
+		case graph.Block:
+		case graph.Const, graph.Elem:
+			r = leaf(n.Index())
+		case graph.Take:
+			r = b.LoadAt(array(s.nodes[n.Args[0]].Index()), refs[n.Args[1]])
+		case graph.Guard:
+			r = b.Do(prims.Min, refs[n.Args[0]], refs[n.Args[1]])
+		default:
+			r = b.Copy(n, refs)
+		}
+		refs = append(refs, r)
+	}
+	if s.negated {
+		return b.Do(prims.Neg, refs[len(refs)-1])
+	}
+	return refs[len(refs)-1]
+}

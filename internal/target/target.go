@@ -1,0 +1,155 @@
+// Package target holds every number that steers the compiler, in one value.
+//
+// The numbers decide only how fast a program is, never what it computes beyond
+// rounding. So tests can shrink them, and small programs then take the paths
+// that are meant for large ones.
+package target
+
+import "sync/atomic"
+
+// A Target says what a compilation is for. Targets can be compared, and equal
+// ones give equal code.
+type Target struct {
+	Workers int  // goroutines that may run one loop
+	Strict  bool // scalar code keeps the order and the roundings of its source
+	Verify  bool // every stage is checked, and a stage that is wrong panics
+	Machine
+	Thresholds
+}
+
+// A Machine describes the processor.
+type Machine struct {
+	Lanes      int // float64s in a vector register
+	CacheCells int // float64s that can be used again from the second cache
+	Grain      int // loops are cut at multiples of so many lanes, so that the pieces share no cache line
+}
+
+// Thresholds say from what size each transformation pays. Sizes of code are in
+// nodes; "work" is nodes plus their cost in additions.
+type Thresholds struct {
+	// Recovering loops from a trace.
+	MinChain          int // terms from which a chain of one operation is a reduction
+	MaxSharingTree    int // nodes in a tree that has shared nodes inside
+	MaxCutTree        int // nodes in a tree cut from a larger one
+	MinAlike          int // trees of one form that are worth keeping whole
+	MinLoopLanes      int // trees that make a vector loop; half as many do if they have
+	MinLoopWork       int // so much work in all
+	MinSortedLanes    int // lanes from which other orders than the trace's are tried
+	MinCollectedParts int // loops that a group must fall into before its operands are copied together,
+	MinCollectedWork  int // if it has so much work for each operand
+	MinSharedRow      int // constants in a row that is stored once for all the loops that use it
+	MinRepeats        int // steps of a serial loop
+	MinSerialNodes    int // nodes that a serial loop replaces
+	MaxPeriod         int // nodes in the body of a serial loop
+	MaxStraight       int // nodes in one piece of straight-line code
+
+	// Array operations.
+	MinScanColumns   int // columns from which a scan has its lanes across them
+	MaxLoopedProduct int // multiply-adds in a matrix product that is an ordinary loop
+
+	// Differentiation.
+	MaxRecomputed int // nodes of straight-line code, with its adjoint, that saves nothing for the reverse
+
+	// The passes.
+	HistoryDepth    int // ranges of one buffer that a pass tells apart
+	MinPackedLanes  int // lanes from which a strided operand is copied to consecutive cells
+	MinFusedWork    int // work to which the body of any loop may grow by fusion,
+	MaxFusedWork    int // and to which that of a long one may
+	MinRefinedRow   int // lanes, on average, in the rows that a loop may be cut into
+	MaxOpenLoops    int // loops that a pass keeps in hand
+	MaxRefusedLoops int // loops in a program that is fused more than once
+	SegmentPercent  int // of the estimated cost of short rows that counts against sorting by a gather
+	MinJamLanes     int // lanes from which a loop takes several rows at a time,
+	MaxJamWork      int // if its body has no more work than this
+	MinStencilGap   int // cells between two updates of a buffer that do not stall the processor
+	MinShare        int // lanes times work that repay a goroutine: about 100 µs
+	MinProductShare int // multiply-adds of a matrix product that do
+	MinTileLanes    int // lanes that repay the start of a row
+
+	// Lowering.
+	MaxNative      int // instructions in all kernels; the rest are interpreted
+	MaxSpecialised int // kernels for loops that differ only in their literals; the rest share one
+}
+
+// Tuned returns the target that users get.
+func Tuned() Target {
+	return Target{
+		Workers: 1,
+		Machine: Machine{Lanes: 4, CacheCells: 24 << 10, Grain: 16},
+		Thresholds: Thresholds{
+			MinChain: 16, MaxSharingTree: 700, MaxCutTree: 96, MinAlike: 4,
+			MinLoopLanes: 8, MinLoopWork: 64, MinSortedLanes: 16,
+			MinCollectedParts: 8, MinCollectedWork: 8, MinSharedRow: 16,
+			MinRepeats: 4, MinSerialNodes: 128, MaxPeriod: 8192, MaxStraight: 768,
+
+			MinScanColumns: 16, MaxLoopedProduct: 64,
+
+			MaxRecomputed: 288,
+
+			HistoryDepth: 12, MinPackedLanes: 4096,
+			MinFusedWork: 320, MaxFusedWork: 6000, MinRefinedRow: 16, MaxOpenLoops: 32, MaxRefusedLoops: 500,
+			SegmentPercent: 100, MinJamLanes: 4096, MaxJamWork: 24, MinStencilGap: 16,
+			MinShare: 3 << 20, MinProductShare: 2e6, MinTileLanes: 128,
+
+			MaxNative: 1 << 20, MaxSpecialised: 4,
+		},
+	}
+}
+
+// Shrunk returns a target for tests, under which a program of a few dozen
+// operations reaches every transformation.
+func Shrunk() Target {
+	return Target{
+		Workers: 1, Verify: true,
+		Machine: Machine{Lanes: 4, CacheCells: 4, Grain: 1},
+		Thresholds: Thresholds{
+			MinChain: 3, MaxSharingTree: 24, MaxCutTree: 6, MinAlike: 2,
+			MinLoopLanes: 3, MinLoopWork: 8, MinSortedLanes: 3,
+			MinCollectedParts: 2, MinCollectedWork: 0, MinSharedRow: 2,
+			MinRepeats: 2, MinSerialNodes: 4, MaxPeriod: 64, MaxStraight: 12,
+
+			MinScanColumns: 2, MaxLoopedProduct: 4,
+
+			MaxRecomputed: 16,
+
+			HistoryDepth: 3, MinPackedLanes: 4,
+			MinFusedWork: 160, MaxFusedWork: 600, MinRefinedRow: 1, MaxOpenLoops: 2, MaxRefusedLoops: 50,
+			SegmentPercent: 0, MinJamLanes: 4, MaxJamWork: 200, MinStencilGap: 16,
+			MinShare: 8, MinProductShare: 4, MinTileLanes: 2,
+
+			MaxNative: 400, MaxSpecialised: 1,
+		},
+	}
+}
+
+var current atomic.Pointer[Target]
+
+// Current returns the target that compilations start from. Do not change it:
+// change a copy.
+func Current() *Target {
+	if current.Load() == nil {
+		tuned := Tuned()
+		current.CompareAndSwap(nil, &tuned)
+	}
+	return current.Load()
+}
+
+// For returns the current target with a program's or a tape's options.
+func For(workers int, strict bool) *Target {
+	t := *Current()
+	t.Workers, t.Strict = workers, strict
+	return &t
+}
+
+// Set makes t current in the whole process, until restore is called. It is for tests.
+func Set(t Target) (restore func()) {
+	previous := current.Swap(&t)
+	return func() { current.Store(previous) }
+}
+
+// VerifyAll has every later compilation checked. Tests call it as they start.
+func VerifyAll() {
+	t := *Current()
+	t.Verify = true
+	Set(t)
+}

@@ -1,0 +1,5 @@
+package linalg
+
+import "github.com/ad/ad/internal/target"
+
+func init() { target.VerifyAll() }
