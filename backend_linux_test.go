@@ -1,9 +1,14 @@
+//go:build !race
+
 package ad
 
 import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -126,5 +131,52 @@ func TestUnknownBackendIsAnError(t *testing.T) {
 	require.ErrorContains(t, err, want)
 
 	assert.Equal(t, 3.0, TensorOf([]Var{Const(1), Const(2)}).Sum().Scalar().Value())
+	assert.Zero(t, countMappings(t, generatedCode))
+}
+
+func residentBytes(t *testing.T) int {
+	statm, err := os.ReadFile("/proc/self/statm")
+	require.NoError(t, err)
+	pages, err := strconv.Atoi(strings.Fields(string(statm))[1])
+	require.NoError(t, err)
+	return pages * os.Getpagesize()
+}
+
+func TestAHundredThousandLivePrograms(t *testing.T) {
+	if !inChildWithBackend(t, "") {
+		return
+	}
+	programs, grad := make([]*Program, 100_000), make([]float64, 2)
+	check := func(i int, x float64) {
+		_, err := programs[i].Gradient(grad, []float64{x, 3})
+		if want := []float64{3 * x * float64(i), float64(i)}; err != nil || !slices.Equal(want, grad) {
+			require.Fail(t, "wrong gradient", "program %d: %v, %v", i, grad, err)
+		}
+	}
+	for i := range programs {
+		p, err := Compile(func(x []Var) Var {
+			if x[0].Less(Const(0)) {
+				return x[0].Neg().Mul(x[1]).MulConst(float64(i))
+			}
+			return x[0].Mul(x[1]).MulConst(float64(i))
+		}, []float64{1, 3})
+		require.NoError(t, err)
+		require.Equal(t, cpu.Active.String(), p.Stats().Backend)
+		programs[i] = p
+		if check(i, 1); i%10 == 0 {
+			check(i, -1) // on a tape of the program's own
+		}
+	}
+	each := residentBytes(t) / len(programs)
+	t.Logf("%d resident bytes a program, %d mappings", each, countMappings(t, "$"))
+	assert.Less(t, each, os.Getpagesize()+24<<10)
+
+	for _, parity := range []int{0, 1} { // the first round leaves the most holes
+		for i := parity; i < len(programs); i += 2 {
+			check(i, 1)
+			require.NoError(t, programs[i].Close())
+		}
+		assert.Less(t, countMappings(t, "$"), 2000)
+	}
 	assert.Zero(t, countMappings(t, generatedCode))
 }

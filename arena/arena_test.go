@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
+	"reflect"
 	"runtime"
 	"slices"
 	"testing"
@@ -51,7 +52,7 @@ func TestZeroRegionIsEmpty(t *testing.T) {
 func TestGrowKeepsContentsAndZeroesTheRest(t *testing.T) {
 	r, page := newRegion(t), os.Getpagesize()
 	var contents []uint8
-	for _, size := range []int{1, page, page + 1, 1, 10 * page, 5 << 20} {
+	for _, size := range []int{1, page, page + 1, 1, maxOnHeap, maxOnHeap + 1, 5 << 20} {
 		require.NoError(t, r.Grow(size))
 		require.GreaterOrEqual(t, r.Len(), max(size, len(contents)))
 		assertHolds(t, r, contents)
@@ -70,7 +71,7 @@ func TestSlicesShareTheWholeRegion(t *testing.T) {
 
 func TestReleasedRegionStartsAfresh(t *testing.T) {
 	r, before := newRegion(t), mapped()
-	require.NoError(t, r.Grow(100))
+	require.NoError(t, r.Grow(maxOnHeap+1))
 	assert.Equal(t, before+int64(r.Len()), mapped())
 	scribble(r)
 
@@ -81,6 +82,35 @@ func TestReleasedRegionStartsAfresh(t *testing.T) {
 
 	require.NoError(t, r.Grow(100))
 	assertHolds(t, r, nil)
+}
+
+func TestSmallRegionsTakeNoMappingAndStartOnACacheLine(t *testing.T) {
+	before := mappings.Load()
+	for size := 1; size <= maxOnHeap; size += 1 + size/9 {
+		r := newRegion(t)
+		require.NoError(t, r.Grow(size))
+		assert.Zero(t, reflect.ValueOf(r.mem).Pointer()%64, "%d bytes", size)
+	}
+	assert.Equal(t, before, mappings.Load())
+}
+
+func TestRunningOutOfMappings(t *testing.T) {
+	taken := maxMappings - 1 - mappings.Load()
+	mappings.Add(taken)
+	defer mappings.Add(-taken)
+	last, r := newRegion(t), newRegion(t)
+	require.NoError(t, last.Grow(maxOnHeap+1))
+
+	require.NoError(t, r.Grow(1<<20), "the heap serves")
+	contents := scribble(r)
+	err := r.Grow(maxOnHeapIfShort + 1)
+	require.ErrorIs(t, err, ErrMap)
+	require.ErrorContains(t, err, "all 32768 mappings are in use")
+	require.NoError(t, last.Grow(maxOnHeapIfShort+1), "it has its mapping")
+
+	require.NoError(t, last.Release())
+	require.NoError(t, r.Grow(maxOnHeapIfShort+1))
+	assertHolds(t, r, contents)
 }
 
 func TestDroppedRegionIsReleased(t *testing.T) {
@@ -104,12 +134,15 @@ func testFailedGrowth(t *testing.T, size int) {
 	require.ErrorIs(t, r.Grow(size), ErrMap)
 	assert.Zero(t, r.Len())
 
-	require.NoError(t, r.Grow(1))
-	contents, before := scribble(r), mapped()
-	require.ErrorIs(t, r.Grow(size), ErrMap)
-	assert.Equal(t, contents, Slice[uint8](r))
-	assert.Equal(t, before, mapped())
+	for _, held := range []int{1, 2 * maxOnHeap} {
+		require.NoError(t, r.Grow(held))
+		contents, bytes, count := scribble(r), mapped(), mappings.Load()
+		require.ErrorIs(t, r.Grow(size), ErrMap)
+		assert.Equal(t, contents, Slice[uint8](r))
+		assert.Equal(t, bytes, mapped())
+		assert.Equal(t, count, mappings.Load())
 
-	require.NoError(t, r.Grow(2*r.Len()))
-	assertHolds(t, r, contents)
+		require.NoError(t, r.Grow(2*r.Len()))
+		assertHolds(t, r, contents)
+	}
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/ad/ad/internal/cpu"
 )
 
-// Code is machine code in pages that are executable and never writable again.
+// Code is machine code in pages that are executable and, until it is released, never writable.
 // It must stay reachable while it runs. Unreachable code is released by a cleanup.
 type Code struct {
 	mem     []byte
@@ -26,11 +26,11 @@ func NewCode(text []byte) (*Code, error) {
 		return nil, fmt.Errorf("%w: %d executable bytes: %w", ErrMap, len(text), err)
 	}
 	c := &Code{mem: mem}
-	c.cleanup = runtime.AddCleanup(c, func(mem []byte) { _ = unmap(mem) }, mem)
+	c.cleanup = runtime.AddCleanup(c, func(mem []byte) { _ = unmapCode(mem) }, mem)
 	return c, nil
 }
 
-// Release unmaps the code, which no goroutine may be running.
+// Release gives back the pages of the code, which no goroutine may be running.
 func (c *Code) Release() error {
 	mem := c.mem
 	if mem == nil {
@@ -38,5 +38,5 @@ func (c *Code) Release() error {
 	}
 	c.cleanup.Stop()
 	c.mem = nil
-	return unmap(mem)
+	return unmapCode(mem)
 }

@@ -6,4 +6,4 @@ import "errors"
 
 func mapCode([]byte) ([]byte, error) { return nil, errors.ErrUnsupported }
 
-func unmap([]byte) error { return errors.ErrUnsupported }
+func unmapCode([]byte) error { return errors.ErrUnsupported }

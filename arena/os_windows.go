@@ -39,3 +39,5 @@ func mapCode(text []byte) ([]byte, error) {
 	}
 	return mem, nil
 }
+
+func unmapCode(mem []byte) error { return unmap(mem) }

@@ -3,14 +3,15 @@ package arena
 import (
 	"runtime"
 	"sync"
+	"sync/atomic"
 )
 
 // The collector paces itself by the heap alone, so a program that drops
 // regions without releasing them could map without bound before a cleanup
-// runs. A new region therefore starts a collection when the total has doubled.
+// runs. A new mapping therefore starts a collection when the total has doubled.
 var pacing struct {
 	sync.Mutex
-	mapped int64 // bytes in all regions
+	mapped int64 // bytes in all mapped regions
 	floor  int64 // the least that mapped has been since the last collection
 }
 
@@ -34,3 +35,17 @@ func collectIfDue() {
 		runtime.GC()
 	}
 }
+
+// mappings counts the regions that are mapped.
+var mappings atomic.Int32
+
+// claimMapping reports whether a region may have a mapping, and if so counts it.
+func claimMapping() bool {
+	if mappings.Add(1) > maxMappings {
+		returnMapping()
+		return false
+	}
+	return true
+}
+
+func returnMapping() { mappings.Add(-1) }
