@@ -10,3 +10,11 @@ func Generate(asm isa.Assembler, kernels []vm.Kernel) []byte {
 	generate(asm, kernels)
 	return asm.Code()
 }
+
+// Abandon makes the runs in progress end at their next return to Go.
+//
+//go:norace
+func Abandon(b vm.Backend) {
+	own := b.(*backend)
+	own.restore = int(own.image[own.endAt-countingAt/8] - uint64(own.code.Addr()))
+}

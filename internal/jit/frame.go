@@ -13,8 +13,9 @@ const (
 )
 
 // A frame is a runner's memory for everything but cells. These are the byte
-// offsets of its fixed part. The jump table follows the spaces, and constants
-// and slots follow that as the kernels ask for them.
+// offsets of its fixed part, which starts as zeros up to countingAt. The jump
+// table follows the spaces, and constants and slots follow that as the kernels
+// ask for them.
 const (
 	exchangeAt = 0                              // a row of maxStep lanes for each operand of a patch
 	vectorsAt  = exchangeAt + 8*maxStep*maxArgs // vector registers while Go runs

@@ -19,6 +19,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 
 	"github.com/ad/ad/arena"
 	"github.com/ad/ad/internal/cpu"
@@ -49,12 +50,13 @@ func Compile(kernels []vm.Kernel) (vm.Backend, error) {
 	}
 	b := &backend{
 		code: code, size: len(text),
-		image: g.frame.image, spaces: g.frame.spaces, endAt: int(g.frame.jumpsAt/8) + vm.End,
+		spaces: g.frame.spaces, endAt: int(g.frame.jumpsAt/8) + vm.End,
 		exits: g.exits, restore: g.restore,
 	}
 	for i, entry := range entries {
-		b.image[b.endAt+i] = uint64(code.Addr()) + uint64(entry)
+		g.frame.image[b.endAt+i] = uint64(code.Addr()) + uint64(entry)
 	}
+	b.image = slices.Clone(g.frame.image[countingAt/8:])
 	return b, nil
 }
 

@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
-	"sync/atomic"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -145,48 +145,41 @@ func randomCells(n int) []float64 {
 	return cells
 }
 
-// A collection has to stop every goroutine several times. If generated code
-// never paused, none could start and finish while one call was running.
+// A collection has to stop every goroutine several times. These runs would take
+// many minutes, so if generated code never paused, the test would not end.
 func TestCollectionsProceedDuringALongRun(t *testing.T) {
-	for name, lanes := range map[string]int32{"one long row": 1 << 30, "many short rows": 1} {
+	for name, rows := range map[string][]int32{
+		"one long row":    {0, math.MaxInt32, 1, 0},
+		"many short rows": slices.Repeat([]int32{0, 1, 1, 0}, 1<<21),
+	} {
 		t.Run(name, func(t *testing.T) {
-			k := vmtest.NewKernel(vm.Vector)
+			k := vmtest.NewKernel(vm.Serial)
 			x := k.Instr(vm.Position, k.Stream(0, 1))
-			for range 30 {
+			for range 100_000 {
 				x = k.Prim(prims.Sqrt, x)
 			}
-			k.Write(vm.AddTo, 0, 0, k.Prim(prims.Less, x, k.Const(2)))
-			backend := compile(t, k.Kernel)
-			for work := int32(1 << 16); work <= 1<<24; work *= 2 {
-				lanes := min(lanes, work)
-				rows := append(slices.Repeat([]int32{0, lanes, 0, 0}, int(work/lanes)), vm.End)
-				total := []float64{0}
-				collections := collectDuring(func() { bind(backend, total).Run(rows) })
-				require.Equal(t, float64(work), total[0])
-				if collections >= 4 {
-					return
-				}
+			k.Write(vm.AddTo, 0, 0, x)
+			k.Strict = true // so that each lane shows in the cell at once
+			backend, lanesDone := compile(t, k.Kernel), []float64{0}
+
+			var wg sync.WaitGroup
+			wg.Go(func() { bind(backend, lanesDone).Run(append(rows, vm.End)) })
+			for peek(&lanesDone[0]) == 0 {
+				runtime.Gosched()
 			}
-			t.Error("the run held up the collector")
+			runtime.GC()
+			runtime.GC()
+			jit.Abandon(backend)
+			wg.Wait()
+			assert.Less(t, lanesDone[0], float64(1<<21))
 		})
 	}
 }
 
-// collectDuring returns how many collections finish while f runs.
-func collectDuring(f func()) int32 {
-	var collections atomic.Int32
-	done := make(chan int32, 1)
-	go func() {
-		before := collections.Load()
-		f()
-		done <- collections.Load() - before
-	}()
-	for len(done) == 0 {
-		runtime.GC()
-		collections.Add(1)
-	}
-	return <-done
-}
+// peek reads a cell that generated code is writing.
+//
+//go:noinline
+func peek(cell *float64) float64 { return *cell }
 
 // The body is longer than a conditional jump reaches on arm64, and its constants
 // lie further into the frame than a load does.
@@ -205,4 +198,29 @@ func TestHugeKernel(t *testing.T) {
 	bind(backend, cells).Run([]int32{0, lanes, 0, 0, vm.End})
 	assert.Equal(t, slices.Repeat([]float64{terms * (terms - 1) / 2}, lanes), cells)
 	assert.Greater(t, backend.CodeBytes(), 2<<20)
+}
+
+// Pieces of code are neighbours in memory, and a freed one's pages are written again.
+func TestCodeRunsWhileOtherCodeComesAndGoes(t *testing.T) {
+	needMachineCode(t)
+	var wg sync.WaitGroup
+	for worker := range 4 {
+		wg.Go(func() {
+			for i := range 200 {
+				want, k := float64(1+i+1000*worker), vmtest.NewKernel(vm.Serial)
+				for range 1 + i%3 {
+					k.Write(vm.AddTo, 0, 0, k.Const(want))
+				}
+				backend, err := jit.Compile([]vm.Kernel{k.Kernel})
+				if !assert.NoError(t, err) {
+					return
+				}
+				total := []float64{0}
+				bind(backend, total).Run(append([]int32{0, 10_000, 0, 0, 0}[:2+len(k.Streams)], vm.End))
+				assert.Equal(t, 10_000*want*float64(len(k.Streams)), total[0])
+				assert.NoError(t, backend.Close())
+			}
+		})
+	}
+	wg.Wait()
 }

@@ -16,7 +16,7 @@ import (
 type backend struct {
 	code    *arena.Code
 	size    int
-	image   []uint64
+	image   []uint64 // a new frame, from countingAt on
 	spaces  int
 	endAt   int // the word of the frame where the jump table starts
 	exits   []exit
@@ -30,9 +30,10 @@ func (b *backend) Close() error   { return b.code.Release() }
 // two and runners on different cores share none.
 func (b *backend) NewRunner() vm.Runner {
 	const lineWords = 8
-	words := make([]uint64, len(b.image)+2*lineWords)
-	frame := words[-addressOf(words)/8%lineWords:][:len(b.image)]
-	copy(frame, b.image)
+	size := countingAt/8 + len(b.image)
+	words := make([]uint64, size+2*lineWords)
+	frame := words[-addressOf(words)/8%lineWords:][:size]
+	copy(frame[countingAt/8:], b.image)
 	return &Runner{backend: b, header: (*[spacesAt / 8]uint64)(frame), bases: frame[spacesAt/8:][:b.spaces], entries: frame[b.endAt:]}
 }
 
