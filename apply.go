@@ -25,7 +25,7 @@ func apply(op *array.Op, attrs []int, operands ...Tensor) Tensor {
 	p := host.plans.Find(key)
 	if p == nil {
 		name := string(key) // first, as a user's shape rule might build another
-		p = host.plans.Add(name, op.Routine(slices.Clone(attrs), shapesOf(operands), cellLimit(op.Name, host, operands)))
+		p = host.plans.Add(name, op.Routine(slices.Clone(attrs), shapesOf(operands), host.maxCells()))
 	}
 	return applyPlan(p, operands).view(0, p.Results[0])
 }
@@ -77,7 +77,7 @@ func applyPlan(p *plan.Plan, operands []Tensor) (out Tensor) {
 		host := constantHosts.Get().(*recorder)
 		defer constantHosts.Put(host)
 		host.plans.Interpret = plan.Interpreting()
-		out = Tensor{form: inert, values: host.evaluate(p, operands)}
+		out = constant(host.evaluate(p, operands), array.Shape{})
 	case r.trace != nil:
 		out = r.traceRoutine(p, operands)
 	case r.nest != nil:
@@ -91,7 +91,7 @@ func applyPlan(p *plan.Plan, operands []Tensor) (out Tensor) {
 
 // evaluate runs a plan on operands whose values are on the heap.
 func (r *recorder) evaluate(p *plan.Plan, operands []Tensor) []float64 {
-	r.afford(p, p.Len())
+	r.affordPlan(p)
 	run := r.plans.Forward(p)
 	r.afford(p, run.WorkCells)
 	out := make([]float64, p.Len())
@@ -110,35 +110,19 @@ func (r *recorder) evaluate(p *plan.Plan, operands []Tensor) []float64 {
 	return out
 }
 
+// affordPlan panics unless a plan is worth compiling for r. It may have been
+// made under a wider limit.
+func (r *recorder) affordPlan(p *plan.Plan) {
+	r.afford(p, p.Len())
+	if err := array.CheckCompile(p.CompileBytes, r.maxBytes()); err != nil {
+		panic(fault.Wrap(p.Name, err))
+	}
+}
+
 func (r *recorder) afford(p *plan.Plan, cells int) {
 	if int64(cells) > r.maxCells() {
 		panic(fault.New(p.Name, ErrTapeFull, "it needs %d bytes and the limit is %d", 8*int64(cells), 8*r.maxCells()))
 	}
-}
-
-// cellLimit returns the maxCells of what will hold the result of an operation
-// in r, which for a nest is the tape or trace outside it.
-func cellLimit(op string, r *recorder, operands []Tensor) int64 {
-	for r.nest != nil {
-		operands = r.lowerTensors(op, nil, operands)
-		outer := tensorOwner(operands)
-		if outer == nil {
-			break
-		}
-		r = outer
-	}
-	return r.maxCells()
-}
-
-// maxCells returns the most elements that an array may have.
-func (r *recorder) maxCells() int64 {
-	switch {
-	case r.trace != nil && !r.trace.abstract:
-		return int64(r.trace.maxNodes) * traceNodeBytes / 8
-	case r.isTape() && r.tape.MaxBytes() > 0:
-		return r.tape.MaxBytes() / 8
-	}
-	return defaultMaxBytes / 8
 }
 
 func checkStatus(p *plan.Plan, out []float64) {

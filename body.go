@@ -33,7 +33,10 @@ type captures struct {
 	refs    []graph.Ref
 }
 
-const maxBodyNodes = 1 << 16
+const (
+	maxBodyNodes = 1 << 16
+	maxBodyBytes = 64 << 20 // with the nests inside it
+)
 
 // idleBodies holds recorders for reuse. A sync.Pool would lose them to the
 // garbage collector, and a warm gradient would then allocate.
@@ -49,7 +52,7 @@ func idleBody() *recorder {
 	defer idleBodies.Unlock()
 	n := len(idleBodies.list)
 	if n == 0 {
-		return &recorder{trace: &tracer{maxNodes: maxBodyNodes, abstract: true, lifts: true}}
+		return &recorder{trace: &tracer{maxNodes: maxBodyNodes, maxBytes: maxBodyBytes, abstract: true, lifts: true}}
 	}
 	r := idleBodies.list[n-1]
 	idleBodies.list = slices.Delete(idleBodies.list, n-1, n)
@@ -59,6 +62,7 @@ func idleBody() *recorder {
 func openBody(op string) *recorder {
 	r := idleBody()
 	r.level = levels.Add(1)
+	r.budget.restart()
 	t := r.trace
 	t.Trace = &t.storage
 	t.op, t.stepped, t.index, t.left, t.scalar = op, 0, graph.None, graph.None, true

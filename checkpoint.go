@@ -52,10 +52,10 @@ func Checkpoint(state []Var, step StepFunc, steps int, params []Var, budget int6
 	c.share(budget)
 
 	at, _ := r.pushValues(checkpointOp, c.slots*n, 0)
-	r.reserve(checkpointOp, max(n, 1), 0)
+	r.hold(checkpointOp, sizeOf[checkpoint]()+varBytes*int64(inputs.Len()+n)+8*int64(c.slots))
 	c.forward(r, at)
 	c.final = valuesOf(c.constants[:n])
-	result := r.appendRecord(record{loop: c, result: operand{at: at}}, n)
+	result := r.appendRecord(checkpointOp, record{loop: c, result: operand{at: at}}, n)
 	for i := range state {
 		state[i] = Var{v: c.constants[i].v, r: r, id: result.v.id + uint64(i)}
 	}

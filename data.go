@@ -20,7 +20,7 @@ type Data struct{ source source }
 
 // NewData returns data that start as a copy of values. Their number is fixed.
 func NewData(values []float64) *Data {
-	d := new(Data)
+	d := &Data{source{id: array.NewID()}}
 	d.source.set(slices.Clone(values))
 	return d
 }
@@ -45,6 +45,7 @@ func (d *Data) Vars(x []Var) []Var {
 	r := anchor(op, x...)
 	all, p := r.sourceTensor(op, d.sourceFor(op), nil), r.pin(&d.source)
 	if len(p.vars) != len(p.values) {
+		r.hold(op, varBytes*int64(len(p.values)))
 		p.vars = all.Vars(p.vars[:0])
 	}
 	return slices.Clip(p.vars)
@@ -88,7 +89,7 @@ type Indices struct {
 // NewIndices returns indices that start as a copy of the given ones. Their
 // number is fixed, and each must always lie in [0, bound).
 func NewIndices(indices []int, bound int) (*Indices, error) {
-	ix := &Indices{bound: bound}
+	ix := &Indices{source: source{id: array.NewID()}, bound: bound}
 	if err := ix.set("NewIndices", indices); err != nil {
 		return nil, err
 	}
@@ -126,15 +127,16 @@ func (ix *Indices) Gather(dst, src, x []Var) {
 	r := anchor(op, x...)
 	must(checkLen(op, "dst", len(dst), len(ix.source.get())))
 	if !r.isTape() {
-		ix.rows(op, r, TensorOf(src)).Vars(dst[:0])
+		ix.rows(op, r, r.traceTable(op, src)).Vars(dst[:0])
 		return
 	}
-	r.gathered = append(r.gathered[:0], src...)
+	r.gathered = resize(r.gathered, len(dst))
 	for i, k := range r.pin(&ix.source).values {
-		if dst[i] = r.gathered[int(k)]; dst[i].r == nil {
-			dst[i] = r.inert(op, dst[i].v)
+		if r.gathered[i] = src[int(k)]; r.gathered[i].r == nil {
+			r.gathered[i] = r.inert(op, r.gathered[i].v)
 		}
 	}
+	copy(dst, r.gathered)
 }
 
 // TensorGather is [Tensor.Gather] by the indices. The number of rows of src must
@@ -159,7 +161,10 @@ func (ix *Indices) rows(op string, r *recorder, src Tensor) Tensor {
 }
 
 // A source holds the current version of replaceable data. Versions are immutable.
-type source struct{ current atomic.Pointer[[]float64] }
+type source struct {
+	current atomic.Pointer[[]float64]
+	id      uint64 // by which a budget knows it
+}
 
 func (s *source) set(values []float64) {
 	s.current.Store(&values)
@@ -181,12 +186,14 @@ type pin struct {
 	tensor Tensor // likewise zero
 }
 
+var pinBytes = appendFactor * sizeOf[pin]()
+
 // anchor returns the tape or trace that x are in.
 func anchor(op string, x ...Var) *recorder {
 	for _, a := range x {
 		for a.r != nil && a.r.nest != nil {
-			if n := &a.r.nest.nodes[a.r.index(op, a)]; n.kind == nestIsArray {
-				a = a.r.nest.arrays[n.from[0]].value.v
+			if n := a.r.nest.node(a.r.index(op, a)); n.kind == nestIsArray {
+				a = a.r.nest.array(n).value.v
 			} else {
 				a = n.value
 			}
@@ -227,6 +234,8 @@ func (r *recorder) pin(s *source) *pin {
 }
 
 func (r *recorder) pinVersion(s *source, values []float64) *pin {
+	r.hold("Data", pinBytes)
+	r.keep("Data", s.id, 8*int64(len(values)))
 	r.pins = slices.Grow(r.pins, 1)[:len(r.pins)+1]
 	p := &r.pins[len(r.pins)-1]
 	*p = pin{source: s, values: values, vars: p.vars[:0]}

@@ -20,7 +20,7 @@ func Grad(f Func, x []Var) []Var {
 	r.sweepBack(op)
 	grad := make([]Var, len(x))
 	for i := range grad {
-		grad[i] = r.nest.nodes[i].d
+		grad[i] = r.nest.nodes.At(i).d
 	}
 	return grad
 }
@@ -38,7 +38,7 @@ func Tangent(y, dy []Var, f VectorFunc, x, v []Var) {
 	defer r.closeNest()
 	inputs := r.nestInputs(op, x)
 	for i := range v {
-		r.nest.nodes[i].give(checkLive(op, v[i]))
+		r.nest.nodes.At(i).give(checkLive(op, v[i]))
 	}
 	r.outputs = resize(r.outputs, len(dy))
 	clear(r.outputs)
@@ -59,7 +59,7 @@ func TensorGrad(f TensorFunc, x Tensor) Tensor {
 	r := openNest()
 	defer r.closeNest()
 	checkLive(op, x.v)
-	input := r.nestArray(nestArray{value: x})
+	input := r.nestArray(op, nestArray{value: x})
 	y := f(input)
 	checkLive(op, y.v)
 	if y.Len() != 1 {
@@ -82,8 +82,8 @@ func TensorTangent(f TensorFunc, x, v Tensor) (y, dy Tensor) {
 	defer r.closeNest()
 	checkLive(op, x.v)
 	checkLive(op, v.v)
-	input := r.nestArray(nestArray{value: x})
-	r.arrayOf(op, input).give(v, 0)
+	input := r.nestArray(op, nestArray{value: x})
+	r.give(op, r.arrayOf(op, input), v)
 	y = f(input)
 	checkLive(op, y.v)
 	r.sweepForward(op)
@@ -94,7 +94,7 @@ func TensorTangent(f TensorFunc, x, v Tensor) (y, dy Tensor) {
 func (r *recorder) nestInputs(op string, x []Var) []Var {
 	r.inputs = resize(r.inputs, len(x))
 	for i, a := range x {
-		r.inputs[i] = r.nestAppend(nestNode{value: checkLive(op, a)})
+		r.inputs[i] = r.nestAppend(op, nestNode{value: checkLive(op, a)})
 	}
 	return slices.Clip(r.inputs)
 }

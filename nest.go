@@ -1,10 +1,13 @@
 package ad
 
 import (
+	"math"
 	"sync"
 	"sync/atomic"
 
 	"github.com/ad/ad/internal/array"
+	"github.com/ad/ad/internal/fault"
+	"github.com/ad/ad/internal/paged"
 	"github.com/ad/ad/internal/plan"
 	"github.com/ad/ad/prims"
 )
@@ -14,13 +17,25 @@ import (
 // levels: each operation is applied to those at once, and so are the rules
 // later. Those levels thus see an ordinary computation, and need not know.
 type nest struct {
-	nodes    []nestNode
-	arrays   []nestArray
-	operands []Tensor // of arrays, as the function gave them
-	elements []Var    // likewise
-	spare    []Var    // holds the derivatives of single elements of arrays
-	lowered  []Var    // scratch
+	nodes    paged.List[nestNode]
+	arrays   paged.List[nestArray]
+	operands paged.List[Tensor] // of arrays, as the function gave them
+	elements paged.List[Var]    // likewise
+	spare    []Var              // holds the derivatives of single elements of arrays
+	traced   map[*float64]bool  // the arrays that holdTraced has counted
+	lowered  []Var              // scratch
+
+	parts                 paged.List[nestPart]
+	positions             Tensor // see the method
+	partDs, partPositions joiner // scratch
 }
+
+var nestNodeBytes, nestArrayBytes = sizeOf[nestNode](), sizeOf[nestArray]()
+
+func (n *nest) node(i int32) *nestNode { return n.nodes.At(int(i)) }
+
+// array returns the array that a node stands for, or is an element of.
+func (n *nest) array(of *nestNode) *nestArray { return n.arrays.At(int(of.from[0])) }
 
 // A nestNode is a scalar, or stands for an array.
 type nestNode struct {
@@ -39,6 +54,7 @@ const (
 	nestInput   nestKind = iota
 	nestPrim             // op of the operands
 	nestElem             // element from[1] of array from[0]
+	nestTaken            // element from[1] + args[0] of array from[0]
 	nestIsArray          // array from[0]
 )
 
@@ -55,6 +71,9 @@ type nestArray struct {
 	d     Tensor
 	known bool
 	loose int // where in spare the adjoints of single elements are, or outside
+
+	smallParts int // how many it has been given
+	lastPart   int // the latest in nest.parts, or outside
 }
 
 // levels numbers the nests and the bodies of maps. Later is further in.
@@ -69,20 +88,30 @@ func innermost(a, b *recorder) *recorder {
 	return a
 }
 
-var nests = sync.Pool{New: func() any { return &recorder{nest: new(nest)} }}
+var nests = sync.Pool{New: func() any { return &recorder{nest: &nest{traced: make(map[*float64]bool)}} }}
 
 func openNest() *recorder {
 	r := nests.Get().(*recorder)
 	r.level = levels.Add(1)
+	r.budget.restart()
 	return r
 }
 
 // closeNest makes the variables of r stale.
 func (r *recorder) closeNest() {
 	n := r.nest
-	r.base += uint64(len(n.nodes))
-	n.nodes, n.arrays, n.operands = emptied(n.nodes), emptied(n.arrays), emptied(n.operands)
-	n.elements, n.spare, n.lowered = emptied(n.elements), emptied(n.spare), emptied(n.lowered)
+	r.base += uint64(n.nodes.Len())
+	r.budget.payer.refund(r.budget.held)
+	r.budget.payer = nil
+	n.nodes.Reset()
+	n.arrays.Reset()
+	n.operands.Reset()
+	n.elements.Reset()
+	n.parts.Reset()
+	clear(n.traced)
+	n.partDs.reset()
+	n.partPositions.reset()
+	n.spare, n.lowered, n.positions = emptied(n.spare), emptied(n.lowered), Tensor{}
 	r.inputs, r.outputs = emptied(r.inputs), emptied(r.outputs)
 	nests.Put(r)
 }
@@ -101,7 +130,7 @@ func (r *recorder) index(op string, a Var) int32 {
 		}
 		return outside
 	}
-	if a.id-r.base >= uint64(len(r.nest.nodes)) {
+	if a.id-r.base >= uint64(r.nest.nodes.Len()) {
 		panic(r.misuse(op, a))
 	}
 	return int32(a.id - r.base)
@@ -110,7 +139,7 @@ func (r *recorder) index(op string, a Var) int32 {
 // lower returns a as the enclosing levels know it.
 func (r *recorder) lower(op string, a Var) Var {
 	if i := r.index(op, a); i != outside {
-		return r.nest.nodes[i].value
+		return r.nest.node(i).value
 	}
 	return a
 }
@@ -127,20 +156,21 @@ func (r *recorder) lowerTensor(op string, t Tensor) Tensor {
 // arrayOf returns the array that a tensor is part of, or nil if that is outside.
 func (r *recorder) arrayOf(op string, t Tensor) *nestArray {
 	if i := r.index(op, t.v); i != outside {
-		return &r.nest.arrays[r.nest.nodes[i].from[0]]
+		return r.nest.array(r.nest.node(i))
 	}
 	return nil
 }
 
-// maxNestNodes keeps a nest within the default limit of a tape.
-const maxNestNodes = defaultMaxBytes / 256
+// maxNestNodes keeps the number of a node within an int32.
+const maxNestNodes = math.MaxInt32
 
-func (r *recorder) nestAppend(n nestNode) Var {
-	if len(r.nest.nodes) == maxNestNodes {
-		panic(errNestFull)
+func (r *recorder) nestAppend(op string, n nestNode) Var {
+	if r.nest.nodes.Len() == maxNestNodes {
+		panic(fault.New(op, ErrTapeFull, "an inner function has more than %d operations", maxNestNodes))
 	}
-	r.nest.nodes = append(r.nest.nodes, n)
-	return r.newVar(len(r.nest.nodes)-1, n.value.v)
+	r.chargeTo(op, n.value.r)
+	r.hold(op, nestNodeBytes)
+	return r.newVar(r.nest.nodes.Append(n), n.value.v)
 }
 
 func (r *recorder) nestPrim(op prims.Op, args [3]Var) Var {
@@ -153,21 +183,28 @@ func (r *recorder) nestPrim(op prims.Op, args [3]Var) Var {
 	if n.value = (variables{}).Apply(op, n.args); !differentiable {
 		return n.value
 	}
-	return r.nestAppend(n)
+	return r.nestAppend(name, n)
 }
 
-func (r *recorder) nestArray(a nestArray) Tensor {
+func (r *recorder) nestArray(op string, a nestArray) Tensor {
+	r.chargeTo(op, a.value.v.r)
+	r.hold(op, nestArrayBytes+a.value.heapBytes())
 	shape := a.value.shape
-	a.value, a.loose = a.value.view(0, array.NewShape("", shape.Size())), outside
-	r.nest.arrays = append(r.nest.arrays, a)
-	v := r.nestAppend(nestNode{kind: nestIsArray, from: [3]int32{int32(len(r.nest.arrays) - 1)}})
+	a.value, a.loose, a.lastPart = a.value.view(0, array.NewShape(op, shape.Size())), outside, outside
+	v := r.nestAppend(op, nestNode{kind: nestIsArray, from: [3]int32{int32(r.nest.arrays.Append(a))}})
 	return Tensor{v: v, form: ranged, shape: shape}
 }
 
 func (r *recorder) nestElement(op string, t *Tensor, i int) Var {
 	value := r.arrayOf(op, *t).value.element(op, t.at+i)
-	from := [3]int32{r.nest.nodes[r.index(op, t.v)].from[0], int32(t.at + i)}
-	return r.nestAppend(nestNode{kind: nestElem, from: from, value: value})
+	from := [3]int32{r.nest.node(r.index(op, t.v)).from[0], int32(t.at + i)}
+	return r.nestAppend(op, nestNode{kind: nestElem, from: from, value: value})
+}
+
+// nestTake is [Tensor.take] for a tensor of the nest.
+func (r *recorder) nestTake(op string, t Tensor, at Var) Var {
+	from := [3]int32{r.nest.node(r.index(op, t.v)).from[0], int32(t.at)}
+	return r.nestAppend(op, nestNode{kind: nestTaken, from: from, args: [3]Var{at}, value: r.lowerTensor(op, t).take(op, at)})
 }
 
 func (r *recorder) nestPack(op string, elements []Var) Tensor {
@@ -176,15 +213,28 @@ func (r *recorder) nestPack(op string, elements []Var) Tensor {
 	for _, a := range elements {
 		n.lowered = append(n.lowered, r.lower(op, a))
 	}
-	n.elements = append(n.elements, elements...)
-	return r.nestArray(nestArray{value: TensorOf(n.lowered), packed: true, first: len(n.elements) - len(elements)})
+	r.hold(op, varBytes*int64(len(elements)))
+	return r.nestArray(op, nestArray{value: TensorOf(n.lowered), packed: true, first: n.elements.AppendAll(elements)})
 }
 
 func (r *recorder) nestRoutine(p *plan.Plan, operands []Tensor) Tensor {
 	var short [8]Tensor
 	value := applyPlan(p, r.lowerTensors(p.Name, short[:0], operands))
-	r.nest.operands = append(r.nest.operands, operands...)
-	return r.nestArray(nestArray{value: value, plan: p, first: len(r.nest.operands) - len(operands)})
+	r.hold(p.Name, tensorBytes*int64(len(operands)))
+	r.keepOperation(p, operands)
+	for i := range operands {
+		r.holdTraced(p.Name, &operands[i])
+	}
+	return r.nestArray(p.Name, nestArray{value: value, plan: p, first: r.nest.operands.AppendAll(operands)})
+}
+
+// holdTraced counts the values of an operand that belongs to a trace, once. The
+// trace does not keep them, but the nest will.
+func (r *recorder) holdTraced(op string, t *Tensor) {
+	if n := r.nest; t.v.r != nil && t.v.r.trace != nil && len(t.values) > 0 && !n.traced[&t.values[0]] {
+		r.hold(op, keptEntryBytes+8*int64(len(t.values)))
+		n.traced[&t.values[0]] = true
+	}
 }
 
 func (r *recorder) lowerTensors(op string, dst, tensors []Tensor) []Tensor {

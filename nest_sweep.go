@@ -2,11 +2,8 @@ package ad
 
 import (
 	"github.com/ad/ad/internal/array"
-	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/prims"
 )
-
-var errNestFull = fault.New("Grad", ErrTapeFull, "an inner function has more than %d operations", maxNestNodes)
 
 // give adds d to the derivative of a node.
 func (n *nestNode) give(d Var) {
@@ -16,12 +13,14 @@ func (n *nestNode) give(d Var) {
 	n.d, n.known = d, true
 }
 
-// give adds d to the derivative of the elements from first on.
-func (a *nestArray) give(d Tensor, first int) {
-	if d = d.Reshape(d.Len()); d.Len() != a.value.Len() {
-		d = d.Pad(0, first, a.value.Len())
-	}
-	if a.known {
+// position returns where in its array a node of the kind nestTaken is.
+func (n *nestNode) position() Var { return n.args[0].AddConst(float64(n.from[1])) }
+
+// give adds d to the derivative of a whole array.
+func (r *recorder) give(op string, a *nestArray, d Tensor) {
+	if d = d.Reshape(d.Len()); !a.known {
+		r.hold(op, d.heapBytes())
+	} else {
 		d = a.d.Add(d)
 	}
 	a.d, a.known = d, true
@@ -32,9 +31,9 @@ func (r *recorder) seed(op string, t, adjoint Tensor) {
 	if i := r.index(op, t.v); i == outside || t.Len() == 0 {
 		return
 	} else if t.form == single {
-		r.nest.nodes[i].give(adjoint.element(op, 0))
+		r.nest.node(i).give(adjoint.element(op, 0))
 	} else {
-		r.arrayOf(op, t).give(adjoint, t.at)
+		r.seedView(op, r.arrayOf(op, t), adjoint, t.at)
 	}
 }
 
@@ -51,22 +50,25 @@ func (r *recorder) active(operands []Tensor) (set uint64) {
 // sweepBack turns the seeds into the adjoints of all nodes.
 func (r *recorder) sweepBack(op string) {
 	n := r.nest
-	for i := len(n.nodes) - 1; i >= 0; i-- {
-		switch node := &n.nodes[i]; {
+	for i := n.nodes.Len() - 1; i >= 0; i-- {
+		switch node := n.nodes.At(i); {
 		case node.kind == nestIsArray:
-			r.sweepArrayBack(op, &n.arrays[node.from[0]])
+			r.sweepArrayBack(op, n.array(node))
 		case !node.known:
 		case node.kind == nestElem:
-			a := &n.arrays[node.from[0]]
+			a := n.array(node)
 			if a.loose == outside {
+				r.hold(op, appendFactor*varBytes*int64(a.value.Len()))
 				a.loose, n.spare = len(n.spare), append(n.spare, make([]Var, a.value.Len())...)
 			}
 			cell := &n.spare[a.loose+int(node.from[1])]
 			*cell = cell.Add(node.d)
+		case node.kind == nestTaken:
+			r.deferPart(op, n.array(node), node.d.Tensor(), node.position().Tensor())
 		case node.kind == nestPrim:
 			for k, from := range node.from[:node.op.Arity()] {
 				if from != outside && node.op.Differentiable(k) {
-					n.nodes[from].give(prims.Chain(variables{}, node.op, k, node.args, node.value, node.d))
+					n.node(from).give(prims.Chain(variables{}, node.op, k, node.args, node.value, node.d))
 				}
 			}
 		}
@@ -76,24 +78,25 @@ func (r *recorder) sweepBack(op string) {
 func (r *recorder) sweepArrayBack(op string, a *nestArray) {
 	n := r.nest
 	if a.loose != outside {
-		a.give(TensorOf(n.spare[a.loose:][:a.value.Len()]), 0)
+		r.give(op, a, TensorOf(n.spare[a.loose:][:a.value.Len()]))
 	}
+	r.giveParts(op, a)
 	switch {
 	case !a.known:
 	case a.packed:
-		for k, element := range n.elements[a.first:][:a.value.Len()] {
-			if i := r.index(op, element); i != outside {
-				n.nodes[i].give(a.d.element(op, k))
+		for k := range a.value.Len() {
+			if i := r.index(op, *n.elements.At(a.first + k)); i != outside {
+				n.node(i).give(a.d.element(op, k))
 			}
 		}
 	case a.plan != nil:
-		operands := n.operands[a.first:][:len(a.plan.Inputs)]
+		var short [2][10]Tensor
+		operands := n.operands.Read(short[0][:0], a.first, len(a.plan.Inputs))
 		active := r.active(operands) & a.plan.Differentiable
-		if active == 0 {
+		if active == 0 || r.deferSelection(op, a.plan, operands, a.d) {
 			return
 		}
-		var short [10]Tensor
-		all, at := applyPlan(a.plan.Transposed(active), append(r.lowerTensors(op, short[:0], operands), a.value, a.d)), 0
+		all, at := applyPlan(a.plan.Transposed(active), append(r.lowerTensors(op, short[1][:0], operands), a.value, a.d)), 0
 		for i, t := range operands {
 			if active>>i&1 != 0 {
 				r.seed(op, t, all.view(at, t.shape))
@@ -106,18 +109,22 @@ func (r *recorder) sweepArrayBack(op string, a *nestArray) {
 // sweepForward turns the tangents of the inputs into those of all nodes.
 func (r *recorder) sweepForward(op string) {
 	n := r.nest
-	for i := range n.nodes {
-		switch node := &n.nodes[i]; node.kind {
+	for i := range n.nodes.Len() {
+		switch node := n.nodes.At(i); node.kind {
 		case nestIsArray:
-			r.sweepArrayForward(op, &n.arrays[node.from[0]])
+			r.sweepArrayForward(op, n.array(node))
 		case nestElem:
-			if a := &n.arrays[node.from[0]]; a.known {
+			if a := n.array(node); a.known {
 				node.give(a.d.element(op, int(node.from[1])))
+			}
+		case nestTaken:
+			if a := n.array(node); a.known {
+				node.give(a.d.take(op, node.position()))
 			}
 		case nestPrim:
 			for k, from := range node.from[:node.op.Arity()] {
-				if from != outside && n.nodes[from].known && node.op.Differentiable(k) {
-					node.give(prims.Chain(variables{}, node.op, k, node.args, node.value, n.nodes[from].d))
+				if from != outside && n.node(from).known && node.op.Differentiable(k) {
+					node.give(prims.Chain(variables{}, node.op, k, node.args, node.value, n.node(from).d))
 				}
 			}
 		}
@@ -128,21 +135,28 @@ func (r *recorder) sweepArrayForward(op string, a *nestArray) {
 	n := r.nest
 	if a.packed {
 		n.lowered = n.lowered[:0]
-		for _, element := range n.elements[a.first:][:a.value.Len()] {
-			d := r.derivative(op, element.Tensor())
+		for k := range a.value.Len() {
+			d := r.derivative(op, n.elements.At(a.first+k).Tensor())
 			n.lowered = append(n.lowered, d.v)
 		}
-		a.give(TensorOf(n.lowered), 0)
+		r.give(op, a, TensorOf(n.lowered))
 	}
 	if a.plan == nil {
 		return
 	}
-	operands := n.operands[a.first:][:len(a.plan.Inputs)]
+	var short [3][12]Tensor
+	operands := n.operands.Read(short[2][:0], a.first, len(a.plan.Inputs))
 	active := r.active(operands) & a.plan.Differentiable
 	if active == 0 {
 		return
 	}
-	var short [2][12]Tensor
+	if a.plan.Selects && operands[0].form != single {
+		// The plan is its own tangent, which a nest outside can then see to select.
+		if whole := r.arrayOf(op, operands[0]); whole.known {
+			r.give(op, a, r.selectFrom(op, a.plan, whole.d, operands))
+		}
+		return
+	}
 	tangents := short[0][:0]
 	for i, t := range operands {
 		if active>>i&1 != 0 {
@@ -157,7 +171,7 @@ func (r *recorder) sweepArrayForward(op string, a *nestArray) {
 	// tangent. That reads neither the adjoint nor the reverse's result, so
 	// anything of the right size can stand for them.
 	tangent := a.plan.Transposed(active).Transposed(1 << (len(operands) + 1))
-	a.give(applyPlan(tangent, append(r.lowerTensors(op, short[1][:0], operands), a.value, a.value, joined, joined)), 0)
+	r.give(op, a, applyPlan(tangent, append(r.lowerTensors(op, short[1][:0], operands), a.value, a.value, joined, joined)))
 }
 
 // derivative returns the adjoint or tangent that t has been given, or zeros.
@@ -165,7 +179,7 @@ func (r *recorder) derivative(op string, t Tensor) Tensor {
 	i := r.index(op, t.v)
 	if t.form == single {
 		if t.v = (Var{}); i != outside {
-			t.v = r.nest.nodes[i].d
+			t.v = r.nest.node(i).d
 		}
 		return t
 	}

@@ -6,6 +6,7 @@ import (
 	"runtime"
 
 	"github.com/ad/ad/internal/fault"
+	"github.com/ad/ad/internal/paged"
 	"github.com/ad/ad/internal/plan"
 	"github.com/ad/ad/tape"
 )
@@ -23,9 +24,10 @@ type recorder struct {
 
 	resets uint64
 
-	records  []record // the tensors on the tape
-	operands []operand
+	records  paged.List[record] // the tensors on the tape
+	operands paged.List[operand]
 	plans    plan.Cache
+	budget   budget
 
 	// A tape has neither. Only nests and the bodies of combinators are above level 0.
 	trace *tracer
@@ -77,7 +79,7 @@ func (r *recorder) misuse(op string, a Var) error {
 	switch _, current := a.r.current(a); {
 	case a.r.trace != nil && (a.r.trace.ended() || a.id-a.r.base >= uint64(a.r.trace.Len())):
 		return fault.New(op, ErrStale, "it was traced, and is used outside its trace")
-	case a.r.nest != nil && a.id-a.r.base >= uint64(len(a.r.nest.nodes)):
+	case a.r.nest != nil && a.id-a.r.base >= uint64(a.r.nest.nodes.Len()):
 		return fault.New(op, ErrStale, "it is used outside the inner function that it belongs to")
 	case a.r.isTape() && !current:
 		return fault.New(op, ErrStale, "its tape was reset after it was made")
@@ -140,7 +142,9 @@ func (r *recorder) reset(op string) {
 	r.checkIdle(op)
 	r.base += uint64(r.tape.Nodes())
 	r.swept, r.path, r.resets = 0, 0, r.resets+1
-	r.records, r.operands = emptied(r.records), emptied(r.operands)
+	r.records.Reset()
+	r.operands.Reset()
+	r.budget.restart()
 	r.unpin()
 	r.tape.Reset()
 }

@@ -54,19 +54,19 @@ func perturbed(f TensorFunc, x Tensor, random *rand.Rand) []float64 {
 	const op = "Tangent"
 	r := openNest()
 	defer r.closeNest()
-	y := f(r.nestArray(nestArray{value: x}))
-	for i := range r.nest.nodes {
-		if node := &r.nest.nodes[i]; node.kind == nestPrim {
+	y := f(r.nestArray(op, nestArray{value: x}))
+	for i := range r.nest.nodes.Len() {
+		if node := r.nest.nodes.At(i); node.kind == nestPrim {
 			node.give(Const(node.value.v * random.NormFloat64()))
 		}
 	}
-	for i := range r.nest.arrays {
-		a := &r.nest.arrays[i]
+	for i := range r.nest.arrays.Len() {
+		a := r.nest.arrays.At(i)
 		noise := unobserved(nil, op, a.value)
 		for k := range noise {
 			noise[k] *= random.NormFloat64()
 		}
-		a.give(ConstTensor(noise), 0)
+		r.give(op, a, ConstTensor(noise))
 	}
 	r.sweepForward(op)
 	return unobserved(nil, op, r.derivative(op, y))

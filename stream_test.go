@@ -263,11 +263,11 @@ func TestCapturedValuesChange(t *testing.T) {
 		}, floats{1, 2, 3})
 		require.NoError(t, err)
 		requireClose(t, floats{17 * c, 4 * c, c, c}, append(floats{value}, grad...), 1e-15)
-		records := tp.recorder().records
+		records := &tp.recorder().records
 		if first == nil {
-			first = records[len(records)-1].plan
+			first = records.At(records.Len() - 1).plan
 		}
-		require.Same(t, first, records[len(records)-1].plan)
+		require.Same(t, first, records.At(records.Len()-1).plan)
 	}
 }
 
@@ -280,7 +280,7 @@ func TestBodyCacheIsBounded(t *testing.T) {
 	planFor := func(n int) *plan.Plan {
 		tp.Reset()
 		Over(tp.Tensor(values[:n])).Reduce(Var.Add, 0)
-		return tp.recorder().records[1].plan
+		return tp.recorder().records.At(1).plan
 	}
 	first := planFor(1)
 	require.Same(t, first, planFor(1))

@@ -5,6 +5,7 @@ import (
 	"runtime"
 
 	"github.com/ad/ad/internal/fault"
+	"github.com/ad/ad/internal/paged"
 	"github.com/ad/ad/internal/plan"
 )
 
@@ -26,6 +27,7 @@ func NewTape(opts ...Option) *Tape {
 	r := new(recorder)
 	r.tape.SetMaxBytes(c.maxBytes)
 	r.plans.Workers = c.workers
+	r.budget.restart()
 	return &Tape{r}
 }
 
@@ -124,7 +126,8 @@ func (t *Tape) release(op string, closing bool) (err error) {
 	r.reset(op)
 	r.closed = r.closed || closing
 	r.inputs, r.outputs, r.gathered, r.pins, r.pinned = nil, nil, nil, nil, nil
-	r.records, r.operands, r.plans, r.compounds = nil, nil, plan.Cache{Workers: r.plans.Workers}, compoundCache{}
+	r.records, r.operands, r.budget.kept = paged.List[record]{}, paged.List[operand]{}, nil
+	r.plans, r.compounds = plan.Cache{Workers: r.plans.Workers}, compoundCache{}
 	if err := r.tape.Release(); err != nil {
 		return fault.Wrap(op, errors.Join(ErrMap, err))
 	}
@@ -135,9 +138,9 @@ func (t *Tape) release(op string, closing bool) (err error) {
 type TapeStats struct {
 	Nodes       int   // inputs and results of operations since the last reset
 	Edges       int   // their operands, constants aside
-	Bytes       int64 // the memory in use, which WithMaxBytes limits
+	Bytes       int64 // the memory in use, mapped or on the heap, which WithMaxBytes limits
 	PeakBytes   int64 // the most that Bytes has ever been
-	MappedBytes int64 // the memory held, in use or not
+	MappedBytes int64 // the memory mapped, in use or not
 }
 
 // Stats returns the size of the tape.

@@ -41,7 +41,21 @@ type TensorFunc = func(x Tensor) Tensor
 // ConstTensor returns a constant with a copy of values, in the given shape or
 // else as a vector. It belongs to no tape, so make it once and use it many times.
 func ConstTensor(values []float64, shape ...int) Tensor {
-	return Tensor{form: inert, shape: shapeFor("ConstTensor", len(values), shape), values: slices.Clone(values)}
+	return constant(slices.Clone(values), shapeFor("ConstTensor", len(values), shape))
+}
+
+// constant returns the tensor that owns values. Its v has no recorder, and holds
+// the number by which a [budget] knows the array.
+func constant(values []float64, shape array.Shape) Tensor {
+	return Tensor{v: Var{id: array.NewID()}, form: inert, shape: shape, values: values}
+}
+
+// heapBytes returns the size of the elements of t if they are on the Go heap.
+func (t *Tensor) heapBytes() int64 {
+	if t.values == nil {
+		return 0
+	}
+	return 8 * int64(t.Len())
 }
 
 // TensorOf returns the tensor with the given elements, in the given shape or
@@ -52,7 +66,7 @@ func TensorOf(elements []Var, shape ...int) Tensor {
 	var t Tensor
 	switch r := owner(elements); {
 	case r == nil:
-		t = Tensor{form: inert, values: valuesOf(elements)}
+		t = constant(valuesOf(elements), s)
 	case r.trace != nil:
 		t = r.tracePack(op, elements)
 	case r.nest != nil:
@@ -313,9 +327,7 @@ func (t Tensor) Take(position Var) Var {
 	case t.Len() > 0 && r != nil && r.trace != nil && r.trace.debug == nil:
 		return r.traceTake(op, t, position)
 	case t.Len() > 0 && r != nil && r.nest != nil:
-		// The gather trusts its index, so have the outer level check it.
-		checked := checkedIndex(op, r.lower(op, position).StopGradient(), t.Len())
-		return apply(array.Gather, nil, t.Reshape(t.Len()), checked.Tensor()).Scalar()
+		return t.take(op, checkedIndex(op, r.lower(op, position).StopGradient(), t.Len()))
 	case r != nil && r == position.r && r.trace != nil && r.trace.lifts:
 		checkedIndex(op, position, 0) // which is an error only if the body is ever run
 		return Var{}
@@ -323,11 +335,27 @@ func (t Tensor) Take(position Var) Var {
 	must(checkIndex(op, position.v, t.Len()))
 	if r := position.r; r != nil && r.isTape() {
 		r.slot(op, position)
-		if a := t.element(op, int(position.v)); a.r == nil {
-			return r.inert(op, a.v)
-		}
 	}
-	return t.element(op, int(position.v))
+	return t.take(op, position)
+}
+
+// take is Take for a position that has been checked, and is in no nest.
+func (t Tensor) take(op string, at Var) Var {
+	switch r := innermost(t.v.r, at.r); {
+	case at.r == nil:
+		return t.element(op, int(at.v))
+	case t.Len() == 1 && !r.isTape():
+		return t.element(op, 0)
+	case r.nest != nil:
+		return r.nestTake(op, t, at)
+	case r.trace != nil && r.trace.debug == nil:
+		return r.traceLookup(op, t, at)
+	}
+	a := t.element(op, int(at.v))
+	if a.r == nil && at.r.isTape() {
+		return at.r.inert(op, a.v)
+	}
+	return a
 }
 
 func checkIndex(op string, i float64, n int) error {

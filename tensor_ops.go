@@ -114,20 +114,6 @@ func (t Tensor) BroadcastAlong(axis, extent int) Tensor {
 // Permute reorders the axes: axis i of the result is axis order[i] of t.
 func (t Tensor) Permute(order ...int) Tensor { return apply(array.Permute, order, t) }
 
-// Narrow returns length positions of an axis, from start.
-func (t Tensor) Narrow(axis, start, length int) Tensor {
-	if axis == 0 && t.Rank() > 0 && start >= 0 && length >= 0 && length <= t.Dim(0)-start {
-		return t.Slice(start, start+length)
-	}
-	return apply(array.Narrow, []int{axis, start, length}, t)
-}
-
-// Pad is the adjoint of Narrow: it places t at start, among zeros, in an axis of
-// the given extent.
-func (t Tensor) Pad(axis, start, extent int) Tensor {
-	return apply(array.Pad, []int{axis, start, extent}, t)
-}
-
 // Unfold turns an axis into two, of sliding windows and of the places in each:
 // position [w, k] is position w·step + k·dilation of t.
 func (t Tensor) Unfold(axis, size, step, dilation int) Tensor {

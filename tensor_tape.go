@@ -45,8 +45,7 @@ func (r *recorder) input(op string, values []float64, shape []int) Tensor {
 	s := shapeFor(op, len(values), shape)
 	at, _ := r.pushValues(op, len(values), 0)
 	copy(r.tape.Values()[at:], values)
-	r.reserve(op, max(len(values), 1), 0)
-	t := r.appendRecord(record{result: operand{at: at}}, len(values))
+	t := r.appendRecord(op, record{result: operand{at: at}}, len(values))
 	t.shape = s
 	return t
 }
@@ -62,11 +61,13 @@ func (r *recorder) pushValues(op string, n, scratch int) (at, spare int) {
 
 // appendRecord gives a result its slots. Even an empty one has a slot, by which
 // it can be known to be stale.
-func (r *recorder) appendRecord(rec record, n int) Tensor {
+func (r *recorder) appendRecord(op string, rec record, n int) Tensor {
+	r.hold(op, recordBytes)
+	r.reserve(op, max(n, 1), 0)
 	rec.before = r.tape.Mark()
 	rec.result.slot = r.tape.Skip(max(n, 1))
 	rec.after = r.tape.Mark()
-	r.records = append(r.records, rec)
+	r.records.Append(rec)
 	return Tensor{v: r.newVar(rec.result.slot, 0), form: ranged, at: rec.result.at}
 }
 
@@ -75,7 +76,7 @@ func (r *recorder) appendRecord(rec record, n int) Tensor {
 func (r *recorder) newInert(op string, n int) (Tensor, []float64) {
 	t := Tensor{form: inert, shape: array.NewShape(op, n)}
 	if r == nil || !r.isTape() {
-		t.values = make([]float64, n)
+		t = constant(make([]float64, n), t.shape)
 		return t, t.values
 	}
 	t.at, _ = r.pushValues(op, n, 0)
@@ -109,7 +110,7 @@ func (r *recorder) pack(op string, elements []Var) Tensor {
 
 // runRoutine runs a plan and records it.
 func (r *recorder) runRoutine(p *plan.Plan, operands []Tensor) Tensor {
-	rec, singles := record{plan: p, operands: len(r.operands)}, 0
+	rec, singles := record{plan: p}, 0
 	for i := range operands {
 		t := &operands[i]
 		if t.v.r != nil {
@@ -122,15 +123,16 @@ func (r *recorder) runRoutine(p *plan.Plan, operands []Tensor) Tensor {
 			singles++
 		}
 	}
-	r.afford(p, p.Len()) // before compiling for it
+	r.affordPlan(p)
 	run, n := r.plans.Forward(p), p.Len()
 	at, work := r.pushValues(p.Name, n+singles, run.WorkCells)
 	if rec.active &= p.Differentiable; rec.active != 0 {
-		r.reserve(p.Name, max(n, 1), 0)
+		r.hold(p.Name, int64(len(operands))*operandBytes)
+		r.keepOperation(p, operands)
 	}
 
 	values, next := r.tape.Values(), at+n
-	list := r.operands // which grows only if the run succeeds
+	rec.operands = r.operands.Len()
 	for i := range operands {
 		t := &operands[i]
 		o := operand{t.values, t.at, int(t.v.id - r.base)}
@@ -138,18 +140,20 @@ func (r *recorder) runRoutine(p *plan.Plan, operands []Tensor) Tensor {
 			values[next], o.at = t.v.v, next
 			next++
 		}
-		list = append(list, o)
+		if rec.active != 0 {
+			r.operands.Append(o)
+		}
 		run.Bind(p.InputSpace(i), o.cells(values))
 	}
 	run.Bind(0, values[work:])
 	run.Bind(plan.OutSpace, values[at:])
 	r.run(run)
 	checkStatus(p, values[at:])
-	if r.operands = list[:rec.operands]; rec.active == 0 {
+	if rec.active == 0 {
 		return Tensor{v: r.leaf(p.Name, 0), form: inert, at: at}
 	}
-	r.operands, rec.result.at = list, at
-	return r.appendRecord(rec, n)
+	rec.result.at = at
+	return r.appendRecord(p.Name, rec, n)
 }
 
 // run runs code that works on the tape's memory, which a user's code must not move.
@@ -165,8 +169,8 @@ func (r *recorder) run(run *plan.Run) {
 // sweepAll propagates the adjoints from the end of the tape to its start.
 func (r *recorder) sweepAll() {
 	from := r.tape.Mark()
-	for i := len(r.records) - 1; i >= 0; i-- {
-		rec := &r.records[i]
+	for i := r.records.Len() - 1; i >= 0; i-- {
+		rec := r.records.At(i)
 		r.tape.Backward(sweep, from, rec.after)
 		if from = rec.before; rec.plan != nil {
 			r.reverse(rec)
@@ -210,7 +214,7 @@ func (r *recorder) reverseRun(p *plan.Plan, active uint64) *plan.Run {
 func (r *recorder) bindOperands(run *plan.Run, p *plan.Plan, rec *record, row int) {
 	values, adjoints := r.tape.Values(), r.tape.Adjoints()
 	for i := range rec.plan.Inputs {
-		o, skip := &r.operands[rec.operands+i], row*p.Shapes[i].Size()*int(rec.plan.Stepped>>i&1)
+		o, skip := r.operands.At(rec.operands+i), row*p.Shapes[i].Size()*int(rec.plan.Stepped>>i&1)
 		run.Bind(p.InputSpace(i), o.cells(values)[skip:])
 		if rec.active>>i&1 != 0 {
 			run.Bind(p.TotalSpace(i), adjoints[o.slot+skip:])

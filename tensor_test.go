@@ -281,9 +281,9 @@ func TestTensorOperationIsOneRecord(t *testing.T) {
 		func() Tensor { return images.Conv2D(images, 1, 1) },
 		func() Tensor { return images.MaxPool(2, 2) },
 	} {
-		before, records := tape.Stats(), len(tape.r.records)
+		before, records := tape.Stats(), tape.r.records.Len()
 		y := op()
-		assert.Len(t, tape.r.records, records+1, i)
+		assert.Equal(t, records+1, tape.r.records.Len(), i)
 		assert.Equal(t, before.Nodes+y.Len(), tape.Stats().Nodes, i)
 		assert.Zero(t, tape.Stats().Edges, i)
 	}

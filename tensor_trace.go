@@ -2,6 +2,7 @@ package ad
 
 import (
 	"math"
+	"slices"
 
 	"github.com/ad/ad/internal/array"
 	"github.com/ad/ad/internal/fault"
@@ -20,6 +21,7 @@ func (r *recorder) blockTensor(op string, block graph.Ref, shape array.Shape, va
 		panic(fault.New(op, ErrTrace, "a compound operation cannot use tensors"))
 	}
 	if d := r.trace.debug; d != nil {
+		r.hold(op, 8*int64(len(values)))
 		d.arrays[block] = &debugArray{values: values}
 	}
 	return Tensor{v: r.traced(op, block, 0), form: ranged, shape: shape, values: values}
@@ -58,6 +60,33 @@ func (r *recorder) tracePack(op string, elements []Var) Tensor {
 	return t
 }
 
+// A table is variables that have been packed, so that they can be indexed.
+type table struct {
+	elements []Var
+	tensor   Tensor
+}
+
+// traceTable is TensorOf for elements that may well have been packed before, in
+// the trace or in a nest inside it.
+func (r *recorder) traceTable(op string, elements []Var) Tensor {
+	var hash uint64
+	for _, a := range elements {
+		hash = (hash ^ hash>>32 + a.id + math.Float64bits(a.v) + 1) * 0x9e3779b97f4a7c15
+	}
+	same := func(a, b Var) bool {
+		return a.r == b.r && a.id == b.id && math.Float64bits(a.v) == math.Float64bits(b.v)
+	}
+	if known, ok := r.trace.tables[hash]; ok && slices.EqualFunc(known.elements, elements, same) {
+		return known.tensor
+	}
+	r.hold(op, sizeOf[table]()+(varBytes+8)*int64(len(elements)))
+	if r.trace.tables == nil {
+		r.trace.tables = make(map[uint64]table)
+	}
+	r.trace.tables[hash] = table{slices.Clone(elements), TensorOf(elements)}
+	return r.trace.tables[hash].tensor
+}
+
 // locate returns the block that an operand is in, and where it starts there.
 func (r *recorder) locate(op string, t Tensor) (graph.Ref, int32) {
 	switch {
@@ -70,7 +99,7 @@ func (r *recorder) locate(op string, t Tensor) (graph.Ref, int32) {
 		panic(r.misuse(op, t.v))
 	default:
 		r.ref(op, Var{}) // which checks that the trace goes on
-		return r.trace.constant(t)
+		return r.traceConstant(op, t)
 	}
 	return r.ref(op, t.v), int32(t.at)
 }
@@ -88,14 +117,15 @@ type constantPlace struct {
 	at    int32
 }
 
-func (t *tracer) constant(c Tensor) (graph.Ref, int32) {
-	values := c.values
+func (r *recorder) traceConstant(op string, c Tensor) (graph.Ref, int32) {
+	t, values := r.trace, c.values
 	if c.form == single || len(values) == 0 {
 		values, c.at = []float64{c.v.v}, 0
 	}
 	key := constantKey{&values[0], len(values)}
 	place, ok := t.constants[key]
 	if !ok {
+		r.keepConstant(op, &c)
 		if t.constants == nil {
 			t.constants = make(map[constantKey]constantPlace)
 			t.pool = t.Array(t.Program.NewBuffer(loop.Buffer{Role: loop.Constant}))
@@ -103,6 +133,7 @@ func (t *tracer) constant(c Tensor) (graph.Ref, int32) {
 		if len(values) > maxPooledConstant {
 			place.block = t.Array(t.Program.NewBuffer(loop.Buffer{Role: loop.Constant, Len: len(values), Values: values}))
 		} else {
+			r.hold(op, appendFactor*8*int64(len(values)))
 			b := &t.Program.Buffers[t.Buffer(t.pool)]
 			place, b.Values = constantPlace{t.pool, int32(b.Len)}, append(b.Values, values...)
 			b.Len = len(b.Values)
@@ -120,6 +151,7 @@ func (r *recorder) traceRoutine(p *plan.Plan, operands []Tensor) Tensor {
 	}
 	var values []float64
 	if !r.trace.abstract {
+		r.hold(p.Name, p.CompileBytes) // as its loops will be copied into the program
 		values = r.evaluate(p, operands)
 	}
 	n := len(operands)
@@ -171,14 +203,15 @@ func (r *recorder) traceTake(op string, t Tensor, position Var) Var {
 		must(checkIndex(op, position.v, t.Len()))
 		return t.element(op, int(position.v))
 	}
-	at := checkedIndex(op, position.StopGradient(), t.Len())
-	if t.Len() == 1 {
-		return t.element(op, 0)
-	}
+	return t.take(op, checkedIndex(op, position.StopGradient(), t.Len()))
+}
+
+// traceLookup is [Tensor.take] in a trace.
+func (r *recorder) traceLookup(op string, t Tensor, at Var) Var {
 	block, first := r.locate(op, t)
 	var value float64
 	if !r.trace.abstract {
-		value = t.values[t.at+int(position.v)]
+		value = t.values[t.at+int(at.v)]
 	}
 	if first != 0 {
 		at = at.AddConst(float64(first))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"runtime"
 
+	"github.com/ad/ad/internal/array"
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/loop"
@@ -16,6 +17,7 @@ import (
 type tracer struct {
 	*trace.Trace // nil once the trace has ended
 	maxNodes     int32
+	maxBytes     int64
 	pure         bool      // the body of a compound operation: no guards, no data
 	guardSites   []uintptr // by guard, the call that made it
 	debug        *debugLog
@@ -27,20 +29,34 @@ type tracer struct {
 	captures
 
 	constants map[constantKey]constantPlace // of constant tensors
+	tables    map[uint64]table              // by hash
 	pool      graph.Ref                     // the block of the small ones
 }
 
-// traceNodeBytes is about what a node costs at the peak of compiling.
+// traceNodeBytes is about what a node costs at the peak of recovering its loops.
+// What those then cost is counted from them.
 const traceNodeBytes = 128
 
 func newTracer(maxBytes int64) *recorder {
-	return &recorder{trace: &tracer{Trace: new(trace.Trace), maxNodes: int32(min(maxBytes/traceNodeBytes, 1<<26))}}
+	r := &recorder{trace: &tracer{Trace: new(trace.Trace), maxNodes: int32(min(maxBytes/traceNodeBytes, 1<<26)), maxBytes: maxBytes}}
+	r.budget.restart()
+	return r
+}
+
+// afford panics unless the trace is within its limits, with so many more bytes held for it.
+func (t *tracer) afford(op string, held int64) {
+	if t.Size() > int64(t.maxNodes) {
+		panic(fault.New(op, ErrTapeFull, "the trace has more than %d operations and constants", t.maxNodes))
+	}
+	if err := array.CheckCompile(t.Size()*traceNodeBytes+held, t.maxBytes); err != nil {
+		panic(fault.Wrap(op, err))
+	}
 }
 
 func (t *tracer) ended() bool { return t.Trace == nil }
 
 // end makes the trace's variables stale. One that is kept holds no graph alive.
-func (t *tracer) end() { t.Trace, t.debug, t.constants = nil, nil, nil }
+func (t *tracer) end() { t.Trace, t.debug, t.constants, t.tables = nil, nil, nil, nil }
 
 // ref returns the node of a, and panics unless that is a constant or a variable
 // of this trace.
@@ -61,9 +77,7 @@ func (r *recorder) ref(op string, a Var) graph.Ref {
 // traced returns the variable for a node with the value z.
 func (r *recorder) traced(op string, ref graph.Ref, z float64) Var {
 	t := r.trace
-	if t.Size() > int64(t.maxNodes) {
-		panic(fault.New(op, ErrTapeFull, "the trace has more than %d operations and constants", t.maxNodes))
-	}
+	t.afford(op, r.budget.held)
 	if t.debug != nil {
 		t.debug.note(t, ref, z)
 	}

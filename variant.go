@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/ad/ad/arena"
+	"github.com/ad/ad/internal/array"
 	"github.com/ad/ad/internal/dump"
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/graph"
@@ -132,7 +133,14 @@ func (v *variant) plan(op string, kind planKind, c config) (_ *compiled, err err
 	v.building.Lock()
 	defer v.building.Unlock()
 	if v.plans[kind].Load() == nil {
+		// Deriving takes less than compiling what it starts from, so that is checked first.
+		if err := array.CheckCompile(v.primal.CompileBytes(), c.maxBytes); err != nil {
+			return nil, fault.Wrap(op, err)
+		}
 		d := v.derive(op, kind, c.maxBytes)
+		if err := array.CheckCompile(d.CompileBytes(), c.maxBytes); err != nil {
+			return nil, fault.Wrap(op, err)
+		}
 		d.Dump = d.Dump.Sub(planNames[kind])
 		schedule, err := replay.New(loop.Optimise(d.Program), c.maxBytes, c.interpret)
 		if err != nil {

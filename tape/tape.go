@@ -48,7 +48,8 @@ type Tape struct {
 
 	nodeMem, edgeMem columns
 	valueMem         arena.Region
-	values           int // cells in use
+	values           int   // cells in use
+	held             int64 // bytes that are elsewhere, but count
 	pinned           bool
 	maxBytes         int64
 	peakBytes        int64
@@ -66,9 +67,9 @@ func (t *Tape) Nodes() int { return t.nodes }
 // Edges returns the number of edges.
 func (t *Tape) Edges() int { return t.edges }
 
-// Bytes returns the size of the nodes, edges and values in use.
+// Bytes returns the size of the nodes, edges and values in use, and of what is held.
 func (t *Tape) Bytes() int64 {
-	return int64(t.nodes)*nodeBytes + int64(t.edges)*edgeBytes + int64(t.values)*8
+	return int64(t.nodes)*nodeBytes + int64(t.edges)*edgeBytes + int64(t.values)*8 + t.held
 }
 
 // PeakBytes returns the most that Bytes has ever been.
@@ -120,13 +121,31 @@ func (t *Tape) afford(bytes int64) error {
 	return nil
 }
 
+// Hold counts memory that the caller keeps for the tape as part of [Tape.Bytes],
+// until it is dropped or the tape is reset. The errors are those of Reserve.
+func (t *Tape) Hold(bytes int64) error {
+	if err := t.afford(bytes); err != nil {
+		return err
+	}
+	t.held += bytes
+	t.measureRoom()
+	return nil
+}
+
+// Drop undoes [Tape.Hold].
+func (t *Tape) Drop(bytes int64) {
+	t.peakBytes = t.PeakBytes()
+	t.held = max(t.held-bytes, 0)
+	t.measureRoom()
+}
+
 // MaxBytes returns the limit on [Tape.Bytes].
 func (t *Tape) MaxBytes() int64 { return t.maxBytes }
 
 // Reset empties the tape and keeps its memory.
 func (t *Tape) Reset() {
 	t.peakBytes = t.PeakBytes()
-	t.nodes, t.edges, t.values = 0, 0, 0
+	t.nodes, t.edges, t.values, t.held = 0, 0, 0, 0
 	t.measureRoom()
 }
 

@@ -61,6 +61,7 @@ func (b *Builder) mapBody(body Body, stepped uint64, dims []int, index loop.Bind
 		bind(body.Status, statuses, true)
 	}
 	b.afford(body.Program.EmbeddedCells(runs, bound))
+	b.affordTables(body.Program.EmbeddedBytes(runs, bound))
 	b.Embed(body.Program, runs, bound)
 	if body.Status != loop.NoBuffer {
 		b.report(reduction{b, statuses, 0, 1}.reduced(loop.MinTo, first, statuses))

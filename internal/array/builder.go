@@ -37,11 +37,13 @@ type Builder struct {
 	In       []Value
 	r        *Routine
 	maxCells int64
+
+	maxBytes, tableBytes int64 // the limit on CompileBytes, and a part of it so far
 }
 
 // NewBuilder starts a routine with inputs of the given shapes, which it keeps.
 func NewBuilder(name string, shapes []Shape, maxCells int64) *Builder {
-	b := &Builder{Program: new(loop.Program), maxCells: min(maxCells, MaxSize)}
+	b := &Builder{Program: new(loop.Program), maxCells: min(maxCells, MaxSize), maxBytes: 8 * maxCells}
 	b.r = &Routine{ID: NewID(), Name: name, Program: b.Program, Shapes: shapes, Out: b.NewBuffer(loop.Buffer{Role: loop.Output})}
 	if len(shapes) > MaxInputs {
 		panic(fault.New(name, fault.ErrShape, "it has %d tensor operands and the limit is %d", len(shapes), MaxInputs))
@@ -56,6 +58,7 @@ func NewBuilder(name string, shapes []Shape, maxCells int64) *Builder {
 // Finish returns the routine.
 func (b *Builder) Finish() *Routine {
 	b.r.Program = b.Clone()
+	b.r.CompileBytes = b.CompileBytes()
 	b.r.Differentiable = b.r.differentiable()
 	return b.r
 }
@@ -86,6 +89,28 @@ func (b *Builder) afford(cells int64) {
 	if cells > b.maxCells {
 		panic(b.Wrap(fmt.Errorf("%w: it needs an array of %d bytes and the limit is %d", tape.ErrFull, 8*cells, 8*b.maxCells)))
 	}
+}
+
+// affordTables counts the tables of loops that are about to be made. A loop over
+// overlapping windows or repeats may have far more rows than its arrays have cells.
+func (b *Builder) affordTables(bytes int64) {
+	b.tableBytes += bytes
+	if err := CheckCompile(b.tableBytes, b.maxBytes); err != nil {
+		panic(b.Wrap(err))
+	}
+}
+
+// Allowance is the memory that compiling may take beyond a limit, so that a
+// limit of a few kilobytes still admits a small function.
+const Allowance = 8 << 20
+
+// CheckCompile returns an error unless a compilation that takes so many bytes is
+// within a limit.
+func CheckCompile(bytes, limit int64) error {
+	if bytes-Allowance > limit {
+		return fmt.Errorf("%w: compiling it needs about %d bytes and the limit is %d", tape.ErrFull, bytes, limit)
+	}
+	return nil
 }
 
 // Result adds a result, whose elements are 0 unless they are written.
@@ -131,6 +156,7 @@ func (b *Builder) nest(values []Value, loads int, f func(g body, accesses []loop
 	for i, v := range values {
 		views[i] = v.View
 	}
+	b.affordTables(loop.NestBytes(shape.Dims(), views...))
 	counts, accesses := loop.Nest(shape.Dims(), views...)
 	g := body{Builder: b.NewBuilder(loop.Vector, counts), counts: counts}
 	for _, a := range accesses[:loads] {

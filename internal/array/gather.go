@@ -11,6 +11,7 @@ import (
 var (
 	// Gather takes rows.
 	Gather = NewOp("Gather", func(b *Builder, attrs []int) {
+		b.r.Selects = true
 		x := b.In[0]
 		dst := b.Result(x.narrow(0, 0, b.indexCount(attrs)).Dims...)
 		b.indexed(dst, x, attrs, func(g body, direct, indexed loop.Access, at graph.Ref) {

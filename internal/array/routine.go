@@ -19,6 +19,11 @@ type Routine struct {
 	Differentiable uint64
 	// If Checked, Out ends in one more cell, which is +Inf unless an index was out of range.
 	Checked bool
+	// Selects is set if each element of Out is a copy of one of input 0, and the
+	// other inputs only say which.
+	Selects bool
+	// CompileBytes is that of Program.
+	CompileBytes int64
 
 	// If Row is set, the routine is Rows independent runs of it. Input i moves on
 	// by its size in Row each time if bit i of Stepped is set.
@@ -34,6 +39,9 @@ var lastID atomic.Uint64
 
 // NewID returns a number that it has not returned before.
 func NewID() uint64 { return lastID.Add(1) }
+
+// LastID returns the latest number that NewID has returned. Later ones are larger.
+func LastID() uint64 { return lastID.Load() }
 
 // Len returns the length of Out.
 func (r *Routine) Len() int { return r.Program.Buffers[r.Out].Len }

@@ -22,19 +22,6 @@ var (
 		b.gathered(b.In[0].permute(order...))
 	})
 
-	// Narrow has the attributes axis, start and length.
-	Narrow = NewOp("Narrow", func(b *Builder, attrs []int) {
-		b.requireAxis(attrs[0], len(b.In[0].Dims))
-		b.gathered(b.narrowed(b.In[0], attrs[0], attrs[1], attrs[2]))
-	})
-
-	// Pad has the attributes axis, start and extent.
-	Pad = NewOp("Pad", func(b *Builder, attrs []int) {
-		x, axis := b.In[0], attrs[0]
-		b.requireAxis(axis, len(x.Dims))
-		b.copy(b.narrowed(b.Result(x.narrow(axis, 0, attrs[2]).Dims...), axis, attrs[1], x.Dims[axis]), x)
-	})
-
 	// Unfold has the attributes axis, size, step and dilation.
 	Unfold = NewOp("Unfold", func(b *Builder, attrs []int) {
 		b.requireAxis(attrs[0], len(b.In[0].Dims))
@@ -69,12 +56,6 @@ var (
 
 // gathered makes a view the result.
 func (b *Builder) gathered(v Value) { b.copy(b.Result(v.Dims...), v) }
-
-func (b *Builder) narrowed(x Value, axis, start, length int) Value {
-	b.require(start >= 0 && length >= 0 && length <= x.Dims[axis]-start,
-		"%d elements from %d do not fit an extent of %d", length, start, x.Dims[axis])
-	return x.narrow(axis, start, length)
-}
 
 func (b *Builder) unfolded(x Value, axis, size, step, dilation int) Value {
 	b.require(size > 0 && step > 0 && dilation > 0, "size %d, step %d and dilation %d must be positive", size, step, dilation)

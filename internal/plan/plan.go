@@ -39,6 +39,12 @@ func New(r *array.Routine) *Plan {
 	return p
 }
 
+// planBytes is about what the smallest plan holds, with its code in both directions.
+const planBytes = 16 << 10
+
+// HeldBytes estimates the memory that the plan keeps alive once it is compiled.
+func (p *Plan) HeldBytes() int64 { return planBytes + p.CompileBytes/2 }
+
 // Transposed returns the plan of [array.Routine.Transposed].
 func (p *Plan) Transposed(active uint64) *Plan {
 	return memo(&p.mu, p.transposed, active, func() *Plan { return New(p.Routine.Transposed(active, array.MaxSize)) })
