@@ -79,6 +79,9 @@ func ramp(n int, start, step float64) []float64 {
 	return x
 }
 
+// scramble returns a number that looks unrelated to i.
+func scramble(i int) int { return int(uint32(i) * 0x9e3779b1 >> 12) }
+
 func rosenbrock(x []Var) (sum Var) {
 	for i := range len(x) - 1 {
 		a := x[i+1].Sub(x[i].Square())

@@ -262,36 +262,6 @@ func TestRuleOpHasEveryOrder(t *testing.T) {
 	}
 }
 
-// checkRandomHessian compares the compiled Hessian of a random function, and the
-// compiled Jacobian of its Grad, with that on a tape.
-func checkRandomHessian(t testingT, seed uint64) {
-	rng := rand.New(rand.NewPCG(seed, 2))
-	n := 1 + rng.IntN(40)
-	op, err := NewCompound("mixing", 2, 2, mixing)
-	require.NoError(t, err)
-	f := randomFunc(seed, seed%3 == 0, op)
-	gradient := func(y, x []Var) { copy(y, Grad(f, x)) }
-	traced, x := randomVector(rng, n), randomVector(rng, n)
-	grad, hess := tapeJacobian(t, gradient, n, x)
-	requireHessian(t, newTestProgram(t, f, traced), x, hess, 1e-9)
-	requireJacobian(t, newTestVectorProgram(t, gradient, n, traced), x, grad, hess)
-}
-
-func TestRandomHessians(t *testing.T) {
-	seeds := uint64(8)
-	if testing.Short() {
-		seeds = 2
-	}
-	for seed := range seeds {
-		checkRandomHessian(t, seed)
-	}
-}
-
-func FuzzHessian(f *testing.F) {
-	f.Add(uint64(1))
-	f.Fuzz(func(t *testing.T, seed uint64) { checkRandomHessian(t, seed) })
-}
-
 func TestSecondOrderCallsReturnToCompiledCode(t *testing.T) {
 	p := newTestProgram(t, func(x []Var) Var { var y [1]Var; branching(y[:], x); return y[0] }, floats{1, 2, 3})
 	x, dst := floats{-1, 2, 3}, make(floats, 3)

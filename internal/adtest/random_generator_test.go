@@ -1,0 +1,324 @@
+package adtest
+
+import (
+	"fmt"
+	"hash/fnv"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"github.com/ad/ad"
+)
+
+// A genome is the bytes that decide a program. Each gene decides one construct,
+// and the first the inputs and results. So a fuzzer's change to a byte is a local
+// change to the program, and dropping a gene drops a construct.
+const (
+	geneSize = 24
+	maxGenes = 12
+	// maxElements bounds the shapes that are drawn.
+	maxElements = 240
+)
+
+// genomeOf returns the genome that a seed stands for.
+func genomeOf(seed uint64) []byte {
+	r := rand.New(rand.NewPCG(seed, 0))
+	genome := tabulate(maxGenes*geneSize, func(int) byte { return byte(r.Uint32()) })
+	if familyOf(genome).miniature {
+		return genome[:(2+r.IntN(3))*geneSize]
+	}
+	return genome[:(2+r.IntN(maxGenes-1))*geneSize]
+}
+
+// A permit is a set of things that code may do.
+type permit uint
+
+const (
+	mayCall    permit = 1 << iota // use primitives other than + − × ÷ √
+	mayTensor                     // use tensors
+	mayCompare                    // branch on variables, which a body that is traced once may not
+	mayData                       // read Data and Indices
+	mayOpaque                     // use an operation that has no second derivative
+	mayScalar                     // use what exists for variables but not for tensors
+	mayNest                       // hold further constructs
+
+	anything permit = 1<<iota - 1
+)
+
+// A family is a kind of program.
+type family struct {
+	permit    permit
+	miniature bool // it draws no extent above 2
+}
+
+// arithmetic is the family for which strict order promises the tape's bits.
+var arithmetic = family{permit: mayScalar}
+
+// familyOf reads the first byte. Most programs are miniatures: they are quick to
+// check, and their few cells meet in many ways.
+func familyOf(genome []byte) family {
+	switch b := genome[0]; {
+	case b < 220:
+		return family{anything, true}
+	case b < 242:
+		return family{permit: anything}
+	case b < 248:
+		return family{permit: anything &^ mayTensor}
+	}
+	return arithmetic
+}
+
+// A construct adds steps to a program, and returns the value that they make.
+type construct struct {
+	name   string
+	weight int // how often it is drawn
+	needs  permit
+	add    func(g *generator) value
+}
+
+var constructs []construct
+
+func init() {
+	constructs = slices.Concat(scalarConstructs, viewConstructs, tensorConstructs, streamConstructs, nestConstructs, dataConstructs)
+}
+
+// A generator makes a program.
+type generator struct {
+	*program
+	gene  []byte     // what is left of the present gene
+	more  *rand.Rand // for when that runs out, and for long lists
+	may   permit
+	scope []value // what the next step can use
+	steps []step  // of the innermost function
+	depth int     // of that function
+}
+
+func generate(genome []byte) *program {
+	if len(genome) == 0 {
+		genome = []byte{0}
+	}
+	genes := slices.Collect(slices.Chunk(genome, geneSize))
+	g := &generator{program: &program{used: map[string]bool{}, family: familyOf(genome)}}
+	g.read(genes[0][1:])
+	if g.inputs = g.extent(1); !g.miniature {
+		g.inputs = pick(g, 1, 2, 3, 4, 5, 8, 13, 24, 45)
+	}
+	g.may = g.permit
+	g.ofTensor, g.variant, g.seed = g.can(mayTensor) && !g.oneIn(4), g.intn(256), g.more.Uint64()
+	ending := g.gene
+	x := g.declare(g.inputs)
+	g.note("%v = the inputs %v, as a tensor: %t", x, x.shape, g.ofTensor)
+	for _, gene := range genes[1:min(len(genes), maxGenes)] {
+		g.read(gene)
+		g.construct()
+	}
+	g.read(ending)
+	g.main = function{params: []value{x}, result: g.results(g.oneIn(3), 0)}
+	g.main.steps = g.steps
+	return g.program
+}
+
+func (g *generator) read(gene []byte) {
+	h := fnv.New64()
+	h.Write(gene)
+	g.gene, g.more = gene, rand.New(rand.NewPCG(h.Sum64(), 1))
+}
+
+// intn draws a number in [0, n).
+func (g *generator) intn(n int) int {
+	if len(g.gene) == 0 || n > 256 {
+		return g.more.IntN(n)
+	}
+	b := g.gene[0]
+	g.gene = g.gene[1:]
+	return int(b) % n
+}
+
+func (g *generator) oneIn(n int) bool       { return g.intn(n) == n-1 }
+func (g *generator) can(needs permit) bool  { return g.may&needs == needs }
+func pick[T any](g *generator, from ...T) T { return from[g.intn(len(from))] }
+
+// without withdraws permits until the function that it returns is called.
+func (g *generator) without(p permit) (restore func()) {
+	may := g.may
+	g.may &^= p
+	return func() { g.may = may }
+}
+
+// extent draws an extent of at least least.
+func (g *generator) extent(least int) int {
+	if g.miniature {
+		return max(least, pick(g, 1, 1, 2, 1, 0, 1, 2, 1))
+	}
+	return max(least, pick(g, 1, 2, 0, 1, 2, 0, 1, 2, 3, 3, 4, 5, 8, 9, 17, 33))
+}
+
+// length draws the number of iterations of a loop.
+func (g *generator) length() int {
+	if g.miniature || g.depth > 0 || g.oneIn(3) {
+		return g.extent(0)
+	}
+	return 3 + g.intn(pick(g, 20, 70, 200))
+}
+
+// shape draws a shape with a rank in [least, most].
+func (g *generator) shape(least, most int) []int {
+	room := maxElements >> (2 * g.depth)
+	return tabulate(least+g.intn(most-least+1), func(int) int {
+		n := min(g.extent(0), room)
+		room /= max(n, 1)
+		return n
+	})
+}
+
+// indices draws n indices in [0, bound): scattered, in cycles, in runs or all alike.
+func (g *generator) indices(n, bound int) []int {
+	kind, start := g.intn(4), g.intn(max(bound, 1))
+	return tabulate(n, func(i int) int { return []int{g.more.IntN(bound), (start + i) % bound, i * bound / n, start}[kind] })
+}
+
+// numbers returns n numbers in one of several styles. Zeros are common, and so
+// are numbers of a few bits, which make exact ties.
+func numbers(r *rand.Rand, n int) []float64 {
+	style := r.IntN(8)
+	return tabulate(n, func(int) float64 {
+		switch v := 3*r.Float64() - 1.5; {
+		case style == 0 && r.IntN(4) > 0, style <= 2 && r.IntN(3) == 0:
+			return 0
+		case style == 3:
+			return math.Round(4*v) / 4
+		default:
+			return v
+		}
+	})
+}
+
+// construct adds a construct that is permitted.
+func (g *generator) construct() value {
+	var urn []*construct
+	for i, c := range constructs {
+		if g.can(c.needs) {
+			urn = append(urn, slices.Repeat([]*construct{&constructs[i]}, c.weight)...)
+		}
+	}
+	c := pick(g, urn...)
+	g.used[c.name] = true
+	return c.add(g)
+}
+
+// note adds a line to the listing.
+func (g *generator) note(format string, args ...any) {
+	g.listing = append(g.listing, strings.Repeat("\t", g.depth)+fmt.Sprintf(format, args...))
+}
+
+func (g *generator) declare(shape ...int) value {
+	v := value{g.slots, shape}
+	g.slots++
+	g.scope = append(g.scope, v)
+	return v
+}
+
+// step adds a step, which the text describes. The model runs it as scalars. So
+// does the library if tensor is nil, and now and then anyway.
+func (g *generator) step(shape []int, text string, scalars func(*frame) []num, tensor func(*frame) ad.Tensor) value {
+	if tensor != nil && (!g.can(mayTensor) || g.more.IntN(12) == 0) {
+		tensor, text = nil, text+", unrolled"
+	}
+	v := g.declare(shape...)
+	g.note("%v %v = %s", v, shape, text)
+	g.steps = append(g.steps, step{v, scalars, tensor})
+	return v
+}
+
+// earlier draws a value that has elements, most often a late one.
+func (g *generator) earlier() value {
+	for i := len(g.scope) - 1 - min(g.intn(len(g.scope)), g.intn(2*len(g.scope))); ; i-- {
+		if g.scope[i].len() > 0 { // as the inputs have
+			return g.scope[i]
+		}
+	}
+}
+
+// operand returns a value of the given shape, made from the elements of an
+// earlier one. It is often one that is in use already.
+func (g *generator) operand(shape ...int) value {
+	alike := slices.DeleteFunc(slices.Clone(g.scope), func(a value) bool { return !slices.Equal(a.shape, shape) })
+	if len(alike) > 0 && !g.oneIn(2) {
+		return alike[max(g.intn(len(alike)), g.intn(len(alike)))]
+	}
+	return g.shaped(g.earlier(), shape)
+}
+
+func (g *generator) shaped(a value, shape []int) value {
+	switch n := product(shape); {
+	case a.len() < n || g.oneIn(5):
+		a = g.gather(g.reshape(a, a.len()), g.indices(n, a.len()))
+	case a.len() > n:
+		from := g.intn(a.len() - n + 1)
+		a = g.slice(g.reshape(a, a.len()), from, from+n)
+	}
+	return g.reshape(a, shape...)
+}
+
+// any returns an earlier value with a rank in [least, most], or makes one.
+func (g *generator) any(least, most int) value {
+	if a := g.earlier(); len(a.shape) >= least && len(a.shape) <= most && a.len() <= maxElements>>(2*g.depth) && !g.oneIn(3) {
+		return a
+	}
+	return g.operand(g.shape(least, most)...)
+}
+
+// function makes an inner function, which may capture what is in scope.
+func (g *generator) function(denied permit, several bool, params ...[]int) function {
+	if g.depth > 0 {
+		denied |= mayNest
+	}
+	defer g.without(denied)()
+	outer, scope := g.steps, len(g.scope)
+	g.steps = nil
+	g.depth++
+	f := function{params: mapped(params, func(shape []int) value { return g.declare(shape...) })}
+	g.note("func of %v %v", f.params, params)
+	for range 1 + g.intn(2) {
+		g.construct()
+	}
+	f.result = g.results(several, scope)
+	f.steps, g.steps, g.scope = g.steps, outer, g.scope[:scope]
+	g.depth--
+	return f
+}
+
+// results ends a function with several results, or one. They come from the last
+// value and a few of the others that it made, which start at g.scope[from].
+func (g *generator) results(several bool, from int) value {
+	parts, made := []value{g.scope[len(g.scope)-1]}, g.scope[from:]
+	for range g.intn(1 + min(len(made)/2, 6)) {
+		parts = append(parts, pick(g, made...))
+	}
+	if several && len(parts) == 1 && parts[0].len() <= 64 {
+		return parts[0]
+	}
+	parts = mapped(parts, func(a value) value {
+		if several && a.len() <= 24 {
+			return g.reshape(a, a.len())
+		}
+		return g.total(a)
+	})
+	if several {
+		return g.concat(0, mapped(parts, func(a value) value { return g.reshape(a, a.len()) })...)
+	}
+	y := g.addAll(parts...)
+	if g.oneIn(3) { // so that the adjoints are not all constants
+		y = g.elementwise(g.expression(1, 1, mayScalar), y)
+	}
+	return y
+}
+
+// total returns the sum of the elements of a, perhaps with weights.
+func (g *generator) total(a value) value {
+	if g.oneIn(3) {
+		a = g.elementwise(times, a, g.constant(a.shape...))
+	}
+	return g.reduce(reduction{"Sum", chain, ad.Tensor.Sum}, a)
+}

@@ -1,0 +1,123 @@
+package adtest
+
+import (
+	"flag"
+	"fmt"
+	"reflect"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/ad/ad"
+	"github.com/ad/ad/internal/loop"
+	"github.com/ad/ad/internal/target"
+)
+
+func init() { target.VerifyAll() }
+
+var (
+	firstSeed = flag.Uint64("first", 0, "the seed of the first random program")
+	programs  = flag.Int("programs", 0, "how many random programs to run, in place of the quick set")
+)
+
+// The quick set is the programs whose seeds are below quickSet.
+const quickSet, shortSet = 1400, 40
+
+func TestRandomPrograms(t *testing.T) {
+	const maxReports = 5
+	n := quickSet
+	if *programs > 0 {
+		n = *programs
+	} else if testing.Short() {
+		n = shortSet
+	}
+	var total tally
+	failures, partial, before := 0, 0, loop.Changes()
+	for i := range uint64(n) {
+		seed := *firstSeed + i
+		counts, failed := check(generate(genomeOf(seed)))
+		total.compared += counts.compared
+		total.skipped += counts.skipped
+		partial += min(counts.skipped, 1)
+		if failed == nil {
+			continue
+		}
+		if failures++; failures <= maxReports {
+			t.Errorf("-first %d -programs 1: %s", seed, report(genomeOf(seed), failed))
+		} else {
+			t.Errorf("-first %d -programs 1: %.200s", seed, failed)
+		}
+	}
+	t.Logf("%d of %d programs agreed, in %d numbers; the model could not judge %d more, in %d programs",
+		n-failures, n, total.compared, total.skipped, partial)
+	if n >= quickSet {
+		require.Less(t, partial, n/20, "too many programs are judged only in part")
+		require.Less(t, total.skipped, total.compared/10, "too many numbers are not judged")
+		for pass, changed := range loop.Changes() {
+			require.Greater(t, changed, before[pass], "no program reaches the pass %s", pass)
+		}
+	}
+}
+
+func TestQuickSetUsesEveryEntry(t *testing.T) {
+	missing := slices.Concat(primitiveNames, mapped(constructs, func(c construct) string { return c.name }),
+		mapped(forms, func(f form) string { return f.name }), mapped(operators, func(op operator) string { return op.name }))
+	require.Len(t, slices.Compact(slices.Sorted(slices.Values(missing))), len(missing), "two entries share a name")
+	for seed := uint64(0); seed < quickSet && len(missing) > 0; seed++ {
+		used := generate(genomeOf(seed)).used
+		missing = slices.DeleteFunc(missing, func(name string) bool { return used[name] })
+	}
+	require.Empty(t, missing)
+}
+
+// A new method of Program belongs in checkBuild, and then in this list.
+func TestRandomProgramsCallEveryMethod(t *testing.T) {
+	called := []string{"Close", "DOT", "Dims", "Gradient", "Hessian", "HessianVec", "Jacobian", "JacobianVec",
+		"Listing", "SparseHessian", "SparseJacobian", "Stats", "TransposeVec", "Value", "Values"}
+	for m := range reflect.TypeFor[*ad.Program]().Methods() {
+		require.Contains(t, called, m.Name)
+	}
+}
+
+func FuzzPrograms(f *testing.F) {
+	for seed := range uint64(8) {
+		f.Add(genomeOf(seed))
+	}
+	f.Fuzz(func(t *testing.T, genome []byte) {
+		if _, failed := check(generate(genome)); failed != nil {
+			t.Fatal(report(genome, failed))
+		}
+	})
+}
+
+// report describes the smallest program that it finds, in a few seconds, to fail
+// in the same call. It tries dropping each gene, and lowering each byte.
+func report(genome []byte, failed *failure) string {
+	size, deadline := len(generate(genome).String()), time.Now().Add(3*time.Second)
+	try := func(candidate []byte) {
+		if time.Now().After(deadline) {
+			return
+		}
+		p := generate(candidate)
+		if len(p.String()) >= size {
+			return
+		}
+		if _, f := check(p); f != nil && f.call == failed.call {
+			genome, failed, size = candidate, f, len(p.String())
+		}
+	}
+	for before := 0; size != before; {
+		before = size
+		for i := (len(genome)/geneSize - 1) * geneSize; i > 0; i -= geneSize {
+			try(slices.Concat(genome[:i], genome[i+geneSize:]))
+		}
+		for i := range genome {
+			for b := range min(genome[i], 3) {
+				try(slices.Replace(slices.Clone(genome), i, i+1, b))
+			}
+		}
+	}
+	return fmt.Sprintf("%v\n%v", failed, generate(genome))
+}
