@@ -1,13 +1,14 @@
 package loop
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
 )
 
 // A pass rewrites a program so that it computes the same, to rounding. Each is
-// in the file pass_NAME.go, with its tests beside it.
+// in the file pass_NAME.go, and has cases in pass_test.go.
 type pass struct {
 	name   string
 	run    func(*Program)
@@ -46,14 +47,22 @@ var passOrder = []struct{ before, after, why string }{
 }
 
 func init() {
-	position := func(name string) int {
-		return slices.IndexFunc(passes, func(p pass) bool { return p.name == name })
+	if err := checkOrder(passes); err != nil {
+		panic(err)
 	}
+}
+
+func checkOrder(table []pass) error {
 	for _, c := range passOrder {
-		if before := position(c.before); before < 0 || before >= position(c.after) {
-			panic("loop: pass " + c.before + " must come before " + c.after + ": " + c.why)
+		if before := position(table, c.before); before < 0 || before >= position(table, c.after) {
+			return fmt.Errorf("pass %s must come before %s: %s", c.before, c.after, c.why)
 		}
 	}
+	return nil
+}
+
+func position(table []pass, name string) int {
+	return slices.IndexFunc(table, func(p pass) bool { return p.name == name })
 }
 
 // Optimise returns p fused, without dead code, and ready to run on memory with
@@ -74,12 +83,12 @@ func (p *Program) apply(pass pass) {
 		return
 	}
 	before := slices.Clone(p.Stmts)
-	if pass.run(p); slices.Equal(before, p.Stmts) && pass.leaves != Initialised {
-		p.Dump.Write(pass.name, func() string { return "unchanged\n" })
-		return
-	}
+	pass.run(p)
 	if !slices.Equal(before, p.Stmts) {
 		changes.count(pass.name)
+	} else if pass.leaves != Initialised { // which asks more than the stages before it
+		p.Dump.Write(pass.name, func() string { return "unchanged\n" })
+		return
 	}
 	p.EndStep(pass.name, pass.leaves)
 }

@@ -1,0 +1,261 @@
+package loop_test
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ad/ad/internal/loop"
+	"github.com/ad/ad/internal/loop/looptest"
+	"github.com/ad/ad/internal/target"
+)
+
+// A passCase is a program, and what a pass makes of it under shrunk thresholds.
+type passCase struct {
+	name    string
+	workers int
+	before  string
+	after   string // empty if the pass must leave the program alone
+}
+
+var passCases = map[string][]passCase{
+	"copies": {
+		{name: "bypasses a copy", before: `
+			in x 8
+			temp t 4
+			out y 4
+			vector 4: t[i] = x[i+2]
+			vector 4: y[i] = sin(t[i])`, after: `
+			vector loop, 4 lanes; t[i] = x[2+i]
+			vector loop, 4 lanes; y[i] = (sin x[2+i])`},
+		{name: "packs a column that many rows read", before: `
+			in x 12
+			out y 3
+			vector 3x4: y[r] += x[3*i]`, after: `
+			vector loop, 4 lanes; t2[i] = x[3i]
+			vector loop, 12 lanes in 3 rows; y[row] += t2[i]`},
+		{name: "keeps a sum of two copies", before: `
+			in x 8
+			temp t 4
+			out y 4
+			vector 4: t[i] += x[i]
+			vector 4: t[i] += x[i+4]
+			vector 4: y[i] = sin(t[i])`},
+	},
+	"prune": {
+		{name: "removes a dead chain and a dead write", before: `
+			in x 4
+			temp t 4, u 4, w 4
+			out y 4
+			vector 4: t[i] = sin(x[i])
+			vector 4: u[i] = cos(t[i])
+			vector 4: w[i] = exp(x[i]); y[i] = x[i] * 2`, after: `
+			vector loop, 4 lanes; y[i] = (mul x[i] 2)`},
+		{name: "keeps what a serial loop reads back", before: `
+			in x 4
+			temp t 5
+			out y 1
+			serial 4: t[i+1] = t[i] + x[i]; y[0] += t[i]`},
+	},
+	"propagate": {
+		{name: "replaces a constant cell", before: `
+			in x 4
+			temp t 1
+			out y 4
+			vector 1: t[0] += 1
+			vector 4: y[i] = t[0] * x[i]`, after: `
+			once; t[0] += 1
+			vector loop, 4 lanes; y[i] = x[i]`},
+		{name: "keeps a cell that another statement adds to", before: `
+			in x 4
+			temp t 1
+			out y 4
+			vector 4: t[0] += x[i]
+			vector 1: t[0] += 1
+			vector 4: y[i] = t[0] * x[i]`},
+		{name: "keeps a cell that the same statement adds to again", before: `
+			in x 4, k 1
+			temp t 1
+			out y 4
+			vector 1: t[0] += 1; t[at(k[0])] += x[0]
+			vector 4: y[i] = t[0] * x[i]`},
+	},
+	"order": {
+		{name: "puts the scalar that a reverse loop needs first", before: `
+			in x 4
+			temp sum 1, seed 1
+			out y 1, grad 4
+			vector 4: sum[0] += x[i]
+			vector 1: y[0] = sum[0] * x[0]; seed[0] = sin(x[0])
+			vector 4: grad[i] = seed[0] * x[i]`, after: `
+			once; seed[0] = (sin x[0])
+			vector loop, 4 lanes; sum[0] += x[i]
+			vector loop, 4 lanes; grad[i] = (mul seed[0] x[i])
+			once; y[0] = (mul sum[0] x[0])`},
+	},
+	"fuse": {
+		{name: "keeps a temporary in a register", before: `
+			in x 4
+			temp t 4
+			out y 4
+			vector 4: t[i] = sin(x[i])
+			vector 4: y[i] = exp(t[i])`, after: `
+			vector loop, 4 lanes; y[i] = (exp (sin x[i]))`},
+		{name: "completes a sum", before: `
+			in x 4, w 4
+			temp t 4
+			out y 4
+			serial 4: t[i] += carry(w[0], w[i])
+			vector 4: t[i] += x[i]
+			vector 4: y[i] = exp(t[i])`, after: `
+			serial loop, 4 steps; t[i] += (w[0], then the previous value)
+			vector loop, 4 lanes; y[i] = (exp (add t[i] x[i]))`},
+		{name: "cuts rows to match", before: `
+			in x 8
+			temp t 8
+			out y 2
+			vector 8: t[i] = sin(x[i])
+			vector 2x4: y[r] += t[4*r+i]`, after: `
+			vector loop, 8 lanes in 2 rows; y[row] += (sin x[row+i])`},
+		{name: "leaves a lane that reads its neighbour", before: `
+			in x 4
+			temp t 4
+			out y 4
+			vector 4: t[i] = sin(x[i])
+			vector 4: y[i] = t[3-i]`},
+	},
+	"segment": {
+		{name: "sorts by a gather", before: `
+			in x 2
+			const c 6
+			out grad 2
+			vector 6: grad[i%2] += x[i%2] * c[i]`, after: `
+			vector loop, 6 lanes in 2 rows; grad[row] += (mul x[row] const3[row+i])`},
+		{name: "leaves lanes that have cells of their own", before: `
+			in x 2
+			out y 6
+			vector 6: y[i] = x[i%2]`},
+	},
+	"jam": {
+		{name: "takes four rows at a time", before: `
+			in a 15, x 3
+			out y 5
+			vector 5x3: y[r] += a[3*r+i] * x[i]`, after: `
+			vector loop, 3 lanes; y[0] += (mul a[i] x[i]); y[1] += (mul a[3+i] x[i]); y[2] += (mul a[6+i] x[i]); y[3] += (mul a[9+i] x[i])
+			vector loop, 3 lanes; y[4] += (mul a[12+i] x[i])`},
+	},
+	"stencil": {
+		{name: "moves the trailing update", before: `
+			in x 4
+			out grad 5
+			vector 4: grad[i] += sin(x[i]); grad[i+1] += cos(x[i])`, after: `
+			vector loop, 4 lanes; grad[i] += (sin x[i]); t2[i] = (cos x[i])
+			vector loop, 4 lanes; grad[1+i] += t2[i]`},
+		{name: "leaves distant updates", before: `
+			in x 20
+			out grad 36
+			vector 20: grad[i] += sin(x[i]); grad[i+16] += cos(x[i])`},
+	},
+	"divide": {
+		{name: "gives a part its own sum", workers: 2, before: `
+			in x 8
+			out y 8, sum 1
+			vector 8: y[i] = sin(x[i]); sum[0] += x[i]`, after: `
+			2 parts at once, of which the first is a; vector loop, 4 lanes; y[i] = (sin x[i]); sum[0] += x[i]
+			once; sum[0] += t3[0]`},
+		{name: "leaves one worker's loop", before: `
+			in x 8
+			out y 8
+			vector 8: y[i] = sin(x[i])`},
+	},
+	"tile": {
+		{name: "shrinks a temporary to a tile", before: `
+			in x 8
+			temp t 4
+			out y 8
+			vector 2x4: t[i] += x[4*r+i]
+			vector 2x4: y[4*r+i] = x[4*r+i] / t[i]`, after: `
+			vector loop, 4 lanes in 2 rows; t[i] += x[row+i]
+			vector loop, 4 lanes in 2 rows; y[row+i] = (div x[row+i] t[i])
+			vector loop, 4 lanes in 2 rows; t[i] += x[row+i]
+			vector loop, 4 lanes in 2 rows; y[row+i] = (div x[row+i] t[i])`},
+	},
+	"initialise": {
+		{name: "stores first, and fills what it must", before: `
+			in x 4
+			temp t 4
+			out y 3
+			vector 4: t[i] += x[i]
+			vector 4: y[0] += t[i]`, after: `
+			vector loop, 4 lanes; t[i] = x[i]
+			once; y[0] = 0
+			vector loop, 4 lanes; y[0] += t[i]
+			vector loop, 2 lanes; y[1+i] = 0`},
+		{name: "fills a cell that one statement updates twice", before: `
+			in x 2, k 1
+			out y 1
+			vector 1: y[0] += x[0]; y[at(k[0])] += x[1]`, after: `
+			once; y[0] = 0
+			once; y[0] += x[0]; y[k[0]] += x[1]`},
+	},
+	"widen": {
+		{name: "vectorises a scan down columns", before: `
+			in x 9
+			out y 9
+			vector 3: y[i] = x[i]
+			serial 2x3: y[3*r+i+3] = y[3*r+i] * x[3*r+i+3]`, after: `
+			vector loop, 3 lanes; y[i] = x[i]
+			vector loop, 6 lanes in 2 rows; y[row+i] = (mul y[row+i] x[row+i])`},
+		{name: "leaves a scan along rows", before: `
+			in x 6
+			out y 6
+			vector 2: y[3*i] = x[3*i]
+			serial 2x2: y[3*r+i+1] = y[3*r+i] * x[3*r+i+1]`},
+	},
+}
+
+func parse(text string, workers int) *loop.Program {
+	t := target.Shrunk()
+	t.Workers = max(workers, 1)
+	return looptest.Parse(text, t)
+}
+
+func outputs(p *loop.Program, stage loop.Stage) []float64 {
+	return looptest.NewMemory(p, stage).Run(p).Outputs(p)
+}
+
+func TestPasses(t *testing.T) {
+	for pass, cases := range passCases {
+		for _, c := range cases {
+			t.Run(pass+" "+c.name, func(t *testing.T) {
+				p := parse(c.before, c.workers)
+				require.NoError(t, p.Verify(loop.Pure))
+				before, want := looptest.Show(p), outputs(p, loop.Pure)
+				assert.InDeltaSlice(t, want, outputs(loop.Optimise(p), loop.Initialised), 1e-12, "after all passes")
+
+				stage := loop.RunPass(p, pass)
+				require.NoError(t, p.Verify(stage))
+				assert.InDeltaSlice(t, want, outputs(p, stage), 1e-12)
+				assert.Equal(t, cmp.Or(looptest.Lines(c.after), before), looptest.Show(p))
+			})
+		}
+	}
+}
+
+func TestEveryPassHasACaseThatItChanges(t *testing.T) {
+	require.ElementsMatch(t, slices.Collect(maps.Keys(loop.Changes())), slices.Collect(maps.Keys(passCases)))
+	for pass, cases := range passCases {
+		assert.True(t, slices.ContainsFunc(cases, func(c passCase) bool {
+			return c.after != "" && looptest.Lines(c.after) != looptest.Show(parse(c.before, c.workers))
+		}), pass)
+	}
+}
+
+func TestPassOrderIsChecked(t *testing.T) {
+	assert.ErrorContains(t, loop.CheckOrder("initialise", "widen"), "initialise must come before widen")
+	assert.NoError(t, loop.CheckOrder("divide", "tile"))
+}
