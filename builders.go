@@ -3,9 +3,13 @@ package ad
 import (
 	"math"
 
+	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/special"
 	"github.com/ad/ad/prims"
 )
+
+// numbers is the prims.Builder that computes.
+type numbers = graph.Numbers
 
 // variables is the prims.Builder that applies primitives to Vars.
 type variables struct{}

@@ -2,14 +2,14 @@ package ad
 
 import (
 	"fmt"
-	"math"
-	"reflect"
-	"runtime"
+	"slices"
 	"strings"
 
+	"github.com/ad/ad/internal/array"
+	"github.com/ad/ad/internal/diagnose"
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/graph"
-	"github.com/ad/ad/prims"
+	"github.com/ad/ad/internal/plan"
 )
 
 // A NonFiniteError names the operation where a NaN or an infinity began.
@@ -28,8 +28,7 @@ func (e *NonFiniteError) Error() string {
 	if e.InGradient {
 		what = "passes back the derivative"
 	}
-	operands := strings.ReplaceAll(strings.Trim(fmt.Sprint(e.Operands), "[]"), " ", ", ")
-	return fmt.Sprintf("ad: %s:%d: %s(%s) %s %v", e.File, e.Line, e.Op, operands, what, e.Result)
+	return fmt.Sprintf("ad: %s:%d: %s(%s) %s %v", e.File, e.Line, e.Op, listed(e.Operands), what, e.Result)
 }
 
 // CheckFinite returns nil if the value and gradient of f at x are finite, and
@@ -41,193 +40,98 @@ func CheckFinite(f Func, x []float64) error { return checkFinite(function{scalar
 // tensor operations, and lists no operands for them.
 func CheckTensorFinite(f TensorFunc, x []float64) error { return checkFinite(function{tensor: f}, x) }
 
-func checkFinite(f function, x []float64) (err error) {
-	const op = "CheckFinite"
+func checkFinite(f function, x []float64) error {
+	return diagnosed("CheckFinite", f, x, false, func(log *diagnose.Log, y graph.Ref) error {
+		if n := log.NonFinite(y); n != nil {
+			return &NonFiniteError{n.Op, n.Operands, n.Result, n.InGradient, n.File, n.Line}
+		}
+		return nil
+	})
+}
+
+// A SingularError names an operation that is applied exactly at a kink, a jump or a pole.
+type SingularError struct {
+	Op       string    // the function or method that the user's code calls, such as "Sqrt"
+	Operands []float64 // the numbers that are at such a point
+	File     string    // where it calls that
+	Line     int
+}
+
+// Error names the operation and where it is applied.
+func (e *SingularError) Error() string {
+	return fmt.Sprintf("ad: %s:%d: %s is not smooth at (%s)", e.File, e.Line, e.Op, listed(e.Operands))
+}
+
+// CheckSmooth returns a [*SingularError] for the first operation that f applies at x
+// exactly where that is not smooth: Abs, Sqrt or Norm at 0, Max or a comparison at a
+// tie, and the like. The derivatives of f at x may then be wrong though finite, even if
+// f as a whole is smooth, as cos √(x·x) is at 0. Otherwise it returns nil.
+//
+// It passes over operations that do not affect the result, and operands that have no
+// derivative by x. It takes what [NewOp], [NewRuleOp] and [NewTensorOp] make to be
+// smooth. It is slow, and calls the functions of a [Stream] or [MapRows] for each element.
+func CheckSmooth(f Func, x []float64) error { return checkSmooth(function{scalar: f}, x) }
+
+// CheckTensorSmooth is [CheckSmooth] for a function of a tensor.
+func CheckTensorSmooth(f TensorFunc, x []float64) error { return checkSmooth(function{tensor: f}, x) }
+
+func checkSmooth(f function, x []float64) error {
+	return diagnosed("CheckSmooth", f, x, true, func(log *diagnose.Log, y graph.Ref) error {
+		if s := log.Singular(y); s != nil {
+			return &SingularError{s.Called, s.Operands, s.File, s.Line}
+		}
+		return nil
+	})
+}
+
+func listed(numbers []float64) string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(numbers), "[]"), " ", ", ")
+}
+
+// diagnosed traces f at x under a log, and returns the verdict on that and the node of the
+// result. If spells is set, array operations are spelt out in scalars; see [mustSpell].
+func diagnosed(op string, f function, x []float64, spells bool, verdict func(*diagnose.Log, graph.Ref) error) (err error) {
 	defer fault.Catch(&err)
 	r := newTracer(defaultMaxBytes)
 	defer r.trace.end()
-	d := &debugLog{
-		g: &r.trace.Graph, sites: make(map[stack]*stack),
-		calls: make(map[graph.Ref]debugCall), arrays: make(map[graph.Ref]*debugArray),
-	}
-	r.trace.debug = d
+	log := diagnose.NewLog(&r.trace.Graph)
+	r.trace.debug, r.trace.spells = log, spells
 	result := f.call(r, op, x)
 	out := result.scalar(op)
 	y := r.ref(op, out)
-	d.note(r.trace, y, out.v)
-	if !finite(out.v) {
-		at := d.valueOrigin(y)
-		return d.blame(at, d.values[at], false)
-	}
-	if at, derivative := d.gradientOrigin(y); at != graph.None {
-		return d.blame(at, derivative, true)
-	}
-	return nil
+	log.Note(y, out.v)
+	return verdict(log, y)
 }
 
-func finite(x float64) bool { return !math.IsNaN(x - x) }
-
-// A debugLog keeps the value and the call stack of each node of a trace.
-type debugLog struct {
-	g      *graph.Graph
-	values []float64
-	stacks []*stack
-	sites  map[stack]*stack
-	calls  map[graph.Ref]debugCall // by output
-	arrays map[graph.Ref]*debugArray
-}
-
-type stack [12]uintptr
-
-// A debugCall is one output of an Op.
-type debugCall struct {
-	name     string
-	inputs   []graph.Ref
-	partials []float64
-}
-
-// note records the nodes that are new, of which ref has the value z.
-func (d *debugLog) note(t *tracer, ref graph.Ref, z float64) {
-	var s stack
-	runtime.Callers(2, s[:])
-	if d.sites[s] == nil {
-		d.sites[s] = new(s)
+// loggedRoutine describes for a log the plan p, which has given results for operands
+// that start at the given offsets in their blocks.
+func loggedRoutine(p *plan.Plan, results []float64, operands []Tensor, blocks []graph.Ref, offsets []int32) *diagnose.Routine {
+	vector := func(values []float64) Tensor {
+		return Tensor{form: inert, shape: array.NewShape(p.Name, len(values)), values: values}
 	}
-	for r := graph.Ref(len(d.values)); r < t.Len(); r++ {
-		value, _ := t.Constant(r)
-		d.values, d.stacks = append(d.values, value), append(d.stacks, d.sites[s])
-	}
-	d.values[ref] = z
-}
-
-// numbers is the prims.Builder that computes.
-type numbers struct{}
-
-func (numbers) Const(c float64) float64                 { return c }
-func (numbers) Apply(op prims.Op, x [3]float64) float64 { return op.Eval(x[0], x[1], x[2]) }
-
-func (d *debugLog) operands(r graph.Ref) []graph.Ref {
-	if n := d.g.At(r); n.Kind == graph.Prim {
-		return n.Operands()
-	}
-	return d.calls[r].inputs
-}
-
-// chain returns what node r passes back to operand i of the given adjoint.
-func (d *debugLog) chain(r graph.Ref, i int, adjoint float64) float64 {
-	n := d.g.At(r)
-	if n.Kind != graph.Prim {
-		return prims.MulZero.Eval(adjoint, d.calls[r].partials[i], 0)
-	} else if !n.Differentiable(i) {
-		return 0
-	}
-	var args [3]float64
-	for k, a := range n.Operands() {
-		args[k] = d.values[a]
-	}
-	return prims.Chain(numbers{}, n.Op, i, args, d.values[r], adjoint)
-}
-
-// valueOrigin returns the first operation from which y inherits its value.
-func (d *debugLog) valueOrigin(y graph.Ref) graph.Ref {
-	tainted, first := map[graph.Ref]bool{y: true}, y
-	for r := y; r >= 0; r-- {
-		if !tainted[r] {
-			continue
+	routine := &diagnose.Routine{Name: p.Name}
+	var constants []Tensor
+	for i, t := range operands {
+		if t.v.r = nil; t.form != single {
+			t.form = inert
 		}
-		if a := d.arrays[r]; a != nil && a.plan != nil {
-			first = r
-			a.taint(d, tainted)
-		} else if n := d.g.At(r); n.Kind == graph.Elem && d.arrays[n.Args[0]] != nil {
-			d.taintElement(n.Args[0], int(n.Index()), tainted)
+		constants = append(constants, t)
+		routine.Operands = append(routine.Operands, diagnose.Operand{Block: blocks[i], At: int(offsets[i]), Values: t.Values(nil)})
+	}
+	constants = slices.Clip(append(constants, vector(results)))
+	routine.Pullback = func(i int, adjoint []float64) []float64 {
+		if p.Differentiable>>i&1 == 0 {
+			return nil
 		}
-		for i, a := range d.operands(r) {
-			first = r
-			if n := d.g.At(r); !finite(d.values[a]) && (n.Kind != graph.Prim || !n.Op.Routes() || d.chain(r, i, 1) != 0) {
-				tainted[a] = true
-			}
+		return applyPlan(p.Transposed(1<<i), append(constants, vector(adjoint))).values
+	}
+	routine.Pushforward = func(i int, tangent []float64) []float64 {
+		if p.Differentiable>>i&1 == 0 {
+			return nil
 		}
+		// The operands are as in sweepArrayForward.
+		forward := p.Transposed(1 << i).Transposed(1 << len(constants))
+		return applyPlan(forward, append(constants, vector(results), vector(tangent), vector(tangent))).values
 	}
-	return first
-}
-
-// gradientOrigin returns the first operation of the reverse sweep whose
-// derivative is not finite and reaches an input, or None.
-func (d *debugLog) gradientOrigin(y graph.Ref) (at graph.Ref, derivative float64) {
-	scalars, worst := make([]debugAdjoint, y+1), debugAdjoint{origin: graph.None}
-	scalars[y].value = 1
-	for r := y; r >= 0; r-- {
-		adjoint, n := scalars[r], d.g.At(r)
-		switch a := d.arrays[r]; {
-		case a != nil && r != inputBlock:
-			a.passBack(d, r, scalars)
-		case n.Kind == graph.Elem && d.arrays[n.Args[0]] != nil:
-			d.arrays[n.Args[0]].adjoint(int(n.Index())).add(adjoint.value, adjoint, r)
-		case n.Kind == graph.Elem && n.Args[0] == inputBlock:
-			worst = worst.worse(adjoint)
-		}
-		for i, a := range d.operands(r) {
-			scalars[a].add(d.chain(r, i, adjoint.value), adjoint, r)
-		}
-	}
-	if inputs := d.arrays[inputBlock]; inputs != nil {
-		for _, adjoint := range inputs.adjoints {
-			worst = worst.worse(adjoint)
-		}
-	}
-	return worst.origin, worst.first
-}
-
-const inputBlock graph.Ref = 0
-
-// A debugAdjoint knows, if it is not finite, where that began.
-type debugAdjoint struct {
-	value  float64
-	origin graph.Ref
-	first  float64 // the derivative there
-}
-
-// add adds what node r passes back of its own adjoint.
-func (a *debugAdjoint) add(term float64, from debugAdjoint, r graph.Ref) {
-	was := a.value
-	if a.value += term; !finite(was) || finite(a.value) {
-		return
-	}
-	if a.origin, a.first = from.origin, from.first; finite(from.value) {
-		a.origin, a.first = r, a.value
-	}
-}
-
-// worse returns whichever went wrong earlier in the sweep.
-func (a debugAdjoint) worse(b debugAdjoint) debugAdjoint {
-	if !finite(b.value) && b.origin > a.origin {
-		return b
-	}
-	return a
-}
-
-func (d *debugLog) blame(r graph.Ref, result float64, inGradient bool) error {
-	e := &NonFiniteError{Op: d.calls[r].name, Result: result, InGradient: inGradient}
-	for _, a := range d.operands(r) {
-		e.Operands = append(e.Operands, d.values[a])
-	}
-	switch n := d.g.At(r); {
-	case n.Kind == graph.Prim:
-		e.Op = n.Op.String()
-	case d.arrays[r] != nil:
-		e.Op = d.arrays[r].plan.Name
-	case n.Kind == graph.Const:
-		e.Op = "constant"
-	case e.Operands == nil:
-		e.Op = "input"
-	}
-	library := reflect.TypeFor[Var]().PkgPath() + "."
-	for frames, more := runtime.CallersFrames(d.stacks[r][:]), true; more; {
-		var frame runtime.Frame
-		if frame, more = frames.Next(); !strings.HasPrefix(frame.Function, library) {
-			e.File, e.Line = frame.File, frame.Line
-			break
-		}
-	}
-	return e
+	return routine
 }

@@ -12,6 +12,24 @@ import (
 	"github.com/ad/ad"
 )
 
+func TestCheckFiniteBlamesAnArrayWithNoRoutine(t *testing.T) {
+	for op, err := range map[string]error{
+		"TensorOf": ad.CheckFinite(func(x []ad.Var) ad.Var {
+			return ad.TensorOf([]ad.Var{x[0], x[0]}).MulConst(1e308).Sum().Scalar()
+		}, []float64{0}),
+		"At": ad.CheckTensorFinite(func(x ad.Tensor) ad.Tensor {
+			y := x.Neg()
+			return y.At(0).MulConst(1e308).Tensor().Add(y.MulConst(1e308))
+		}, []float64{0}),
+		"input": ad.CheckTensorFinite(func(x ad.Tensor) ad.Tensor { return x }, []float64{math.NaN()}),
+	} {
+		var e *ad.NonFiniteError
+		require.ErrorAs(t, err, &e, op)
+		assert.Equal(t, op, e.Op)
+		assert.Contains(t, e.File, "diagnose_test.go", op)
+	}
+}
+
 func TestCheckFinite(t *testing.T) {
 	var site string
 	blamed := func(v ad.Var) ad.Var {

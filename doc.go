@@ -28,7 +28,8 @@
 //     [TensorTangent].
 //   - At scale: [WithWorkers] and [Shards] use several cores, and [Checkpoint]
 //     bounds the memory of a long loop.
-//   - To find a mistake: [CheckGradient], [CheckFinite], [WithCheck] and
+//   - To find a mistake: [CheckGradient], [CheckHessian], [CheckFinite],
+//     [CheckSmooth], [WithCheck] and
 //     [Program.Stats].
 //
 // Package [github.com/ad/ad/optim] hands a function to gonum's

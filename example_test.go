@@ -105,6 +105,28 @@ func ExampleNewCompound() {
 	// Output: 802 -200 from 3 nodes
 }
 
+func ExampleCheckSmooth() {
+	f := func(x []ad.Var) ad.Var { return ad.Dot(x, x).Sqrt().Cos() }
+	if e, ok := errors.AsType[*ad.SingularError](ad.CheckSmooth(f, []float64{0, 0})); ok {
+		fmt.Println(e.Op, e.Operands) // e.File and e.Line say where
+	}
+	fmt.Println(ad.CheckSmooth(f, []float64{0, 1}))
+	// Output:
+	// Sqrt [0]
+	// <nil>
+}
+
+func ExampleCheckHessian() {
+	f := func(x []ad.Var) ad.Var { return x[0].Abs().Cos() } // which is cos x, but has a kink on the way
+	fmt.Println(ad.CheckHessian(f, []float64{1}, 1e-6))
+	if e, ok := errors.AsType[*ad.HessianError](ad.CheckHessian(f, []float64{0}, 1e-6)); ok {
+		fmt.Printf("entry %d, %d should be %.3f\n", e.Row, e.Column, e.Estimate)
+	}
+	// Output:
+	// <nil>
+	// entry 0, 0 should be -1.000
+}
+
 func ExampleCheckFinite() {
 	f := func(x []ad.Var) ad.Var { return x[0].Sub(x[1]).Sqrt() }
 	if e, ok := errors.AsType[*ad.NonFiniteError](ad.CheckFinite(f, []float64{2, 2})); ok {

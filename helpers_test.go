@@ -14,6 +14,8 @@ var (
 	nan = math.NaN()
 )
 
+func finite(x float64) bool { return !math.IsNaN(x - x) }
+
 // checkProperty runs a property from a fixed seed, unless -rapid.seed gives another.
 func checkProperty(t *testing.T, property func(*rapid.T)) {
 	t.Helper()

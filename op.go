@@ -155,7 +155,7 @@ func (op *Op) traceCall(r *recorder, y, x []Var) {
 	for i, z := range s.y {
 		y[i] = r.traced(op.name, r.trace.Elem(call, i), z)
 		if d := r.trace.debug; d != nil {
-			d.calls[graph.Ref(y[i].id)] = debugCall{op.name, slices.Clone(inputs), slices.Clone(s.jac[i*len(x):][:len(x)])}
+			d.NoteCall(graph.Ref(y[i].id), op.name, inputs, s.jac[i*len(x):][:len(x)])
 		}
 	}
 }

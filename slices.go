@@ -135,7 +135,7 @@ func LogSumExp(xs []Var) Var {
 	if traced(xs) {
 		shift := array.Shift(variables{}, greatest(xs, 1, func(x Var) Var { return x }))
 		// With Step for Equal, the two sums share no node, and each stays one loop.
-		ones := sumOf(len(xs), func(i int) Var { return xs[i].Step(shift) })
+		ones := sumOf(len(xs), func(i int) Var { return xs[i].Step(shift) }).StopGradient()
 		rest := sumOf(len(xs), func(i int) Var { return array.ExpRest(variables{}, xs[i], shift) })
 		return shift.Add(array.LogOfSum(variables{}, ones, rest))
 	}

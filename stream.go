@@ -147,7 +147,11 @@ func (s *Stream) collect(r *recorder, element []Var) Tensor {
 	for _, y := range element {
 		r.trace.refs = append(r.trace.refs, r.output(op, y.Tensor()))
 	}
-	return r.runMap(s.shape, array.Shape{}).view(0, s.stacked(op, s.shape))
+	z := r.runMap(s.shape, array.Shape{}).view(0, s.stacked(op, s.shape))
+	if mustSpell(&z) {
+		return s.spellCollect(z)
+	}
+	return z
 }
 
 // runMap runs a body for each index of a shape. Its outputs, in refs, have one shape.
@@ -181,5 +185,9 @@ func MapRows(f func(rows []Tensor) Tensor, tensors ...Tensor) Tensor {
 	}
 	y := f(slices.Clip(t.rows))
 	t.refs = append(t.refs, r.output(op, y))
-	return r.runMap(array.NewShape(op, n), y.shape).view(0, y.shape.Stacked(op, n))
+	z := r.runMap(array.NewShape(op, n), y.shape).view(0, y.shape.Stacked(op, n))
+	if mustSpell(&z) {
+		return spellMapRows(z, f, tensors)
+	}
+	return z
 }

@@ -15,6 +15,17 @@ type operator struct {
 	neutral []float64 // one for all components, or one for each; none for a histogram
 }
 
+// apply stores in y the combination of the elements a and b.
+func (o *operator) apply(y, a, b []Var) {
+	if o.tuple != nil {
+		o.tuple(y, a, b)
+		return
+	}
+	for k := range y {
+		y[k] = o.each(a[k], b[k])
+	}
+}
+
 // Reduce combines the elements from first to last with an associative operator,
 // each component apart. The result lacks the first axis, and is neutral if there
 // are no elements. The operator need not be commutative. It may use scalar
@@ -99,9 +110,13 @@ func (s *Stream) fold(op string, combine operator, dest Tensor, indices []int) T
 		t.operands = append(t.operands, table)
 	}
 	var short [array.MaxRank + 2]int
-	return r.runBody(outer, s.shape.AppendDims(append(short[:0], bins, int(mapFailure))), func(shapes []array.Shape, maxCells int64) *array.Routine {
+	z := r.runBody(outer, s.shape.AppendDims(append(short[:0], bins, int(mapFailure))), func(shapes []array.Shape, maxCells int64) *array.Routine {
 		return t.foldRoutine(array.NewBuilder(op, shapes, maxCells), o, row.Dims(), bins)
 	}).view(0, result)
+	if mustSpell(&z) {
+		return s.spellFold(z, op, &combine, dest, indices)
+	}
+	return z
 }
 
 func (t *tracer) failureOrNone() graph.Ref {
@@ -124,13 +139,8 @@ func (r *recorder) traceOperator(combine *operator, element, left, combined []Va
 		t.refs = append(t.refs, t.Elem(t.left, k))
 		left[k] = r.traced(t.op, t.refs[len(left)+k], 0)
 	}
-	if combine.tuple != nil {
-		combine.tuple(combined, left, element)
-	}
+	combine.apply(combined, left, element)
 	for k := range combined {
-		if combine.each != nil {
-			combined[k] = combine.each(left[k], element[k])
-		}
 		t.refs = append(t.refs, r.ref(t.op, combined[k]))
 	}
 	for k := 0; k < len(left) && combine.neutral != nil; k++ {

@@ -7,11 +7,16 @@ import (
 )
 
 // elementwise applies a primitive to tensors of one shape, or scalars.
-func elementwise(op prims.Op, operands ...Tensor) Tensor {
+func elementwise(op prims.Op, operands ...Tensor) (z Tensor) {
 	if op == prims.Pow && operands[1].form == single && operands[1].Rank() == 0 && isSmallPower(operands[1].v) {
-		return apply(array.Power, []int{int(operands[1].v.v)}, operands[0])
+		z = apply(array.Power, []int{int(operands[1].v.v)}, operands[0])
+	} else {
+		z = apply(array.Elementwise[op], nil, operands...)
 	}
-	return apply(array.Elementwise[op], nil, operands...)
+	if mustSpell(&z) {
+		z = spellElementwise(z, op, operands)
+	}
+	return z
 }
 
 // isSmallPower reports whether p is one of the few constant exponents that are
@@ -68,7 +73,11 @@ func (t *Tensor) reduce(op *array.Op, axis []int) Tensor {
 	if len(axis) > 1 {
 		panic(fault.New(op.Name, ErrShape, "it takes at most one axis, not %d", len(axis)))
 	}
-	return apply(op, axis, *t)
+	z := apply(op, axis, *t)
+	if mustSpell(&z) {
+		return spellReduction(z, op, *t, axis)
+	}
+	return z
 }
 
 // Sum returns the sum of all elements as a scalar. Given an axis, it sums along
@@ -173,7 +182,13 @@ func (t Tensor) Conv2D(filters Tensor, stride, padding int) Tensor {
 }
 
 // MaxPool returns the [Tensor.Greatest] of each square window of [N C H W] images.
-func (t Tensor) MaxPool(size, stride int) Tensor { return apply(array.MaxPool, []int{size, stride}, t) }
+func (t Tensor) MaxPool(size, stride int) Tensor {
+	z := apply(array.MaxPool, []int{size, stride}, t)
+	if mustSpell(&z) {
+		return spellMaxPool(t, size, stride)
+	}
+	return z
+}
 
 // BatchNorm returns (t − mean)/√(variance + epsilon)·scale + shift for an [N F]
 // tensor, and the mean and variance of each column. The variance is divided by N.

@@ -22,7 +22,7 @@ func (r *recorder) blockTensor(op string, block graph.Ref, shape array.Shape, va
 	}
 	if d := r.trace.debug; d != nil {
 		r.hold(op, 8*int64(len(values)))
-		d.arrays[block] = &debugArray{values: values}
+		d.NoteArray(block, values)
 	}
 	return Tensor{v: r.traced(op, block, 0), form: ranged, shape: shape, values: values}
 }
@@ -55,7 +55,7 @@ func (r *recorder) tracePack(op string, elements []Var) Tensor {
 	}
 	t := r.blockTensor(op, r.trace.Pack(r.trace.Program.NewTemp(len(refs)), refs), array.NewShape(op, len(refs)), values)
 	if d := r.trace.debug; d != nil {
-		d.arrays[r.ref(op, t.v)].elements = append([]graph.Ref{}, refs...)
+		d.NotePack(r.ref(op, t.v), refs)
 	}
 	return t
 }
@@ -159,7 +159,7 @@ func (r *recorder) traceRoutine(p *plan.Plan, operands []Tensor) Tensor {
 	block := r.trace.Apply(p.Routine, blocks[:n], offsets[:n])
 	out := r.blockTensor(p.Name, block, array.Shape{}, values)
 	if d := r.trace.debug; d != nil {
-		d.noteRoutine(block, p, operands, blocks[:n], offsets[:n])
+		d.NoteRoutine(block, loggedRoutine(p, values, operands, blocks[:n], offsets[:n]))
 	} else if p.Checked {
 		status := r.trace.Elem(block, p.Len()-1)
 		r.require(r.trace.Record(prims.Equal, [3]graph.Ref{status, r.trace.Const(math.Inf(1))}))

@@ -5,6 +5,7 @@ import (
 	"runtime"
 
 	"github.com/ad/ad/internal/array"
+	"github.com/ad/ad/internal/diagnose"
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/loop"
@@ -18,9 +19,10 @@ type tracer struct {
 	*trace.Trace // nil once the trace has ended
 	maxNodes     int32
 	maxBytes     int64
-	pure         bool      // the body of a compound operation: no guards, no data
-	guardSites   []uintptr // by guard, the call that made it
-	debug        *debugLog
+	pure         bool          // the body of a compound operation: no guards, no data
+	guardSites   []uintptr     // by guard, the call that made it
+	debug        *diagnose.Log // observes the trace of a check, which is never compiled
+	spells       bool          // see mustSpell
 
 	// An abstract trace stands for many runs, so it has no values to branch on.
 	abstract bool
@@ -79,7 +81,7 @@ func (r *recorder) traced(op string, ref graph.Ref, z float64) Var {
 	t := r.trace
 	t.afford(op, r.budget.held)
 	if t.debug != nil {
-		t.debug.note(t, ref, z)
+		t.debug.Note(ref, z)
 	}
 	return r.newVar(int(ref), z)
 }
@@ -119,15 +121,20 @@ func (r *recorder) guard(op prims.Op, args [3]Var, outcome bool, depth int) {
 		file, line := position(site[0])
 		panic(fault.New(cmp.Or(r.trace.op, "NewCompound"), ErrTrace, "the body branches on a variable at %s:%d; use Where", file, line))
 	}
-	if r.trace.debug == nil {
-		r.trace.Guard(r.ref("", cond), outcome)
-		r.trace.guardSites = append(r.trace.guardSites, site[0])
+	if d := r.trace.debug; d != nil {
+		d.NoteBranch(r.ref("", cond))
+		return
 	}
+	r.trace.Guard(r.ref("", cond), outcome)
+	r.trace.guardSites = append(r.trace.guardSites, site[0])
 }
 
 // guardValue requires a to have its present value, which can steer anything.
 func (r *recorder) guardValue(a Var) {
 	r.ref("Value", a)
+	if r.trace.debug != nil {
+		return // to a log, this would look like a comparison at a tie
+	}
 	if a.v != a.v {
 		r.guard(prims.Equal, [3]Var{a, a}, false, 1)
 		return

@@ -110,7 +110,7 @@ func quotient(p, q *expr) *expr { return inSteps(p.over(q), p, Recip.of(q)) }
 // the derivative of that form can cancel.
 func powerLaw(whole, base, power *expr) *expr {
 	slope := power.times(z)
-	extreme := Less.of(normal.of(z.over(base)), normal.of(slope))
+	extreme := Less.of(normal.of(StopGradient.of(z.over(base))), normal.of(slope))
 	return inSteps(whole, Where.of(extreme, slope, whole), Where.of(extreme, Recip.of(base), one))
 }
 

@@ -48,7 +48,8 @@ func Shift[T any](b prims.Builder[T], a T) T {
 // ExpRest returns exp(x − shift), less 1 if x is the shift.
 func ExpRest[T any](b prims.Builder[T], x, shift T) T {
 	e := b.Apply(prims.Exp, [3]T{b.Apply(prims.Sub, [3]T{x, shift})})
-	return b.Apply(prims.Sub, [3]T{e, b.Apply(prims.Equal, [3]T{x, shift})})
+	// StopGradient tells a check for kinks that this jump is meant.
+	return b.Apply(prims.Sub, [3]T{e, b.Apply(prims.StopGradient, [3]T{b.Apply(prims.Equal, [3]T{x, shift})})})
 }
 
 // LogOfSum returns the logarithm of ones + rest, where ones is a whole number.

@@ -173,3 +173,14 @@ func (g *Graph) power(x Ref, exponent float64) Ref {
 	}
 	return None
 }
+
+// Numbers is the [prims.Builder] that folds everything: it computes.
+type Numbers struct{}
+
+// Const returns c.
+func (Numbers) Const(c float64) float64 { return c }
+
+// Apply returns op of x.
+func (Numbers) Apply(op prims.Op, x [prims.MaxArity]float64) float64 {
+	return op.Eval(x[0], x[1], x[2])
+}
