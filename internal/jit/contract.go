@@ -18,24 +18,26 @@ type term struct {
 func (l *lowerer) term(ref vm.Ref) term {
 	t := term{ref: ref}
 	in, private := &l.kernel.Code[ref], l.readers[ref] == 1
-	if in.Kind == vm.Prim && in.Op == prims.Neg {
+	if l.negates(ref) {
 		t = term{ref: in.Args[0], negated: true}
 		in, private = &l.kernel.Code[t.ref], private && l.readers[t.ref] == 1
 	}
-	isProduct := in.Kind == vm.Prim && (in.Op == prims.Mul || in.Op == prims.Square || in.Op == prims.MulZero)
-	t.product = !l.kernel.Strict && private && isProduct && !l.isConstant(l.values[t.ref])
+	t.product = !l.kernel.Strict && private && isProduct(in) && !l.isConstant(l.values[t.ref])
 	return t
 }
 
-// sum builds x + y or x − y, absorbing a product or a negation if it can.
-func (l *lowerer) sum(x, y vm.Ref, subtract bool) value {
+// sum builds an addition or a subtraction, absorbing a product or a negation if it may.
+func (l *lowerer) sum(ref vm.Ref) value {
+	in := &l.kernel.Code[ref]
+	x, y, subtract := in.Args[0], in.Args[1], in.Op == prims.Sub
 	tx, ty := l.term(x), l.term(y)
 	ty.negated = ty.negated != subtract
 	// A product that is known before the other term is better made before it:
 	// outside the loop, or off the path from one lane to the next.
 	levelX, levelY := l.nodes[l.values[x]].level, l.nodes[l.values[y]].level
-	tx.product = tx.product && levelX >= levelY
-	ty.product = ty.product && levelY >= levelX
+	own := l.hazards[ref] &^ opposing
+	tx.product = tx.product && levelX >= levelY && l.mayFuse(tx.ref, own|l.hazards[y]&opposing)
+	ty.product = ty.product && levelY >= levelX && l.mayFuse(ty.ref, own|l.hazards[x]&opposing)
 	switch {
 	case ty.product:
 	case !subtract && (tx.product || tx.negated):
@@ -45,6 +47,23 @@ func (l *lowerer) sum(x, y vm.Ref, subtract bool) value {
 		return l.Op(vmath.MulSub, a, b, l.values[y])
 	}
 	return l.addTerm(ty, l.values[x])
+}
+
+// added returns the term that an AddTo with the node n adds to its cell.
+func (l *lowerer) added(ref vm.Ref, n *node) term {
+	t := l.term(ref)
+	switch in := &l.kernel.Code[t.ref]; {
+	case n.kind == accumulate && in.Kind == vm.Prim && in.Op == prims.Square:
+		// The terms of an accumulator of squares cannot cancel. Every one is fused,
+		// whatever else reads the squares, so that two equal sums come out equal.
+		t.product = true
+	case n.kind == update && !l.contiguous(n):
+		// A scatter takes its values apart lane by lane, and one is cheaper than two.
+		t.product = false
+	default:
+		t.product = t.product && l.mayFuse(t.ref, opposing) // anything may be in the cell
+	}
+	return t
 }
 
 func (l *lowerer) addTerm(t term, total value) value {

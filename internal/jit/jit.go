@@ -4,7 +4,7 @@
 // the next row. A kernel goes through these passes, each linear in its size:
 //
 //	lower.go      instructions to nodes, which are machine operations
-//	contract.go   products into the sums that read them
+//	contract.go   products into the sums that read them, where cancel.go allows
 //	builder.go    merging of equal nodes, and with simplify.go, folding
 //	liveness.go   dead nodes dropped, uniform ones hoisted to a prologue
 //	plan.go       unrolling, and homes for values that last a whole row

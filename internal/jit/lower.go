@@ -12,6 +12,7 @@ type lowerer struct {
 	kernel  vm.Kernel // with the form in which it must run
 	values  []value   // by instruction
 	readers []int32   // by instruction
+	hazards []hazard  // by instruction
 	carried []value   // by carry
 	writes  uint64    // how many so far
 	args    [prims.MaxArity]value
@@ -23,12 +24,13 @@ func (l *lowerer) lower(k *vm.Kernel) {
 	l.kernel.Form = k.Order()
 	l.values = zeroed(l.values, len(k.Code))
 	l.countReaders()
+	l.findHazards()
 	l.carried = l.carried[:0]
 	for i := range k.Carries {
 		l.carried = append(l.carried, l.add(node{kind: carried, level: recurrent, stream: int32(i)}))
 	}
 	for i := range k.Code {
-		l.values[i] = l.instruction(&k.Code[i])
+		l.values[i] = l.instruction(vm.Ref(i))
 	}
 	l.advanceCarries()
 }
@@ -60,11 +62,15 @@ func (l *lowerer) advanceCarries() {
 	}
 }
 
-func (l *lowerer) instruction(in *vm.Instr) value {
+func (l *lowerer) instruction(ref vm.Ref) value {
+	in := &l.kernel.Code[ref]
 	switch in.Kind {
 	case vm.Const:
 		return l.number(in.Value)
 	case vm.Prim:
+		if in.Op == prims.Add || in.Op == prims.Sub {
+			return l.sum(ref)
+		}
 		return l.primitive(in)
 	case vm.Load:
 		n := l.access(load, in)
@@ -83,9 +89,6 @@ func (l *lowerer) instruction(in *vm.Instr) value {
 }
 
 func (l *lowerer) primitive(in *vm.Instr) value {
-	if in.Op == prims.Add || in.Op == prims.Sub {
-		return l.sum(in.Args[0], in.Args[1], in.Op == prims.Sub)
-	}
 	args := l.args[:in.Op.Arity()]
 	for i := range args {
 		args[i] = l.values[in.Args[i]]
@@ -140,12 +143,7 @@ func (l *lowerer) write(in *vm.Instr) value {
 	case vm.MaxTo:
 		n.op = vmath.Larger
 	case vm.AddTo:
-		t := l.term(in.Args[1])
-		// A scatter takes its values apart lane by lane, and one is cheaper than two.
-		if n.kind == update && !l.contiguous(&n) {
-			t.product = false
-		}
-		n.op, n.args[1], n.args[2] = l.addition(t)
+		n.op, n.args[1], n.args[2] = l.addition(l.added(in.Args[1], &n))
 	}
 	if l.kernel.Form != vm.Once {
 		n.level = varying

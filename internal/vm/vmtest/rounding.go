@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/ad/ad/internal/special"
 	"github.com/ad/ad/internal/vm"
 	"github.com/ad/ad/prims"
 )
@@ -44,5 +45,53 @@ func strictRounding(t *testing.T, compile Compiler) {
 		runner.Bind(vm.Memory{Spaces: [][]float64{inputs, got}})
 		runner.Run(row)
 		requireSame(t, want, got, fmt.Sprint("seed ", seed))
+	}
+}
+
+// equalProductsCancel sets a product against an equal one in many ways. Each
+// case leaves its result in space 0, which starts as zeros.
+func equalProductsCancel(t *testing.T, compile Compiler) {
+	const a, b = 0.7, 0.3
+	ab := special.Mul(a, b)
+	cells := [][]float64{{0}, {a}, {b}, {-a}, {ab}, {-ab}}
+	const result, spaceA, spaceB, minusA, rounded, minusRounded = 0, 1, 2, 3, 4, 5
+	var k *Kernel
+	load := func(space int32) vm.Ref { return k.Load(space, 1) }
+	p := func() vm.Ref { return k.Prim(prims.Mul, load(spaceA), load(spaceB)) }
+	minusP := func() vm.Ref { return k.Prim(prims.Mul, load(spaceB), load(minusA)) }
+	square := func() vm.Ref { return k.Prim(prims.Square, load(spaceA)) }
+	add := func(x, y vm.Ref) vm.Ref { return k.Prim(prims.Add, x, y) }
+	sub := func(x, y vm.Ref) vm.Ref { return k.Prim(prims.Sub, x, y) }
+	neg := func(x vm.Ref) vm.Ref { return k.Prim(prims.Neg, x) }
+	for name, build := range map[string]func() vm.Ref{
+		"a² − a²":         func() vm.Ref { return sub(square(), square()) },
+		"p + (−a)·b":      func() vm.Ref { return add(p(), minusP()) },
+		"0 + p + (−a)·b":  func() vm.Ref { return add(add(k.Const(0), p()), minusP()) },
+		"−p + p":          func() vm.Ref { return add(neg(p()), p()) },
+		"loaded − p":      func() vm.Ref { return sub(load(rounded), p()) },
+		"p − uniform":     func() vm.Ref { return sub(p(), k.Load(rounded, 0)) },
+		"p + constant":    func() vm.Ref { return add(p(), k.Const(-ab)) },
+		"p + p − p − p":   func() vm.Ref { return sub(sub(add(p(), p()), p()), p()) },
+		"√(p + loaded)":   func() vm.Ref { return k.Prim(prims.Sqrt, k.Prim(prims.Mul, add(p(), load(minusRounded)), p())) },
+		"shared − p":      func() vm.Ref { shared := p(); return k.Prim(prims.Mul, sub(shared, p()), shared) },
+		"masked − masked": func() vm.Ref { return sub(k.Prim(prims.MulZero, load(spaceA), load(spaceB)), p()) },
+		"in the cell":     func() vm.Ref { k.Write(vm.AddTo, result, 1, p()); return minusP() },
+	} {
+		for _, form := range forms {
+			k = NewKernel(form)
+			k.Write(vm.AddTo, result, 1, build())
+			lanes := 45
+			if form == vm.Once {
+				lanes = 1
+			}
+			var m vm.Memory
+			for _, c := range cells {
+				m.Spaces = append(m.Spaces, slices.Repeat(c, lanes))
+			}
+			runner := compile(t, k.Kernel).NewRunner()
+			runner.Bind(m)
+			runner.Run(slices.Concat([]int32{0, int32(lanes)}, make([]int32, len(k.Streams)), []int32{vm.End}))
+			requireSame(t, make([]float64, lanes), m.Spaces[result], fmt.Sprint(name, ", form ", form))
+		}
 	}
 }
