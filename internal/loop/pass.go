@@ -24,8 +24,8 @@ var passes = []pass{
 	{"segment", (*Program).segment, Fused},
 	{"jam", (*Program).jam, Fused},
 	{"stencil", (*Program).splitStencils, Fused},
-	{"divide", (*Program).divide, Fused},
 	{"tile", (*Program).tile, Fused},
+	{"divide", (*Program).divide, Divided},
 	{"initialise", (*Program).initialise, Initialised},
 	{"widen", (*Program).widen, Initialised},
 }
@@ -41,8 +41,8 @@ var passOrder = []struct{ before, after, why string }{
 	{"jam", "stencil", "rows that are taken together may trail each other"},
 	{"stencil", "divide", "the passes before divide do not look inside a Parallel"},
 	{"stencil", "tile", "the temporaries that it adds shrink to a tile"},
-	{"divide", "initialise", "a part's own cells need their fill"},
-	{"tile", "initialise", "so do those of a tile"},
+	{"tile", "divide", "tiles are found by the order of reads and writes, which divide loosens"},
+	{"divide", "initialise", "the cells that parts and tiles add need their fill"},
 	{"initialise", "widen", "no other pass keeps the rows of a vector loop in order"},
 }
 

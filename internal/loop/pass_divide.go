@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"math"
 	"slices"
 )
 
@@ -95,6 +96,9 @@ func cutRows(counts []int32, n, grain int) [][]piece {
 	return slices.DeleteFunc(parts, func(pieces []piece) bool { return pieces == nil })
 }
 
+// neutral holds the value by which an update leaves every cell as it is, even −0.
+var neutral = [...]float64{AddTo: math.Copysign(0, -1), MinTo: math.Inf(1), MaxTo: math.Inf(-1)}
+
 // separate gives a part cells of its own for each update that could meet an
 // earlier part's. It returns the loops that then combine those, in a fixed order.
 func (p *Program) separate(parts []*Loop) (combine []*Loop) {
@@ -116,7 +120,7 @@ func (p *Program) separate(parts []*Loop) (combine []*Loop) {
 				continue
 			}
 			n := w.Hi - w.Lo
-			own := p.NewBuffer(Buffer{Len: int(n), Fill: p.Buffers[w.Buf].Fill})
+			own := p.NewBuffer(Buffer{Len: int(n), Fill: neutral[w.Mode]})
 			shift := reshaping{runs: 1, from: part.Counts, to: part.Counts}
 			part.Writes[i].Access = Access{own, shift.pattern(w.Pattern, Binding{Offset: -w.Lo, spread: 1})}
 			b := p.NewBuilder(Vector, []int32{n})

@@ -257,5 +257,5 @@ func TestEveryPassHasACaseThatItChanges(t *testing.T) {
 
 func TestPassOrderIsChecked(t *testing.T) {
 	assert.ErrorContains(t, loop.CheckOrder("initialise", "widen"), "initialise must come before widen")
-	assert.NoError(t, loop.CheckOrder("divide", "tile"))
+	assert.NoError(t, loop.CheckOrder("segment", "jam"))
 }

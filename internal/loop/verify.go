@@ -19,6 +19,9 @@ const (
 	Pure Stage = iota
 	// Fused also lets a lane complete a sum, by reading a cell and storing to it.
 	Fused
+	// Divided also lets an update reach cells that are complete, and leave them
+	// as they are: the sums of parts are combined over whole ranges.
+	Divided
 	// Initialised assumes nothing of memory, so a cell is stored to before it is
 	// read or updated. The rows of a vector loop may read what earlier ones wrote.
 	Initialised

@@ -209,7 +209,7 @@ func (f *flow) write(buf BufferID, at, lane int32, mode Mode) {
 		f.fail(buf, at, "is written twice in no fixed order")
 	case mode != Store && f.undefined(buf, c):
 		f.fail(buf, at, "is updated before it has a value")
-	case f.stage == Initialised:
+	case f.stage >= Divided:
 	case c.firstRead != 0 && c.firstRead != f.wave:
 		f.fail(buf, at, "is written after it is read")
 	case clashes && !completes:
