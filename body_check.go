@@ -3,9 +3,9 @@ package ad
 import (
 	"errors"
 	"fmt"
-	"runtime"
 	"strings"
 
+	"github.com/ad/ad/internal/callsite"
 	"github.com/ad/ad/internal/fault"
 )
 
@@ -25,13 +25,12 @@ func (indexFailure) Unwrap() error { return ErrIndex }
 // A takeSite is a call of Take in a body.
 type takeSite struct {
 	guard, length int
-	stack         [3]uintptr // from the caller of checkedIndex to that of Take
+	site          callsite.Site
 }
 
 // noteTake notes that the latest guard checks a position below length.
 func (t *tracer) noteTake(length int) {
-	t.takes = append(t.takes, takeSite{guard: len(t.guardSites) - 1, length: length})
-	runtime.Callers(3, t.takes[len(t.takes)-1].stack[:])
+	t.takes = append(t.takes, takeSite{guard: len(t.guardSites) - 1, length: length, site: callsite.Find()})
 }
 
 // inheritTakes notes that the latest guard stands for all those of an inner body.
@@ -64,10 +63,5 @@ func (t *tracer) blameTake() {
 }
 
 func (s takeSite) String() string {
-	frames := runtime.CallersFrames(s.stack[:])
-	for frame, more := frames.Next(); more && !strings.HasSuffix(frame.Function, ".Take"); {
-		frame, more = frames.Next()
-	}
-	caller, _ := frames.Next()
-	return fmt.Sprintf("the Take at %s:%d is given a position that is not a whole number in [0, %d)", caller.File, caller.Line, s.length)
+	return fmt.Sprintf("the Take at %v is given a position that is not a whole number in [0, %d)", s.site, s.length)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/revolve"
+	"github.com/ad/ad/internal/tolerance"
 )
 
 // A StepFunc stores in next the state that follows state at step i. It must
@@ -223,7 +224,8 @@ func (c *checkpoint) checkStep(i int, after, now []float64) {
 		c.step(next, all[:c.n:c.n], all[c.n:], i)
 		return TensorOf(next)
 	}
-	if k := firstChanged(after, now, replayTolerance, step, func() Tensor { return TensorOf(c.constants) }); k >= 0 {
+	measure := func(sizes []float64) { measureTerms(sizes, step, TensorOf(c.constants)) }
+	if k := tolerance.FirstChanged(after, now, replayTolerance, measure); k >= 0 {
 		panic(fault.New(checkpointOp, ErrChanged, "step %d gave %v in element %d and now gives %v; %s", i, after[k], k, now[k], stepAdvice))
 	}
 	for k := range after {

@@ -2,12 +2,11 @@ package ad
 
 import (
 	"slices"
-	"sync/atomic"
 
 	"github.com/ad/ad/internal/array"
+	"github.com/ad/ad/internal/data"
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/loop"
-	"github.com/ad/ad/internal/revision"
 )
 
 // Data is numbers without derivatives that can be replaced between the calls of
@@ -16,12 +15,12 @@ import (
 //
 // Set may be called at any time from any goroutine. A call sees one version of
 // each Data throughout, so put what must change together in one.
-type Data struct{ source source }
+type Data struct{ holder data.Holder }
 
 // NewData returns data that start as a copy of values. Their number is fixed.
 func NewData(values []float64) *Data {
-	d := &Data{source{id: array.NewID()}}
-	d.source.set(slices.Clone(values))
+	d := &Data{data.Holder{ID: array.NewID()}}
+	d.holder.Set(slices.Clone(values))
 	return d
 }
 
@@ -30,10 +29,10 @@ func (d *Data) Set(values []float64) error {
 	if d == nil {
 		return errNil("Data.Set", "the Data")
 	}
-	if err := checkLen("Data.Set", "values", len(values), len(d.source.get())); err != nil {
+	if err := checkLen("Data.Set", "values", len(values), d.holder.Len()); err != nil {
 		return err
 	}
-	d.source.set(slices.Clone(values))
+	d.holder.Set(slices.Clone(values))
 	return nil
 }
 
@@ -43,53 +42,39 @@ func (d *Data) Set(values []float64) error {
 func (d *Data) Vars(x []Var) []Var {
 	const op = "Data.Vars"
 	r := anchor(op, x...)
-	all, p := r.sourceTensor(op, d.sourceFor(op), nil), r.pin(&d.source)
-	if len(p.vars) != len(p.values) {
-		r.hold(op, varBytes*int64(len(p.values)))
-		p.vars = all.Vars(p.vars[:0])
+	all := r.dataTensor(op, d.holderFor(op), nil)
+	view := &r.data.views[r.readData(&d.holder)]
+	if len(view.vars) != all.Len() {
+		r.hold(op, varBytes*int64(all.Len()))
+		view.vars = all.Vars(view.vars[:0])
 	}
-	return slices.Clip(p.vars)
+	return slices.Clip(view.vars)
 }
 
 // Tensor is Vars for a tensor in the given shape, or else a vector. It takes
 // constant time. Any tensor that depends on the function's inputs serves as x.
 func (d *Data) Tensor(x Tensor, shape ...int) Tensor {
 	const op = "Data.Tensor"
-	return anchor(op, x.v).sourceTensor(op, d.sourceFor(op), shape)
+	return anchor(op, x.v).dataTensor(op, d.holderFor(op), shape)
 }
 
-func (d *Data) sourceFor(op string) *source {
+func (d *Data) holderFor(op string) *data.Holder {
 	if d == nil {
 		panic(errNil(op, "the Data"))
 	}
-	return &d.source
-}
-
-// sourceTensor returns the version of a source that r sees.
-func (r *recorder) sourceTensor(op string, s *source, shape []int) Tensor {
-	p := r.pin(s)
-	switch {
-	case p.tensor.form != single:
-	case r.replaceable():
-		p.tensor = r.traceInput(op, loop.Buffer{Name: "data", External: r.external(s)}, array.NewShape(op, len(p.values)), p.values)
-	case r.isTape():
-		p.tensor = Tensor{v: r.leaf(op, 0), form: inert, values: p.values}
-	default:
-		p.tensor = Tensor{form: inert, values: p.values}
-	}
-	return p.tensor.view(0, shapeFor(op, len(p.values), shape))
+	return &d.holder
 }
 
 // Indices is like [Data] for positions in a slice, such as the group of each row.
 type Indices struct {
-	source source
+	holder data.Holder
 	bound  int
 }
 
 // NewIndices returns indices that start as a copy of the given ones. Their
 // number is fixed, and each must always lie in [0, bound).
 func NewIndices(indices []int, bound int) (*Indices, error) {
-	ix := &Indices{source: source{id: array.NewID()}, bound: bound}
+	ix := &Indices{holder: data.Holder{ID: array.NewID()}, bound: bound}
 	if err := ix.set("NewIndices", indices); err != nil {
 		return nil, err
 	}
@@ -101,7 +86,7 @@ func (ix *Indices) Set(indices []int) error {
 	if ix == nil {
 		return errNil("Indices.Set", "the Indices")
 	}
-	if err := checkLen("Indices.Set", "indices", len(indices), len(ix.source.get())); err != nil {
+	if err := checkLen("Indices.Set", "indices", len(indices), ix.holder.Len()); err != nil {
 		return err
 	}
 	return ix.set("Indices.Set", indices)
@@ -115,7 +100,7 @@ func (ix *Indices) set(op string, indices []int) error {
 		}
 		values[i] = float64(k)
 	}
-	ix.source.set(values)
+	ix.holder.Set(values)
 	return nil
 }
 
@@ -123,15 +108,15 @@ func (ix *Indices) set(op string, indices []int) error {
 // src must be the bound. As for [Data.Vars], x is the function's inputs.
 func (ix *Indices) Gather(dst, src, x []Var) {
 	const op = "Indices.Gather"
-	ix.checkSource(op, "src", len(src))
+	ix.checkBound(op, "src", len(src))
 	r := anchor(op, x...)
-	must(checkLen(op, "dst", len(dst), len(ix.source.get())))
+	must(checkLen(op, "dst", len(dst), ix.holder.Len()))
 	if !r.isTape() {
 		ix.rows(op, r, r.traceTable(op, src)).Vars(dst[:0])
 		return
 	}
 	r.gathered = resize(r.gathered, len(dst))
-	for i, k := range r.pin(&ix.source).values {
+	for i, k := range r.data.values(r.readData(&ix.holder)) {
 		if r.gathered[i] = src[int(k)]; r.gathered[i].r == nil {
 			r.gathered[i] = r.inert(op, r.gathered[i].v)
 		}
@@ -144,12 +129,12 @@ func (ix *Indices) Gather(dst, src, x []Var) {
 // function's inputs.
 func (ix *Indices) TensorGather(src, x Tensor) Tensor {
 	const op = "Indices.TensorGather"
-	ix.checkSource(op, "the first axis of src", src.rows(op))
+	ix.checkBound(op, "the first axis of src", src.rows(op))
 	return ix.rows(op, anchor(op, x.v), src)
 }
 
-// checkSource panics unless ix can index something of length n.
-func (ix *Indices) checkSource(op, name string, n int) {
+// checkBound panics unless ix can index something of length n.
+func (ix *Indices) checkBound(op, name string, n int) {
 	if ix == nil {
 		panic(errNil(op, "the Indices"))
 	}
@@ -157,36 +142,8 @@ func (ix *Indices) checkSource(op, name string, n int) {
 }
 
 func (ix *Indices) rows(op string, r *recorder, src Tensor) Tensor {
-	return apply(array.Gather, nil, src, r.sourceTensor(op, &ix.source, nil))
+	return apply(array.Gather, nil, src, r.dataTensor(op, &ix.holder, nil))
 }
-
-// A source holds the current version of replaceable data. Versions are immutable.
-type source struct {
-	current atomic.Pointer[[]float64]
-	id      uint64 // by which a budget knows it
-}
-
-func (s *source) set(values []float64) {
-	s.current.Store(&values)
-	revision.Advance()
-}
-
-func (s *source) get() []float64 {
-	if values := s.current.Load(); values != nil {
-		return *values
-	}
-	return nil
-}
-
-// A pin is the version of a source that a tape sees until it is reset.
-type pin struct {
-	source *source
-	values []float64
-	vars   []Var  // empty until needed
-	tensor Tensor // likewise zero
-}
-
-var pinBytes = appendFactor * sizeOf[pin]()
 
 // anchor returns the tape or trace that x are in.
 func anchor(op string, x ...Var) *recorder {
@@ -216,44 +173,65 @@ func anchor(op string, x ...Var) *recorder {
 // replaceable reports whether r is making a program, which outlives a version of the data.
 func (r *recorder) replaceable() bool { return r.trace != nil && r.trace.debug == nil }
 
-// external returns the number, from 1, of a source that is pinned, else 0.
-func (r *recorder) external(s *source) int {
-	if len(r.pins) > fewPins {
-		return r.pinned[s]
-	}
-	return 1 + slices.IndexFunc(r.pins, func(p pin) bool { return p.source == s })
+// seenData is the versions of data that a tape or trace sees until it is reset.
+type seenData struct {
+	data.Seen
+	views []dataView // by version
 }
 
-const fewPins = 8
-
-func (r *recorder) pin(s *source) *pin {
-	if i := r.external(s); i > 0 {
-		return &r.pins[i-1]
-	}
-	return r.pinVersion(s, s.get())
+// A dataView is a version of data in the forms that the function has asked for.
+type dataView struct {
+	vars   []Var  // empty until needed
+	tensor Tensor // likewise zero
 }
 
-func (r *recorder) pinVersion(s *source, values []float64) *pin {
-	r.hold("Data", pinBytes)
-	r.keep("Data", s.id, 8*int64(len(values)))
-	r.pins = slices.Grow(r.pins, 1)[:len(r.pins)+1]
-	p := &r.pins[len(r.pins)-1]
-	*p = pin{source: s, values: values, vars: p.vars[:0]}
-	if len(r.pins) > fewPins {
-		if r.pinned == nil {
-			r.pinned = make(map[*source]int)
-		}
-		for i := len(r.pinned); i < len(r.pins); i++ {
-			r.pinned[r.pins[i].source] = i + 1
-		}
+var seenDataBytes = appendFactor * (sizeOf[dataView]() + sizeOf[data.Version]())
+
+func (s *seenData) values(i int) []float64 { return s.Versions()[i].Values }
+
+// reset keeps the memory of the views.
+func (s *seenData) reset() {
+	s.Reset()
+	for i := range s.views {
+		s.views[i] = dataView{vars: s.views[i].vars[:0]}
 	}
-	return p
+	s.views = s.views[:0]
 }
 
-func (r *recorder) unpin() {
-	for i := range r.pins {
-		r.pins[i] = pin{vars: r.pins[i].vars}
+// seeData makes a recording that is about to start see the given versions.
+func (r *recorder) seeData(versions []data.Version) {
+	r.data.Add(versions...)
+	r.addDataViews()
+}
+
+// readData returns the position in r.data of the version of h that r sees.
+func (r *recorder) readData(h *data.Holder) int {
+	i := r.data.Read(h)
+	r.addDataViews()
+	return i
+}
+
+// addDataViews gives a view to each version that has none, and counts its memory.
+func (r *recorder) addDataViews() {
+	for _, v := range r.data.Versions()[len(r.data.views):] {
+		r.hold("Data", seenDataBytes)
+		r.keep("Data", v.Holder.ID, 8*int64(len(v.Values)))
+		r.data.views = slices.Grow(r.data.views, 1)[:len(r.data.views)+1]
 	}
-	r.pins = r.pins[:0]
-	clear(r.pinned)
+}
+
+// dataTensor returns the version of h that r sees, in the given shape.
+func (r *recorder) dataTensor(op string, h *data.Holder, shape []int) Tensor {
+	i := r.readData(h)
+	view, values := &r.data.views[i], r.data.values(i)
+	switch {
+	case view.tensor.form != single:
+	case r.replaceable():
+		view.tensor = r.traceInput(op, loop.Buffer{Name: "data", External: i + 1}, array.NewShape(op, len(values)), values)
+	case r.isTape():
+		view.tensor = Tensor{v: r.leaf(op, 0), form: inert, values: values}
+	default:
+		view.tensor = Tensor{form: inert, values: values}
+	}
+	return view.tensor.view(0, shapeFor(op, len(values), shape))
 }

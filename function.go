@@ -5,6 +5,7 @@ import (
 
 	"github.com/ad/ad/internal/array"
 	"github.com/ad/ad/internal/cpu"
+	"github.com/ad/ad/internal/data"
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/loop"
 	"github.com/ad/ad/internal/plan"
@@ -66,12 +67,10 @@ func (f *function) callOnInputs(r *recorder) Tensor {
 }
 
 // record resets a tape and runs f on it, with the given versions of data.
-func (f *function) record(r *recorder, op string, x []float64, pins []pin) Tensor {
+func (f *function) record(r *recorder, op string, x []float64, versions []data.Version) Tensor {
 	must(r.checkOpen(op))
 	r.reset(op)
-	for _, data := range pins {
-		r.pinVersion(data.source, data.values)
-	}
+	r.seeData(versions)
 	resets := r.resets
 	y := f.call(r, op, x)
 	if y.v.r != nil {

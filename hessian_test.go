@@ -11,6 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ad/ad/internal/oracle"
+
+	"github.com/ad/ad/internal/tolerance"
 )
 
 // A hessianMode prepares to take Hessians of a function of n inputs.
@@ -102,7 +104,7 @@ func TestOracleHessian(t *testing.T) {
 			for i, want := range c.Hess {
 				if want != nil {
 					w := float64(*want)
-					holds = holds && agree(got[i], w, 1e-9*math.Abs(w))
+					holds = holds && tolerance.Agree(got[i], w, 1e-9*math.Abs(w))
 				}
 			}
 			if !c.Hard {

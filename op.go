@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/ad/ad/internal/array"
+	"github.com/ad/ad/internal/compound"
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/trace"
@@ -21,7 +22,7 @@ type Op struct {
 	eval     func(y, jac, x []float64) // of a primitive; that of NewRuleOp leaves jac alone
 	function trace.Function
 	tensor   *array.Op // the same on a vector
-	compound *compound
+	compound *compound.Kernel
 	binary   bool // it is a dense compound operation with two inputs
 }
 
@@ -65,7 +66,7 @@ func (op *Op) checkMade(method string) {
 func (op *Op) Call(x ...Var) Var {
 	// The hot path is that of binary, with a leaf for the arithmetic.
 	if len(x) == 2 && op != nil && op.binary && x[0].r != nil && x[0].r == x[1].r {
-		r, leaf := x[0].r, op.compound.leaf.Load()
+		r, leaf := x[0].r, op.compound.Leaf()
 		i, okA := r.current(x[0])
 		j, okB := r.current(x[1])
 		if okA && okB && r.tape.HasRoom() && leaf != nil && !r.compounds.exact && !r.plans.Interpret {
@@ -82,10 +83,10 @@ func (op *Op) Call(x ...Var) Var {
 // of its own for a dense compound operation on current variables.
 func (op *Op) call(x []Var) Var {
 	op.checkMade("Op.Call")
-	if c, n := op.compound, len(x); n == op.inputs && c != nil && c.dense && x[0].r != nil {
+	if c, n := op.compound, len(x); n == op.inputs && c != nil && c.Dense && x[0].r != nil {
 		r := x[0].r
-		if cache := &r.compounds; len(cache.cells) >= c.cells && r.tape.HasRoomFor(n) && !cache.exact {
-			cells := cache.cells
+		if cache := &r.compounds; cache.Fits(c) && r.tape.HasRoomFor(n) && !cache.exact {
+			cells := cache.Cells
 			slots, partials := r.tape.Spare(n)
 			j := 0
 			for ; j < n && x[j].r == r; j++ {
@@ -96,7 +97,7 @@ func (op *Op) call(x []Var) Var {
 				cells[j], slots[j] = x[j].v, slot
 			}
 			if j == n {
-				cache.run(c, r.plans.Interpret)
+				cache.Run(c, r.plans.Interpret)
 				for j := range partials {
 					partials[j] = cells[n+1+j]
 				}

@@ -126,8 +126,7 @@ func TestRestlessFunctionStaysBounded(t *testing.T) {
 			requireClose(t, append(floats{value}, want...), programGradient(t, p, x), 1e-13)
 		}
 		s := p.Stats()
-		assert.LessOrEqual(t, len(p.variants), maxVariants)
-		assert.LessOrEqual(t, s.Recompilations, int64(freeRecompilations+calls/recompilationPrice))
+		assert.LessOrEqual(t, s.Recompilations, int64(4+calls/1000), "the documented budget")
 		assert.Less(t, s.GuardFailures, int64(calls), "hopeless replays are skipped")
 	}
 }

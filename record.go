@@ -146,7 +146,7 @@ func compare(op prims.Op, a, b Var, outcome bool) bool {
 	case r == nil:
 		return outcome
 	case r.trace != nil:
-		r.guard(op, args, outcome, 0)
+		r.guard(op, args, outcome)
 	default:
 		r.check("comparison", args[:])
 	}

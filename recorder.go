@@ -39,10 +39,9 @@ type recorder struct {
 	// Set on a program's tape, whose path must be comparable with that of a
 	// trace: whatever would be a variable there is one here.
 	comparable bool
-	pinned     map[*source]int // where each is in pins, if there are many
-	pins       []pin           // the replaceable data that has been read
+	data       seenData
 
-	compounds compoundCache
+	compounds compoundScratch
 	gathered  []Var // scratch for Indices.Gather
 
 	inputs, outputs []Var // scratch for calls of a user's function
@@ -145,7 +144,7 @@ func (r *recorder) reset(op string) {
 	r.records.Reset()
 	r.operands.Reset()
 	r.budget.restart()
-	r.unpin()
+	r.data.reset()
 	r.tape.Reset()
 }
 

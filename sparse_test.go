@@ -22,7 +22,7 @@ func TestSparseHessianOfRosenbrock(t *testing.T) {
 	x := ramp(n, -1, 0.002)
 	s := sparseHessian(t, newTestProgram(t, rosenbrock, x), x)
 	require.Len(t, s.Values, 3*n-2)
-	require.Equal(t, 3, s.source.Directions)
+	require.Equal(t, 3, s.batches.Directions)
 	for i := 1; i < n-1; i++ {
 		want := floats{-400 * x[i-1], 202 + 1200*x[i]*x[i] - 400*x[i+1], -400 * x[i]}
 		requireClose(t, want, s.Values[s.RowStart[i]:s.RowStart[i+1]], 1e-12)
@@ -42,7 +42,7 @@ func TestSparseHessianWithSharedParameters(t *testing.T) {
 	p := newTestProgram(t, f, x)
 	s := sparseHessian(t, p, x)
 	require.Len(t, s.Values, 4+5*98)
-	require.Equal(t, 3, s.source.Directions)
+	require.Equal(t, 3, s.batches.Directions)
 	requireHessian(t, p, x, denseOf(t, s), 1e-12)
 }
 

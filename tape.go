@@ -125,9 +125,9 @@ func (t *Tape) release(op string, closing bool) (err error) {
 	r := t.recorder()
 	r.reset(op)
 	r.closed = r.closed || closing
-	r.inputs, r.outputs, r.gathered, r.pins, r.pinned = nil, nil, nil, nil, nil
+	r.inputs, r.outputs, r.gathered, r.data = nil, nil, nil, seenData{}
 	r.records, r.operands, r.budget.kept = paged.List[record]{}, paged.List[operand]{}, nil
-	r.plans, r.compounds = plan.Cache{Workers: r.plans.Workers}, compoundCache{}
+	r.plans, r.compounds = plan.Cache{Workers: r.plans.Workers}, compoundScratch{}
 	if err := r.tape.Release(); err != nil {
 		return fault.Wrap(op, errors.Join(ErrMap, err))
 	}

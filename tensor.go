@@ -201,6 +201,15 @@ func (t Tensor) Values(dst []float64) []float64 {
 	return dst
 }
 
+// unobserved is [Tensor.Values] for the library's own use, which steers nothing.
+func unobserved(dst []float64, op string, t Tensor) []float64 {
+	if t.form == single {
+		return append(dst, t.v.v)
+	}
+	defer runtime.KeepAlive(t.v.r)
+	return append(dst, t.cells(op)...)
+}
+
 // Adjoints appends the [Var.Adjoint] of each element to dst.
 func (t Tensor) Adjoints(dst []float64) []float64 {
 	if r := t.v.r; t.form == ranged && r.isTape() {

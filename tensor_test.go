@@ -14,6 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ad/ad/internal/oracle"
+
+	"github.com/ad/ad/internal/tolerance"
 )
 
 // tensorMethod returns the elementwise operation that the oracle calls op.
@@ -196,7 +198,7 @@ func TestTensorEdgeCases(t *testing.T) {
 	inEveryTensorMode(t, func(t *testing.T, gradient tensorMode) {
 		for _, c := range cases {
 			got := gradient(t, c.f, c.x)
-			assert.True(t, slices.EqualFunc(got, c.want, func(got, want float64) bool { return agree(got, want, 1e-14*math.Abs(want)) }),
+			assert.True(t, slices.EqualFunc(got, c.want, func(got, want float64) bool { return tolerance.Agree(got, want, 1e-14*math.Abs(want)) }),
 				"%s: got %v, want %v", c.name, got, c.want)
 		}
 	})

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ad/ad/internal/array"
+	"github.com/ad/ad/internal/callsite"
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/loop"
@@ -170,10 +171,8 @@ func (r *recorder) traceRoutine(p *plan.Plan, operands []Tensor) Tensor {
 // require adds a guard whose failure is an error, which the eager tape will report.
 func (r *recorder) require(cond graph.Ref) {
 	r.trace.Guard(cond, true)
-	r.trace.guardSites = append(r.trace.guardSites, noSite)
+	r.trace.guardSites = append(r.trace.guardSites, callsite.None)
 }
-
-const noSite = 0
 
 // checkedIndex returns i, which must be a whole number in [0, n). Where that
 // can only be known later, it returns something that is safe meanwhile.

@@ -2,9 +2,9 @@ package ad
 
 import (
 	"cmp"
-	"runtime"
 
 	"github.com/ad/ad/internal/array"
+	"github.com/ad/ad/internal/callsite"
 	"github.com/ad/ad/internal/diagnose"
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/graph"
@@ -19,10 +19,10 @@ type tracer struct {
 	*trace.Trace // nil once the trace has ended
 	maxNodes     int32
 	maxBytes     int64
-	pure         bool          // the body of a compound operation: no guards, no data
-	guardSites   []uintptr     // by guard, the call that made it
-	debug        *diagnose.Log // observes the trace of a check, which is never compiled
-	spells       bool          // see mustSpell
+	pure         bool            // the body of a compound operation: no guards, no data
+	guardSites   []callsite.Site // by guard, the call that made it
+	debug        *diagnose.Log   // observes the trace of a check, which is never compiled
+	spells       bool            // see mustSpell
 
 	// An abstract trace stands for many runs, so it has no values to branch on.
 	abstract bool
@@ -111,22 +111,18 @@ func (r *recorder) array(op string, b loop.Buffer, values []float64, vars []Var)
 	}
 }
 
-// guard requires op(args) to come out in a replay as it has now. The user's
-// code is the caller of a method that is depth+1 calls above the caller of guard.
-func (r *recorder) guard(op prims.Op, args [3]Var, outcome bool, depth int) {
+// guard requires op(args) to come out in a replay as it has now.
+func (r *recorder) guard(op prims.Op, args [3]Var, outcome bool) {
 	cond := r.record(op, args, op.Eval(args[0].v, args[1].v, 0))
-	var site [1]uintptr
-	runtime.Callers(4+depth, site[:])
 	if r.trace.pure || r.trace.abstract {
-		file, line := position(site[0])
-		panic(fault.New(cmp.Or(r.trace.op, "NewCompound"), ErrTrace, "the body branches on a variable at %s:%d; use Where", file, line))
+		panic(fault.New(cmp.Or(r.trace.op, "NewCompound"), ErrTrace, "the body branches on a variable at %v; use Where", callsite.Find()))
 	}
 	if d := r.trace.debug; d != nil {
 		d.NoteBranch(r.ref("", cond))
 		return
 	}
 	r.trace.Guard(r.ref("", cond), outcome)
-	r.trace.guardSites = append(r.trace.guardSites, site[0])
+	r.trace.guardSites = append(r.trace.guardSites, callsite.Find())
 }
 
 // guardValue requires a to have its present value, which can steer anything.
@@ -136,16 +132,11 @@ func (r *recorder) guardValue(a Var) {
 		return // to a log, this would look like a comparison at a tie
 	}
 	if a.v != a.v {
-		r.guard(prims.Equal, [3]Var{a, a}, false, 1)
+		r.guard(prims.Equal, [3]Var{a, a}, false)
 		return
 	}
-	r.guard(prims.Equal, [3]Var{a, Const(a.v)}, true, 1)
+	r.guard(prims.Equal, [3]Var{a, Const(a.v)}, true)
 	if a.v == 0 { // its sign counts too
-		r.guard(prims.Less, [3]Var{a.Recip(), {}}, 1/a.v < 0, 1)
+		r.guard(prims.Less, [3]Var{a.Recip(), {}}, 1/a.v < 0)
 	}
-}
-
-func position(pc uintptr) (file string, line int) {
-	frame, _ := runtime.CallersFrames([]uintptr{pc}).Next()
-	return frame.File, frame.Line
 }

@@ -10,7 +10,10 @@ import (
 )
 
 // A Holder has the current version of some numbers. The zero Holder has none.
-type Holder struct{ current atomic.Pointer[[]float64] }
+type Holder struct {
+	ID      uint64 // by which a recording counts its memory once
+	current atomic.Pointer[[]float64]
+}
 
 // Set makes values the current version. No one may change them afterwards.
 func (h *Holder) Set(values []float64) {

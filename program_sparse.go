@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ad/ad/internal/fault"
+	"github.com/ad/ad/internal/program"
 	"github.com/ad/ad/internal/sparse"
 )
 
@@ -18,7 +19,7 @@ type Sparse struct {
 	ColIndex   []int // the column of each entry
 	Values     []float64
 
-	source  *sparse.Batches // whose pattern it has
+	batches *sparse.Batches // whose pattern it has
 	changed bool            // by the call in progress
 }
 
@@ -46,7 +47,7 @@ func (p *Program) SparseJacobian(jac *Sparse, y, x []float64) (changed bool, err
 	if err := p.checkOptionalValues(op, y); err != nil {
 		return false, err
 	}
-	return p.answerSparse(&request{op: op, kind: sparseJacobianPlan, x: x, y: y}, jac)
+	return p.answerSparse(&program.Request{Op: op, Kind: program.SparseJacobian, X: x, Y: y}, jac)
 }
 
 // SparseHessian is [Program.SparseJacobian] for the Hessian of a function with
@@ -56,31 +57,34 @@ func (p *Program) SparseHessian(hess *Sparse, x []float64) (changed bool, err er
 	if err := p.checkScalar(op); err != nil {
 		return false, err
 	}
-	return p.answerSparse(&request{op: op, kind: sparseHessianPlan, x: x}, hess)
+	return p.answerSparse(&program.Request{Op: op, Kind: program.SparseHessian, X: x}, hess)
 }
 
-func (p *Program) answerSparse(q *request, dst *Sparse) (changed bool, err error) {
+func (p *Program) answerSparse(q *program.Request, dst *Sparse) (changed bool, err error) {
 	if dst == nil {
-		return false, fault.New(q.op, ErrShape, "the matrix is nil")
+		return false, fault.New(q.Op, ErrShape, "the matrix is nil")
 	}
-	q.sparse, dst.changed = dst, false
-	_, err = p.call(q)
+	q.Sparse, dst.changed = (*sparseResult)(dst), false
+	err = p.answer(q)
 	return dst.changed, err
 }
 
-// adopt gives s the pattern of m, and room for its values.
-func (s *Sparse) adopt(m *sparse.Batches) {
+// A sparseResult is a Sparse as a [program.Matrix], whose method users should not see.
+type sparseResult Sparse
+
+func (s *sparseResult) Adopt(m *sparse.Batches) []float64 {
 	p := m.Pattern
 	same := s.Rows == p.Rows() && s.Cols == p.Cols && len(s.RowStart) == len(p.Start) && len(s.ColIndex) == len(p.Index)
-	if !same || s.source != m {
+	if !same || s.batches != m {
 		equal := func(a int, b int32) bool { return a == int(b) }
 		if !same || !slices.EqualFunc(s.RowStart, p.Start, equal) || !slices.EqualFunc(s.ColIndex, p.Index, equal) {
 			s.Rows, s.Cols, s.changed = p.Rows(), p.Cols, true
 			s.RowStart, s.ColIndex = widened(s.RowStart, p.Start), widened(s.ColIndex, p.Index)
 		}
-		s.source = m
+		s.batches = m
 	}
 	s.Values = resize(s.Values, len(p.Index))
+	return s.Values
 }
 
 func widened(dst []int, src []int32) []int {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/ad/ad/internal/fault"
+	"github.com/ad/ad/internal/program"
 )
 
 // Values stores the function's results at x in y.
@@ -12,7 +13,7 @@ func (p *Program) Values(y, x []float64) error {
 	if err := p.checkUsable(op); err != nil {
 		return err
 	}
-	return p.answer(&request{op: op, kind: valuePlan, x: x, y: y}, checkLen(op, "y", len(y), p.outputs))
+	return p.answer(&program.Request{Op: op, Kind: program.Values, X: x, Y: y}, checkLen(op, "y", len(y), p.compiled.Outputs))
 }
 
 // JacobianVec stores in dst the product of the Jacobian at x with v: the
@@ -23,8 +24,8 @@ func (p *Program) JacobianVec(dst, x, v []float64) error {
 	if err := p.checkUsable(op); err != nil {
 		return err
 	}
-	return p.answer(&request{op: op, kind: jacobianVecPlan, x: x, seed: v, dst: dst},
-		checkLen(op, "dst", len(dst), p.outputs), checkLen(op, "v", len(v), p.inputs))
+	return p.answer(&program.Request{Op: op, Kind: program.JacobianVec, X: x, Seed: v, Dst: dst},
+		checkLen(op, "dst", len(dst), p.compiled.Outputs), checkLen(op, "v", len(v), p.compiled.Inputs))
 }
 
 // TransposeVec stores in dst the product of the transposed Jacobian at x with w:
@@ -34,8 +35,8 @@ func (p *Program) TransposeVec(dst, x, w []float64) error {
 	if err := p.checkUsable(op); err != nil {
 		return err
 	}
-	return p.answer(&request{op: op, kind: transposeVecPlan, x: x, seed: w, dst: dst},
-		checkLen(op, "dst", len(dst), p.inputs), checkLen(op, "w", len(w), p.outputs))
+	return p.answer(&program.Request{Op: op, Kind: program.TransposeVec, X: x, Seed: w, Dst: dst},
+		checkLen(op, "dst", len(dst), p.compiled.Inputs), checkLen(op, "w", len(w), p.compiled.Outputs))
 }
 
 // Jacobian stores the results at x in y, unless that is nil, and ∂y[i]/∂x[j] in
@@ -46,8 +47,8 @@ func (p *Program) Jacobian(jac, y, x []float64) error {
 	if err := p.checkUsable(op); err != nil {
 		return err
 	}
-	return p.answer(&request{op: op, kind: jacobianPlan, x: x, y: y, dst: jac},
-		p.checkDense(op, "jac", len(jac), p.outputs), p.checkOptionalValues(op, y))
+	return p.answer(&program.Request{Op: op, Kind: program.Jacobian, X: x, Y: y, Dst: jac},
+		p.checkDense(op, "jac", len(jac), p.compiled.Outputs), p.checkOptionalValues(op, y))
 }
 
 // HessianVec stores in dst the product of the Hessian at x with v, at the cost
@@ -57,8 +58,8 @@ func (p *Program) HessianVec(dst, x, v []float64) error {
 	if err := p.checkScalar(op); err != nil {
 		return err
 	}
-	return p.answer(&request{op: op, kind: hessianVecPlan, x: x, seed: v, dst: dst},
-		checkLen(op, "dst", len(dst), p.inputs), checkLen(op, "v", len(v), p.inputs))
+	return p.answer(&program.Request{Op: op, Kind: program.HessianVec, X: x, Seed: v, Dst: dst},
+		checkLen(op, "dst", len(dst), p.compiled.Inputs), checkLen(op, "v", len(v), p.compiled.Inputs))
 }
 
 // Hessian stores ∂²f/∂x[i]∂x[j] in hess[i*len(x)+j], which is symmetric to
@@ -69,15 +70,12 @@ func (p *Program) Hessian(hess, x []float64) error {
 	if err := p.checkScalar(op); err != nil {
 		return err
 	}
-	return p.answer(&request{op: op, kind: hessianPlan, x: x, dst: hess}, p.checkDense(op, "hess", len(hess), p.inputs))
+	return p.answer(&program.Request{Op: op, Kind: program.Hessian, X: x, Dst: hess}, p.checkDense(op, "hess", len(hess), p.compiled.Inputs))
 }
 
 // answer answers a request unless one of the checks of its arguments has failed.
-func (p *Program) answer(q *request, checks ...error) error {
-	if err := cmp.Or(checks...); err != nil {
-		return err
-	}
-	_, err := p.call(q)
+func (p *Program) answer(q *program.Request, checks ...error) error {
+	_, err := p.call(q, cmp.Or(checks...))
 	return err
 }
 
@@ -85,17 +83,17 @@ func (p *Program) checkOptionalValues(op string, y []float64) error {
 	if y == nil {
 		return nil
 	}
-	return checkLen(op, "y", len(y), p.outputs)
+	return checkLen(op, "y", len(y), p.compiled.Outputs)
 }
 
 // checkDense checks the length of a dense matrix with a column for each input.
 func (p *Program) checkDense(op, name string, got, rows int) error {
-	switch cells := int64(rows) * int64(p.inputs); {
-	case cells > p.config.maxBytes/8:
+	switch cells := int64(rows) * int64(p.compiled.Inputs); {
+	case cells > p.compiled.MaxBytes/8:
 		return fault.New(op, ErrTapeFull, "a dense %d×%d matrix passes the limit of %d bytes; use Sparse%s or %[4]sVec",
-			rows, p.inputs, p.config.maxBytes, op)
+			rows, p.compiled.Inputs, p.compiled.MaxBytes, op)
 	case cells != int64(got):
-		return fault.New(op, ErrShape, "%s has length %d, want %d×%d", name, got, rows, p.inputs)
+		return fault.New(op, ErrShape, "%s has length %d, want %d×%d", name, got, rows, p.compiled.Inputs)
 	}
 	return nil
 }

@@ -1,54 +1,21 @@
-package ad
+package program
 
 import (
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/loop"
 	"github.com/ad/ad/internal/sparse"
+	"github.com/ad/ad/tape"
 )
-
-// A planKind is a kind of result that a program gives.
-type planKind int
-
-const (
-	valuePlan planKind = iota
-	gradientPlan
-	// Products with a caller's vector.
-	jacobianVecPlan
-	transposeVecPlan
-	hessianVecPlan
-	// Matrices, which are products with the directions of a scheme.
-	jacobianPlan
-	hessianPlan
-	sparseJacobianPlan
-	sparseHessianPlan
-	planKinds
-)
-
-// planNames are those of the folders in a dump.
-var planNames = [planKinds]string{
-	"values", "gradient", "jacobian-vec", "transpose-vec", "hessian-vec", "jacobian", "hessian", "sparse-jacobian", "sparse-hessian",
-}
-
-func (k planKind) isSparse() bool { return k >= sparseJacobianPlan }
-
-func (k planKind) isSecondOrder() bool {
-	return k == hessianVecPlan || k == hessianPlan || k == sparseHessianPlan
-}
-
-// hasValues reports whether the caller gets the function's values too.
-func (k planKind) hasValues() bool {
-	return k <= gradientPlan || k == jacobianPlan || k == sparseJacobianPlan
-}
 
 // denseScheme returns the scheme of a dense matrix, with the fewer directions.
-func denseScheme(kind planKind, outputs, inputs int) sparse.Scheme {
-	if kind == hessianPlan {
+func denseScheme(kind Kind, outputs, inputs int) sparse.Scheme {
+	if kind == Hessian {
 		return sparse.Dense(inputs, inputs, true)
 	}
 	return sparse.Dense(outputs, inputs, outputs < inputs)
 }
 
-// A derivation is the loops of a plan, not yet optimised. Seed and Product are
+// A derivation is the loops for a kind of call, not yet optimised. Seed and Product are
 // NoBuffer where it has none.
 type derivation struct {
 	loop.Linear
@@ -56,26 +23,26 @@ type derivation struct {
 	matrix *sparse.Batches // how the products make up a matrix, if they do
 }
 
-// derive returns the loops of a plan. Reverse mode serves for all: its result can
+// derive returns the loops for a kind of call. Reverse mode serves for all: its result can
 // be differentiated again, and the transpose of a transpose is forward mode.
-func (v *variant) derive(op string, kind planKind, maxBytes int64) derivation {
+func (v *variant) derive(op string, kind Kind, maxBytes int64) derivation {
 	d := derivation{Linear: loop.Linear{Program: v.primal.Clone(), Seed: loop.NoBuffer, Product: loop.NoBuffer}, result: v.result}
-	inputs, outputs := len(v.origin.x), len(v.origin.values)
-	if !kind.hasValues() {
+	inputs, outputs := len(v.origin.x), len(v.origin.Values)
+	if !kinds[kind].hasValues {
 		d.Buffers[v.result].Role = loop.Temp
 	}
 	// Where the values are not wanted, work that serves only them is dropped.
 	keepGuards := func(p *loop.Program) {
-		if !kind.hasValues() {
+		if !kinds[kind].hasValues {
 			d.result = p.NewBuffer(loop.Buffer{Name: "guard", Role: loop.Output, Len: 1})
 			p.Move(d.result, 0, loop.Store, v.result, outputs, 1)
 		}
 	}
 	switch {
-	case kind == valuePlan:
-	case kind == gradientPlan:
+	case kind == Values:
+	case kind == Gradient:
 		d.Program, d.Product = v.gradient(d.Program, loop.Output)
-	case kind.isSecondOrder():
+	case kinds[kind].secondOrder:
 		p, grad := v.gradient(d.Program, loop.Temp)
 		keepGuards(p)
 		d.Linear = loop.Pullback(p, inputBuffer, grad, inputs)
@@ -84,22 +51,22 @@ func (v *variant) derive(op string, kind planKind, maxBytes int64) derivation {
 		d.Linear = loop.Pullback(d.Program, inputBuffer, v.result, outputs)
 	}
 	switch kind {
-	case jacobianVecPlan:
+	case JacobianVec:
 		d.Linear = d.Transposed()
-	case jacobianPlan, hessianPlan:
+	case Jacobian, Hessian:
 		scheme := denseScheme(kind, outputs, inputs)
 		if !scheme.ByRows {
 			d.Linear = d.Transposed()
 		}
 		d.batch(scheme, maxBytes)
-	case sparseJacobianPlan:
+	case SparseJacobian:
 		forward := d.Transposed()
 		scheme := sparse.General(sparsity(op, forward, maxBytes))
 		if !scheme.ByRows {
 			d.Linear = forward
 		}
 		d.batch(scheme, maxBytes)
-	case sparseHessianPlan:
+	case SparseHessian:
 		d.batch(sparse.Symmetric(sparsity(op, d.Linear, maxBytes)), maxBytes)
 	}
 	return d
@@ -119,7 +86,7 @@ func (v *variant) gradient(p *loop.Program, role loop.Role) (*loop.Program, loop
 func sparsity(op string, l loop.Linear, maxBytes int64) *sparse.Pattern {
 	p := l.Sparsity(maxBytes)
 	if p == nil {
-		panic(fault.New(op, ErrTapeFull, "the matrix is too dense for the limit of %d bytes; use products with it", maxBytes))
+		panic(fault.New(op, tape.ErrFull, "the matrix is too dense for the limit of %d bytes; use products with it", maxBytes))
 	}
 	return p
 }

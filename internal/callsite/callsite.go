@@ -1,0 +1,86 @@
+// Package callsite finds the line of the user's code that has called the
+// library, however many of the library's own frames lie in between.
+package callsite
+
+import (
+	"fmt"
+	"path"
+	"runtime"
+	"strings"
+	"sync"
+)
+
+// A Site is a call in the user's code.
+type Site uintptr
+
+// None is the zero Site, which is no call.
+const None Site = 0
+
+// Find returns the innermost call on the stack that is not the library's. Once
+// it has met the frames, it allocates nothing.
+func Find() Site {
+	var pcs [8]uintptr
+	for skip, n := 1, len(pcs); n == len(pcs); skip += n { // frame 0 is Callers itself
+		n = runtime.Callers(skip, pcs[:])
+		for _, pc := range pcs[:n] {
+			if site := Site(pc); !site.inLibrary() {
+				return site
+			}
+		}
+	}
+	return None
+}
+
+// Position returns the file and line of the call.
+func (s Site) Position() (file string, line int) {
+	frame, _ := runtime.CallersFrames([]uintptr{uintptr(s)}).Next()
+	return frame.File, frame.Line
+}
+
+// String returns the position as file:line.
+func (s Site) String() string {
+	file, line := s.Position()
+	return fmt.Sprintf("%s:%d", file, line)
+}
+
+// verdicts remembers inLibrary, since finding a position is slow.
+var verdicts = struct {
+	sync.RWMutex
+	of map[Site]bool
+}{of: make(map[Site]bool)}
+
+func (s Site) inLibrary() bool {
+	verdicts.RLock()
+	verdict, known := verdicts.of[s]
+	verdicts.RUnlock()
+	if !known {
+		file, _ := s.Position()
+		verdict = isLibraryFile(file)
+		verdicts.Lock()
+		verdicts.of[s] = verdict
+		verdicts.Unlock()
+	}
+	return verdict
+}
+
+// module is the folder that the library was compiled from, with a final slash.
+var module = func() string {
+	_, file, _, _ := runtime.Caller(0)
+	return strings.TrimSuffix(file, "internal/callsite/callsite.go")
+}()
+
+// isLibraryFile reports whether a file applies operations on a user's behalf.
+// The module's tests, examples and benchmark problems are users like any other.
+func isLibraryFile(file string) bool {
+	relative, inside := strings.CutPrefix(file, module)
+	if !inside || strings.HasSuffix(file, "_test.go") {
+		return false
+	}
+	switch top, below, _ := strings.Cut(path.Dir(relative), "/"); top {
+	case ".", "prims", "linalg":
+		return true
+	case "internal":
+		return below != "nist" && !strings.HasPrefix(below, "gradbench")
+	}
+	return false
+}

@@ -1,0 +1,114 @@
+package program
+
+import (
+	"math/bits"
+	"slices"
+	"sync"
+)
+
+// Compiling costs as much as dozens of calls on the tape, or more. After the
+// first few times, it must be paid for by so many of those.
+const (
+	freeRecompilations = 4
+	recompilationPrice = 1000
+)
+
+// A fallback answers the calls that no variant can, on a tape. A path that it
+// sees twice is worth compiling.
+type fallback struct {
+	mu sync.Mutex // held whenever the user's function runs
+	evaluation
+	origin   *origin    // of the first trace
+	recent   [16]uint64 // paths, in a ring
+	calls    int
+	attempts int   // at recompiling
+	changed  error // from the latest checkOrigin
+}
+
+func (p *Program) fallBack(q *Request) (float64, error) {
+	f := &p.fallback
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if p.variants == nil {
+		return 0, errClosed(q.Op)
+	}
+	// The check costs an evaluation, so it is made ever more rarely.
+	if f.changed != nil || bits.OnesCount(uint(f.calls+1)) == 1 {
+		if f.changed = p.checkOrigin(q.Op); f.changed != nil {
+			return 0, f.changed
+		}
+	}
+	if kinds[q.Kind].sparse {
+		return 0, p.fallBackSparse(q)
+	}
+	if err := p.evaluate(q, nil, nil); err != nil {
+		return 0, err
+	}
+	p.counts.fallbacks.Add(1)
+	seen := slices.Contains(f.recent[:min(f.calls, len(f.recent))], f.path)
+	f.recent[f.calls%len(f.recent)] = f.path
+	f.calls++
+
+	if p.recall(f.path) == nil && seen && f.attempts < freeRecompilations+f.calls/recompilationPrice {
+		f.attempts++
+		// The call has its answer, so a trace that cannot be compiled is no error.
+		_, _ = p.recompile(q)
+		if f.changed != nil {
+			return 0, f.changed
+		}
+	}
+	return f.deliver(q.Y, q.Dst), nil
+}
+
+// fallBackSparse compiles a new path at once, as only a trace has a pattern.
+func (p *Program) fallBackSparse(q *Request) (err error) {
+	f := &p.fallback
+	if err := p.evaluate(&Request{Op: q.Op, Kind: Values, X: q.X}, nil, nil); err != nil {
+		return err
+	}
+	f.calls++
+	v, seen := p.recall(f.path), f.data
+	if v == nil {
+		if v, err = p.recompile(q); err != nil {
+			return err
+		}
+		seen = v.origin.Data
+	}
+	e, err := v.executable(q.Op, q.Kind, p.Config)
+	if err != nil {
+		return err
+	}
+	if err := p.evaluate(q, seen, e.matrix); err != nil {
+		return err
+	}
+	p.counts.fallbacks.Add(1)
+	f.deliver(q.Y, q.entries(e.matrix))
+	return nil
+}
+
+// recall returns the variant for a path, which it makes the likeliest, or nil.
+func (p *Program) recall(path uint64) *variant {
+	i := slices.IndexFunc(p.variants, func(v *variant) bool { return v.origin.Path == path })
+	if i < 0 {
+		return nil
+	}
+	p.promote(p.variants[i])
+	p.earn(1)
+	return p.variants[0]
+}
+
+// recompile adds a variant for the path of a request.
+func (p *Program) recompile(q *Request) (*variant, error) {
+	f := &p.fallback
+	if f.changed = p.checkOrigin(q.Op); f.changed != nil {
+		return nil, f.changed
+	}
+	v, err := p.trace(q.Op, q.X)
+	if err != nil {
+		return nil, err
+	}
+	p.promote(v)
+	p.credit.Store(maxCredit)
+	p.counts.recompilations.Add(1)
+	return v, nil
+}

@@ -1,0 +1,181 @@
+// Package program is the run time of a compiled function.
+//
+// A [Program] keeps a few variants of a [Function], each traced along one path
+// through it (variant.go). For each kind of call, a variant derives loops
+// (derive.go) and compiles them to an executable (executable.go). A call tries
+// the variants in turn. If a guard fails in each, it falls back on the tape
+// (fallback.go, evaluate.go), which also decides when a path is worth compiling.
+//
+// The package never sees a variable: package ad runs the user's function for it.
+package program
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/ad/ad/internal/data"
+	"github.com/ad/ad/internal/fault"
+	"github.com/ad/ad/internal/reentry"
+	"github.com/ad/ad/tape"
+)
+
+// A Config is the options of a program.
+type Config struct {
+	MaxBytes  int64
+	Workers   int
+	Strict    bool // scalar code keeps the order of its source
+	Interpret bool // no machine code is made
+	// Checked has every replay compared with the tape, to Tolerance.
+	Checked   bool
+	Tolerance float64
+}
+
+// A Program answers calls for the values and derivatives of a function.
+// Goroutines may call it at the same time.
+type Program struct {
+	Config
+	Inputs, Outputs int
+	function        Function
+
+	// mu is held for reading by each replay, so that no code is freed under it.
+	// Writers hold fallback.mu too, so either lock allows reading.
+	mu       sync.RWMutex
+	variants []*variant // the likeliest first; nil once closed
+	// likeliest is variants[0], for reports, which must not wait for a lock.
+	likeliest atomic.Pointer[variant]
+
+	// credit rises when a replay succeeds and falls when one fails. Without any,
+	// calls go straight to the tape.
+	credit   atomic.Int32
+	fallback fallback
+	counts   counts
+	// userCode surrounds whatever may call the user's code while it holds a lock.
+	userCode reentry.Section
+}
+
+const (
+	maxVariants = 4
+	maxCredit   = 8
+)
+
+// Compile traces f at x and compiles the trace. Errors name the call op.
+func Compile(op string, f Function, x []float64, c Config) (*Program, error) {
+	p := &Program{Config: c, Inputs: len(x), function: f}
+	v, err := p.trace(op, x)
+	if err != nil {
+		return nil, err
+	}
+	p.Outputs, p.fallback.origin = len(v.origin.Values), v.origin
+	p.promote(v)
+	p.credit.Store(maxCredit)
+	return p, nil
+}
+
+// CheckCaller returns an error if the caller is code that p itself is running,
+// whose call would wait for its own end. Call and Close need that ruled out.
+func (p *Program) CheckCaller(op string) error {
+	if p.userCode.Inside() {
+		return errBusy(op)
+	}
+	return nil
+}
+
+func errBusy(op string) error {
+	return fault.New(op, tape.ErrPinned, "the program is used by its own function")
+}
+
+// Call answers a request, whose slices have the right lengths. It returns the
+// first of the function's values if the request is of a kind that has them, and
+// NaN beside an error.
+func (p *Program) Call(q *Request) (value float64, err error) {
+	var done bool
+	if p.Checked {
+		p.userCode.Run(func() { value, err = p.checkedCall(q) })
+	} else if value, done, err = p.replay(q, nil); !done {
+		p.userCode.Run(func() { value, err = p.fallBack(q) })
+	}
+	if err != nil {
+		return math.NaN(), err
+	}
+	return value, nil
+}
+
+// replay tries the variants, and reports whether that settled the call. If seen
+// is not nil, it receives the versions of data that the answer is for.
+func (p *Program) replay(q *Request, seen *[]data.Version) (value float64, done bool, err error) {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	if p.variants == nil {
+		return 0, true, errClosed(q.Op)
+	}
+	for _, v := range p.variants {
+		if p.credit.Load() <= 0 {
+			break
+		}
+		switch value, failed, err := p.run(v, q, seen); {
+		case err != nil:
+			return 0, true, err
+		case failed == noFailure:
+			p.earn(2)
+			return value, true, nil
+		case failed != userFailure:
+			p.credit.Add(-1)
+			p.counts.guardFailed(v.guardSites[failed])
+		}
+	}
+	return 0, false, nil
+}
+
+// run replays one variant. Making its executable may trace a user's rule, and
+// running that may call a user's operation.
+func (p *Program) run(v *variant, q *Request, seen *[]data.Version) (value float64, failed failure, err error) {
+	if e := v.executables[q.Kind].Load(); e != nil && !e.callsUser {
+		return v.run(e, q, seen)
+	}
+	p.userCode.Run(func() {
+		var e *executable
+		if e, err = v.executable(q.Op, q.Kind, p.Config); err == nil {
+			value, failed, err = v.run(e, q, seen)
+		}
+	})
+	return value, failed, err
+}
+
+func (p *Program) earn(credit int32) {
+	if p.credit.Load() < maxCredit {
+		p.credit.Add(credit)
+	}
+}
+
+// promote puts a variant first, and closes the last if there are too many.
+func (p *Program) promote(v *variant) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.variants = slices.Insert(slices.DeleteFunc(p.variants, func(w *variant) bool { return w == v }), 0, v)
+	p.likeliest.Store(v)
+	if len(p.variants) > maxVariants {
+		_ = p.variants[maxVariants].close() // no concern of the call in progress
+		p.variants = slices.Delete(p.variants, maxVariants, maxVariants+1)
+	}
+}
+
+func errClosed(op string) error { return fault.New(op, fault.ErrClosed, "the program is closed") }
+
+// Close waits for calls in progress, and frees the code, the workspaces and the
+// function's tape. Closing again does nothing.
+func (p *Program) Close() error {
+	p.fallback.mu.Lock()
+	defer p.fallback.mu.Unlock()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	err := p.function.Close()
+	for _, v := range p.variants {
+		err = errors.Join(err, v.close())
+	}
+	p.variants = nil
+	p.likeliest.Store(nil)
+	return err
+}

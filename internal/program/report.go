@@ -1,0 +1,68 @@
+package program
+
+import (
+	"cmp"
+	"maps"
+	"sync"
+	"sync/atomic"
+
+	"github.com/ad/ad/internal/callsite"
+	"github.com/ad/ad/internal/loop"
+	"github.com/ad/ad/replay"
+)
+
+// counts has the numbers of calls that left the fast path.
+type counts struct {
+	recompilations, fallbacks atomic.Int64
+
+	mu       sync.Mutex
+	failures map[callsite.Site]int64
+}
+
+func (c *counts) guardFailed(site callsite.Site) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.failures == nil {
+		c.failures = make(map[callsite.Site]int64)
+	}
+	c.failures[site]++
+}
+
+// Stats describes a program and how its calls have gone.
+type Stats struct {
+	// The sizes are for the main kind of call on the likeliest variant, and are zero
+	// once the program is closed. Interpreted speaks for every kind.
+	replay.Stats
+	Operations int
+
+	Recompilations, Fallbacks int64
+	Failures                  map[callsite.Site]int64 // of guards
+}
+
+// Stats describes the program.
+func (p *Program) Stats() Stats {
+	s := Stats{Recompilations: p.counts.recompilations.Load(), Fallbacks: p.counts.fallbacks.Load()}
+	if v := p.likeliest.Load(); v != nil {
+		s.Stats, s.Operations = v.executables[mainKind(p.Outputs)].Load().schedule.Stats(), v.operations
+		for kind := range v.executables {
+			if e := v.executables[kind].Load(); e != nil {
+				s.Interpreted = cmp.Or(s.Interpreted, e.schedule.Stats().Interpreted)
+			}
+		}
+	}
+	p.counts.mu.Lock()
+	defer p.counts.mu.Unlock()
+	s.Failures = maps.Clone(p.counts.failures)
+	return s
+}
+
+// Loops returns the optimised loops that Stats describes, and what they compute.
+func (p *Program) Loops() (loops *loop.Program, title string) {
+	v, kind := p.likeliest.Load(), mainKind(p.Outputs)
+	if v == nil {
+		return new(loop.Program), kinds[kind].name
+	}
+	derived := v.derive("Listing", kind, p.MaxBytes).Program
+	derived.Dump = nil
+	return loop.Optimise(derived), kinds[kind].name
+}

@@ -1,0 +1,72 @@
+package program
+
+import "github.com/ad/ad/internal/sparse"
+
+// A Kind is a kind of call.
+type Kind int
+
+// The kinds of call.
+const (
+	Values Kind = iota
+	Gradient
+	// Products with the caller's vector.
+	JacobianVec
+	TransposeVec
+	HessianVec
+	// Matrices, which are products with the directions of a [sparse.Scheme].
+	Jacobian
+	Hessian
+	SparseJacobian
+	SparseHessian
+	kindCount
+)
+
+// kinds describes each kind of call.
+var kinds = [kindCount]struct {
+	name        string // in listings, and for the folder in a dump
+	hasValues   bool   // the caller gets the function's values too
+	secondOrder bool   // it differentiates the gradient
+	sparse      bool
+}{
+	Values:         {name: "values", hasValues: true},
+	Gradient:       {name: "gradient", hasValues: true},
+	JacobianVec:    {name: "jacobian-vec"},
+	TransposeVec:   {name: "transpose-vec"},
+	HessianVec:     {name: "hessian-vec", secondOrder: true},
+	Jacobian:       {name: "jacobian", hasValues: true},
+	Hessian:        {name: "hessian", secondOrder: true},
+	SparseJacobian: {name: "sparse-jacobian", hasValues: true, sparse: true},
+	SparseHessian:  {name: "sparse-hessian", secondOrder: true, sparse: true},
+}
+
+// mainKind returns the kind of call that is compiled at once, and that reports
+// describe, for a function with so many results.
+func mainKind(outputs int) Kind {
+	if outputs == 1 {
+		return Gradient
+	}
+	return Values
+}
+
+// A Request is one call of a program.
+type Request struct {
+	Op      string // the call's name, for errors
+	Kind    Kind
+	X, Seed []float64 // the point, and the vector of a product
+	Y, Dst  []float64 // for the values, if they are wanted, and the derivatives
+	Sparse  Matrix    // in place of Dst, for the sparse kinds
+}
+
+// A Matrix receives a sparse result.
+type Matrix interface {
+	// Adopt gives the matrix the pattern of m, and returns room for its entries.
+	Adopt(m *sparse.Batches) []float64
+}
+
+// entries returns where the derivatives are to go, given how a matrix is made up.
+func (q *Request) entries(m *sparse.Batches) []float64 {
+	if q.Sparse == nil {
+		return q.Dst
+	}
+	return q.Sparse.Adopt(m)
+}

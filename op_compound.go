@@ -1,0 +1,167 @@
+package ad
+
+import (
+	"errors"
+	"math"
+	"sync"
+
+	"github.com/ad/ad/internal/compound"
+	"github.com/ad/ad/internal/fault"
+	"github.com/ad/ad/internal/graph"
+	"github.com/ad/ad/internal/loop"
+	"github.com/ad/ad/prims"
+)
+
+const (
+	maxCompoundNodes    = 1 << 13
+	maxCompoundJacobian = 1 << 12
+)
+
+// NewCompound compiles a small function into an operation. On a tape, it runs
+// as machine code and each output is one node, however many primitives are
+// inside. In a trace it is inlined. The name appears in errors and listings.
+//
+// The body is called once. It must not compare variables or read their values,
+// which fails with [ErrTrace], nor capture a variable. It may have 8192
+// operations and constants, and inputs times outputs may be at most 4096.
+func NewCompound(name string, inputs, outputs int, body VectorFunc) (*Op, error) {
+	const op = "NewCompound"
+	if err := checkSignature(op, name, inputs, outputs, maxCompoundJacobian); err != nil {
+		return nil, err
+	}
+	if body == nil {
+		return nil, errNil(op, "the body")
+	}
+	g, results, err := traceCompound(inputs, outputs, body)
+	if errors.Is(err, ErrMixedTapes) || errors.Is(err, ErrStale) || errors.Is(err, ErrClosed) {
+		return nil, fault.New(op, ErrMixedTapes, "the body of %q captures a variable; pass it as an input", name)
+	} else if err != nil {
+		return nil, err
+	}
+	c, err := compound.Compile(g, inputs, results)
+	if err != nil {
+		return nil, fault.Wrap(op, err)
+	}
+	return &Op{name: name, inputs: inputs, outputs: outputs, compound: c, binary: c.Dense && inputs == 2}, nil
+}
+
+// traceCompound returns the graph of a body, and the nodes of its outputs.
+func traceCompound(inputs, outputs int, body VectorFunc) (g *graph.Graph, results []graph.Ref, err error) {
+	const op = "NewCompound"
+	defer fault.Catch(&err)
+	r := newTracer(maxCompoundNodes * traceNodeBytes)
+	defer r.trace.end()
+	r.trace.pure = true
+	x, y := make([]Var, inputs), make([]Var, outputs)
+	r.array(op, loop.Buffer{}, make([]float64, inputs), x)
+	body(y, x)
+	for _, out := range y {
+		results = append(results, r.ref(op, out))
+	}
+	return &r.trace.Graph, results, nil
+}
+
+// compoundScratch is a tape's means of running compound operations.
+type compoundScratch struct {
+	compound.Runner
+	// exact asks for values alone, rounded as they are in a trace.
+	exact bool
+	slots []uint32 // of the inputs
+	// The array for Op.binary. On the stack it would be cleared for each call.
+	binaryCells [5]float64
+}
+
+// applyCompound runs the kernel and appends a node for each output. The owner
+// of x is r.
+func (op *Op) applyCompound(r *recorder, y, x []Var) {
+	if r == nil || !r.isTape() || r.compounds.exact {
+		op.inline(r, y, x)
+		return
+	}
+	c, cache := op.compound, &r.compounds
+	cache.Fit(c)
+	cache.slots = resize(cache.slots, len(x))
+	cells, slots := cache.Cells, cache.slots
+	for j := range x {
+		a := &x[j]
+		slot, ok := r.current(*a)
+		if a.r == nil {
+			slot = noSlot
+		} else if !ok || a.r != r {
+			panic(r.misuse(op.name, *a))
+		}
+		cells[j], slots[j] = a.v, slot
+	}
+	cache.Run(c, r.plans.Interpret)
+	for i, edges := range c.Edges {
+		if !r.tape.HasRoomFor(len(edges)) {
+			r.reserve(op.name, 1, len(edges))
+		}
+		sources, partials := r.tape.Spare(len(edges))
+		n := 0
+		for _, e := range edges {
+			if slot := slots[e.Input]; slot != noSlot && e.Exists(cells) {
+				sources[n], partials[n] = slot, cells[e.Partial]
+				n++
+			}
+		}
+		y[i] = r.newVar(r.tape.AppendN(n), cells[len(x)+i])
+	}
+}
+
+const noSlot = math.MaxUint32
+
+// inline applies the body one primitive at a time: to the variables of a trace,
+// or else to values alone.
+func (op *Op) inline(r *recorder, y, x []Var) {
+	c, tracing := op.compound, r != nil && !r.isTape()
+	for j := 0; tracing && j < len(x); j++ {
+		if x[j].r != nil && r.trace != nil {
+			r.ref(op.name, x[j])
+		}
+	}
+	scratch := inlineScratch.Get().(*[]Var)
+	vars := resize(*scratch, int(c.Body.Len()))
+	for i := range c.Body.Len() {
+		switch n := c.Body.At(i); n.Kind {
+		case graph.Const:
+			vars[i] = Const(n.Value())
+		case graph.Elem:
+			if vars[i] = x[n.Index()]; !tracing {
+				vars[i] = Const(vars[i].v)
+			}
+		case graph.Prim:
+			var args [prims.MaxArity]Var
+			for k, a := range n.Operands() {
+				args[k] = vars[a]
+			}
+			vars[i] = variables{}.Apply(n.Op, args)
+		}
+	}
+	for i, result := range c.Results {
+		if y[i] = vars[result]; r != nil && !tracing {
+			y[i] = r.inert(op.name, y[i].v)
+		}
+	}
+	clear(vars)
+	*scratch = vars
+	inlineScratch.Put(scratch)
+}
+
+var inlineScratch = sync.Pool{New: func() any { return new([]Var) }}
+
+// Listing returns the kernel of a compound operation as text, or just the name
+// of a primitive. The text is for people, and its form may change between releases.
+func (op *Op) Listing() string { return op.loops("Op.Listing").Listing(op.name) }
+
+// DOT returns the same as Listing, as a graph for Graphviz.
+func (op *Op) DOT() string { return op.loops("Op.DOT").DOT(op.name) }
+
+func (op *Op) loops(method string) *loop.Program {
+	if op == nil {
+		panic(errNil(method, "the Op"))
+	} else if op.compound == nil {
+		return new(loop.Program)
+	}
+	return op.compound.Program
+}

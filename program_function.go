@@ -1,0 +1,130 @@
+package ad
+
+import (
+	"runtime"
+
+	"github.com/ad/ad/internal/fault"
+	"github.com/ad/ad/internal/program"
+	"github.com/ad/ad/internal/trace"
+)
+
+// A programFunction runs a user's function for a program, in traces and on the
+// tape that the program falls back on. It is a [program.Function], which
+// documents its methods.
+type programFunction struct {
+	function
+	config  config
+	results int // how many the first trace had; −1 until then
+
+	tape     *Tape  // nil until it is needed
+	recorded Tensor // the results on the tape
+	elements []Var  // of recorded, once Pull has needed them
+	values   []float64
+}
+
+func (f *programFunction) Trace(at program.Point, t *trace.Trace) (traced program.Traced) {
+	r := newTracer(f.config.maxBytes)
+	r.trace.Trace, r.plans.Interpret = t, f.config.interpret
+	defer r.trace.end()
+	r.seeData(at.Data)
+	y := f.call(r, at.Op, at.X)
+	if y.Len() == 1 {
+		traced.Result = r.ref(at.Op, y.scalar(at.Op))
+	} else {
+		block, first := r.locate(at.Op, y)
+		traced.Result, traced.First = block, int(first)
+	}
+	if f.results < 0 {
+		f.results = y.Len()
+	}
+	traced.Outcome, traced.GuardSites = f.outcome(r, at.Op, f.counted(at.Op, y)), r.trace.guardSites
+	return traced
+}
+
+func (f *programFunction) Record(at program.Point) program.Outcome {
+	y := f.counted(at.Op, f.run(at, &f.function))
+	return f.outcome(f.tape.r, at.Op, y)
+}
+
+func (f *programFunction) RecordGradient(at program.Point) program.Outcome {
+	grad := f.run(at, &function{tensor: func(x Tensor) Tensor { return TensorGrad(f.inNest(at.Op), x) }})
+	return f.outcome(f.tape.r, at.Op, grad)
+}
+
+func (f *programFunction) Pull(op string, dst, seed []float64) {
+	if len(f.elements) == 0 {
+		f.elements = f.recorded.Vars(f.elements)
+	}
+	f.tape.r.backward(op, f.elements, seed)
+	copy(dst, f.tape.r.tape.Adjoints())
+	runtime.KeepAlive(f.tape)
+}
+
+func (f *programFunction) Push(at program.Point, seed []float64) program.Outcome {
+	dy := f.run(at, &function{tensor: func(x Tensor) Tensor {
+		v, cells := f.tape.r.newInert(at.Op, len(seed))
+		copy(cells, seed)
+		_, dy := TensorTangent(f.inNest(at.Op), x, v)
+		return dy
+	}})
+	return f.outcome(f.tape.r, at.Op, dy)
+}
+
+func (f *programFunction) Rerun(at program.Point) []float64 {
+	r := f.recorder()
+	r.compounds.exact = true
+	defer func() { r.compounds.exact = false }()
+	return f.outcome(r, at.Op, f.run(at, &f.function)).Values
+}
+
+func (f *programFunction) MeasureTerms(at program.Point, sizes []float64) {
+	measureTerms(sizes, f.inNest(at.Op), f.run(at, &function{tensor: func(x Tensor) Tensor { return x }}))
+}
+
+func (f *programFunction) Close() error {
+	if f.tape == nil {
+		return nil
+	}
+	return f.tape.Close()
+}
+
+// recorder returns that of the tape.
+func (f *programFunction) recorder() *recorder {
+	if f.tape == nil {
+		f.tape = NewTape(WithMaxBytes(f.config.maxBytes))
+		f.tape.r.comparable, f.tape.r.plans.Interpret = true, f.config.interpret
+	}
+	return f.tape.r
+}
+
+// run records g on the tape, and returns its results.
+func (f *programFunction) run(at program.Point, g *function) Tensor {
+	f.recorded, f.elements = g.record(f.recorder(), at.Op, at.X, at.Data), f.elements[:0]
+	return f.recorded
+}
+
+// outcome describes the run on r that has just given y.
+func (f *programFunction) outcome(r *recorder, op string, y Tensor) program.Outcome {
+	f.values = unobserved(f.values[:0], op, y)
+	return program.Outcome{Values: f.values, Data: r.data.Versions(), Path: r.path}
+}
+
+// inNest returns the function as one of a tensor that belongs to a nest.
+func (f *programFunction) inNest(op string) TensorFunc {
+	return func(x Tensor) Tensor {
+		if f.tensor != nil {
+			return f.counted(op, f.tensor(x))
+		}
+		r := x.v.r
+		r.inputs = x.Vars(r.inputs[:0])
+		return f.counted(op, f.callOnInputs(r))
+	}
+}
+
+// counted returns the results y, and panics unless the first trace had as many.
+func (f *programFunction) counted(op string, y Tensor) Tensor {
+	if y.Len() != f.results {
+		panic(fault.New(op, ErrShape, "the function has %d results here, and had %d where it was compiled", y.Len(), f.results))
+	}
+	return y
+}
