@@ -243,7 +243,7 @@ func (c *checker) checkBuild(b *build, onTape []float64) {
 	}
 	values := c.expect("Values", nil, c.values, func(_, y []float64) error { return b.Values(y, c.x) })
 	sameBits := func(a, b float64) bool { return math.Float64bits(a) == math.Float64bits(b) }
-	if b.setting&strict != 0 && c.family == arithmetic && !slices.EqualFunc(values, onTape, sameBits) {
+	if b.setting&strict != 0 && c.permit == arithmetic && !slices.EqualFunc(values, onTape, sameBits) {
 		c.fail("WithStrictOrder", "the values are %v, and the tape's %v", values, onTape)
 	}
 	c.expect("TransposeVec", c.wj, nil, func(wj, _ []float64) error { return b.TransposeVec(wj, c.x, c.w) })

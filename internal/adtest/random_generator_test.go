@@ -26,7 +26,7 @@ func genomeOf(seed uint64) []byte {
 	r := rand.New(rand.NewPCG(seed, 0))
 	genome := tabulate(maxGenes*geneSize, func(int) byte { return byte(r.Uint32()) })
 	if familyOf(genome).miniature {
-		return genome[:(2+r.IntN(3))*geneSize]
+		return genome[:(2+r.IntN(4))*geneSize]
 	}
 	return genome[:(2+r.IntN(maxGenes-1))*geneSize]
 }
@@ -48,25 +48,35 @@ const (
 
 // A family is a kind of program.
 type family struct {
+	share     int // of 256 programs
 	permit    permit
-	miniature bool // it draws no extent above 2
+	extents   []int // those that it draws
+	miniature bool  // it is short, and has no long loops
+	stray     int   // about one operand in so many is not the latest value that suits
 }
 
-// arithmetic is the family for which strict order promises the tape's bits.
-var arithmetic = family{permit: mayScalar}
+// arithmetic permits the programs for which strict order promises the tape's bits.
+const arithmetic = mayScalar
 
-// familyOf reads the first byte. Most programs are miniatures: they are quick to
-// check, and their few cells meet in many ways.
+var anyExtent = []int{1, 2, 0, 1, 2, 0, 1, 2, 3, 3, 4, 5, 8, 9, 17, 33}
+
+// Most programs are miniatures: they are quick to check, and their few cells
+// meet in many ways. The first family is chains in which an operation often has
+// the same cell for all its operands.
+var families = []family{
+	{164, anything &^ mayNest, []int{1}, true, 6},
+	{72, anything, []int{1, 1, 2, 1, 0, 2, 2, 0}, true, 1},
+	{14, anything, anyExtent, false, 1},
+	{3, anything &^ mayTensor, anyExtent, false, 1},
+	{3, arithmetic, anyExtent, false, 1},
+}
+
 func familyOf(genome []byte) family {
-	switch b := genome[0]; {
-	case b < 220:
-		return family{anything, true}
-	case b < 242:
-		return family{permit: anything}
-	case b < 248:
-		return family{permit: anything &^ mayTensor}
+	i := 0
+	for b := int(genome[0]); b >= families[i].share; i++ {
+		b -= families[i].share
 	}
-	return arithmetic
+	return families[i]
 }
 
 // A construct adds steps to a program, and returns the value that they make.
@@ -147,12 +157,7 @@ func (g *generator) without(p permit) (restore func()) {
 }
 
 // extent draws an extent of at least least.
-func (g *generator) extent(least int) int {
-	if g.miniature {
-		return max(least, pick(g, 1, 1, 2, 1, 0, 1, 2, 1))
-	}
-	return max(least, pick(g, 1, 2, 0, 1, 2, 0, 1, 2, 3, 3, 4, 5, 8, 9, 17, 33))
-}
+func (g *generator) extent(least int) int { return max(least, pick(g, g.extents...)) }
 
 // length draws the number of iterations of a loop.
 func (g *generator) length() int {
@@ -231,21 +236,28 @@ func (g *generator) step(shape []int, text string, scalars func(*frame) []num, t
 	return v
 }
 
-// earlier draws a value that has elements, most often a late one.
-func (g *generator) earlier() value {
-	for i := len(g.scope) - 1 - min(g.intn(len(g.scope)), g.intn(2*len(g.scope))); ; i-- {
-		if g.scope[i].len() > 0 { // as the inputs have
-			return g.scope[i]
-		}
+// late draws one of the values that suit, most often the latest.
+func (g *generator) late(suits func(value) bool) (a value, ok bool) {
+	from := slices.DeleteFunc(slices.Clone(g.scope), func(a value) bool { return !suits(a) })
+	if len(from) == 0 {
+		return a, false
+	} else if !g.oneIn(g.stray) {
+		return from[len(from)-1], true
 	}
+	return from[max(g.intn(len(from)), g.intn(len(from)))], true
+}
+
+// earlier draws a value that has elements, as the inputs do.
+func (g *generator) earlier() value {
+	a, _ := g.late(func(a value) bool { return a.len() > 0 })
+	return a
 }
 
 // operand returns a value of the given shape, made from the elements of an
 // earlier one. It is often one that is in use already.
 func (g *generator) operand(shape ...int) value {
-	alike := slices.DeleteFunc(slices.Clone(g.scope), func(a value) bool { return !slices.Equal(a.shape, shape) })
-	if len(alike) > 0 && !g.oneIn(2) {
-		return alike[max(g.intn(len(alike)), g.intn(len(alike)))]
+	if a, ok := g.late(func(a value) bool { return slices.Equal(a.shape, shape) }); ok && !g.oneIn(g.stray+1) {
+		return a
 	}
 	return g.shaped(g.earlier(), shape)
 }
@@ -263,7 +275,7 @@ func (g *generator) shaped(a value, shape []int) value {
 
 // any returns an earlier value with a rank in [least, most], or makes one.
 func (g *generator) any(least, most int) value {
-	if a := g.earlier(); len(a.shape) >= least && len(a.shape) <= most && a.len() <= maxElements>>(2*g.depth) && !g.oneIn(3) {
+	if a := g.earlier(); len(a.shape) >= least && len(a.shape) <= most && a.len() <= maxElements>>(2*g.depth) && !g.oneIn(g.stray+2) {
 		return a
 	}
 	return g.operand(g.shape(least, most)...)

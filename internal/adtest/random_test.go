@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"reflect"
+	"runtime/debug"
 	"slices"
 	"testing"
 	"time"
@@ -23,10 +24,11 @@ var (
 )
 
 // The quick set is the programs whose seeds are below quickSet.
-const quickSet, shortSet = 1400, 40
+const quickSet, shortSet = 2200, 60
 
 func TestRandomPrograms(t *testing.T) {
 	const maxReports = 5
+	defer debug.SetGCPercent(debug.SetGCPercent(400)) // compiling makes much garbage, and keeps little
 	n := quickSet
 	if *programs > 0 {
 		n = *programs
