@@ -24,6 +24,7 @@ type nest struct {
 	spare    []Var              // holds the derivatives of single elements of arrays
 	traced   map[*float64]bool  // the arrays that holdTraced has counted
 	lowered  []Var              // scratch
+	roots    rootNotes
 
 	parts                 paged.List[nestPart]
 	positions             Tensor // see the method
@@ -108,6 +109,7 @@ func (r *recorder) closeNest() {
 	n.operands.Reset()
 	n.elements.Reset()
 	n.parts.Reset()
+	n.roots.reset()
 	clear(n.traced)
 	n.partDs.reset()
 	n.partPositions.reset()

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ad/ad/internal/array"
 	"github.com/ad/ad/internal/special"
+	"github.com/ad/ad/prims"
 )
 
 // Sum returns the sum of xs as one node.
@@ -109,7 +110,9 @@ func Norm(xs []Var) Var {
 	if traced(xs) {
 		scale := array.NormScale(variables{}, greatest(xs, 1, Var.Abs))
 		sum := sumOf(len(xs), func(i int) Var { return xs[i].Mul(scale).Square() })
-		return array.NormOf(variables{}, sum, scale)
+		norm := array.NormOf(variables{}, sum, scale)
+		variables{}.setNote(norm, rootNote[Var]{op: prims.Sqrt, args: [2]Var{sum}}) // at 0 the scale is 1
+		return norm
 	}
 	var largest float64
 	for _, x := range xs {

@@ -151,10 +151,8 @@ func (t *Tensor) element(op string, i int) Var {
 		return t.v
 	case r == nil:
 		return Const(t.values[t.at+i])
-	case r.trace != nil:
-		return r.traceElement(op, t, i)
-	case r.nest != nil:
-		return r.nestElement(op, t, i)
+	case !r.isTape():
+		return r.notedElement(op, t, i)
 	case t.form == inert:
 		return r.inert(op, t.cells(op)[i])
 	default:

@@ -16,7 +16,12 @@ func elementwise(op prims.Op, operands ...Tensor) (z Tensor) {
 	if mustSpell(&z) {
 		z = spellElementwise(z, op, operands)
 	}
-	return z
+	if z.v.r.roots() == nil {
+		return z
+	}
+	var args [3]Tensor
+	copy(args[:], operands)
+	return smoothed(tensors{}, op, args, z)
 }
 
 // isSmallPower reports whether p is one of the few constant exponents that are
@@ -73,9 +78,13 @@ func (t *Tensor) reduce(op *array.Op, axis []int) Tensor {
 	if len(axis) > 1 {
 		panic(fault.New(op.Name, ErrShape, "it takes at most one axis, not %d", len(axis)))
 	}
-	z := apply(op, axis, *t)
+	first := apply(op, axis, *t)
+	z := first
 	if mustSpell(&z) {
-		return spellReduction(z, op, *t, axis)
+		z = spellReduction(z, op, *t, axis)
+	}
+	if op == array.Norm { // whose second result is its square at 0
+		tensors{}.setNote(z, rootNote[Tensor]{op: prims.Sqrt, args: [2]Tensor{first.view(z.Len(), z.shape)}})
 	}
 	return z
 }

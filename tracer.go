@@ -23,6 +23,7 @@ type tracer struct {
 	guardSites   []callsite.Site // by guard, the call that made it
 	debug        *diagnose.Log   // observes the trace of a check, which is never compiled
 	spells       bool            // see mustSpell
+	roots        rootNotes
 
 	// An abstract trace stands for many runs, so it has no values to branch on.
 	abstract bool
@@ -58,7 +59,10 @@ func (t *tracer) afford(op string, held int64) {
 func (t *tracer) ended() bool { return t.Trace == nil }
 
 // end makes the trace's variables stale. One that is kept holds no graph alive.
-func (t *tracer) end() { t.Trace, t.debug, t.constants, t.tables = nil, nil, nil, nil }
+func (t *tracer) end() {
+	t.Trace, t.debug, t.constants, t.tables = nil, nil, nil, nil
+	t.roots.reset()
+}
 
 // ref returns the node of a, and panics unless that is a constant or a variable
 // of this trace.
@@ -89,7 +93,7 @@ func (r *recorder) traced(op string, ref graph.Ref, z float64) Var {
 // record adds op(args), whose value is z.
 func (r *recorder) record(op prims.Op, args [3]Var, z float64) Var {
 	if r.nest != nil {
-		return r.nestPrim(op, args)
+		return smoothed(variables{}, op, args, r.nestPrim(op, args))
 	}
 	var refs [3]graph.Ref
 	name := op.String()
@@ -98,7 +102,7 @@ func (r *recorder) record(op prims.Op, args [3]Var, z float64) Var {
 			refs[i] = r.trace.Const(args[i].v)
 		}
 	}
-	return r.traced(name, r.trace.Record(op, refs), z)
+	return smoothed(variables{}, op, args, r.traced(name, r.trace.Record(op, refs), z))
 }
 
 // array adds a buffer with the given contents, and returns its elements in vars.

@@ -111,12 +111,14 @@ func (r reduction) extreme(dst Value, op prims.Op) {
 	r.copy(dst, sum)
 }
 
+// norm adds a second result, the sum of the scaled squares. Where the norm is 0, the scale is 1.
 func (r reduction) norm(dst Value) {
 	scale := r.mapped(func(g body) graph.Ref { return NormScale(g, g.in[0]) }, r.reduced(loop.MaxTo, applying(prims.Abs), r.x))
 	sum := r.reduced(loop.AddTo, func(g body) graph.Ref {
 		return g.Do(prims.Square, g.Do(prims.Mul, g.in...))
 	}, r.x, r.wide(scale))
 	r.each(dst, loop.Store, func(g body) graph.Ref { return NormOf(g, g.in[0], g.in[1]) }, sum, scale)
+	r.copy(r.Result(dst.Dims...), sum)
 }
 
 // shift returns [Shift] of each element.
