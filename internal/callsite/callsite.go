@@ -19,22 +19,35 @@ const None Site = 0
 // Find returns the innermost call on the stack that is not the library's. Once
 // it has met the frames, it allocates nothing.
 func Find() Site {
+	site, _ := FindWithCallee()
+	return site
+}
+
+// FindWithCallee is Find that also returns a place in the function called there.
+func FindWithCallee() (site, callee Site) {
 	var pcs [8]uintptr
 	for skip, n := 1, len(pcs); n == len(pcs); skip += n { // frame 0 is Callers itself
 		n = runtime.Callers(skip, pcs[:])
 		for _, pc := range pcs[:n] {
-			if site := Site(pc); !site.inLibrary() {
-				return site
+			if site = Site(pc); !site.inLibrary() {
+				return site, callee
 			}
+			callee = site
 		}
 	}
-	return None
+	return None, callee
 }
 
 // Position returns the file and line of the call.
 func (s Site) Position() (file string, line int) {
 	frame, _ := runtime.CallersFrames([]uintptr{uintptr(s)}).Next()
 	return frame.File, frame.Line
+}
+
+// Function returns the bare name of the function or method that s is in.
+func (s Site) Function() string {
+	frame, _ := runtime.CallersFrames([]uintptr{uintptr(s)}).Next()
+	return frame.Function[strings.LastIndex(frame.Function, ".")+1:]
 }
 
 // String returns the position as file:line.

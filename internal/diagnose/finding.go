@@ -1,13 +1,6 @@
 package diagnose
 
-import (
-	"reflect"
-	"runtime"
-	"slices"
-	"strings"
-
-	"github.com/ad/ad/internal/graph"
-)
+import "github.com/ad/ad/internal/graph"
 
 // A Finding is an operation to blame.
 type Finding struct {
@@ -18,33 +11,13 @@ type Finding struct {
 	Called   string // what it calls there, such as "Norm"
 }
 
-// A stack is deep enough to reach the user's code through several nests.
-type stack [32]uintptr
-
-// stack returns the present call stack. Equal ones share their memory.
-func (l *Log) stack() *stack {
-	var s stack
-	runtime.Callers(3, s[:])
-	if l.distinct[s] == nil {
-		l.distinct[s] = new(s)
-	}
-	return l.distinct[s]
-}
-
 // blame describes node r.
 func (l *Log) blame(r graph.Ref) Finding {
-	f := Finding{Op: l.name(r)}
+	f := Finding{Op: l.name(r), Called: l.origins[r].callee.Function()}
 	for _, a := range l.operands(r) {
 		f.Operands = append(f.Operands, l.values[a])
 	}
-	for frames, more := runtime.CallersFrames(l.stacks[r][:]), true; more; {
-		var frame runtime.Frame
-		if frame, more = frames.Next(); !inLibrary(frame) {
-			f.File, f.Line = frame.File, frame.Line
-			break
-		}
-		f.Called = frame.Function[strings.LastIndex(frame.Function, ".")+1:]
-	}
+	f.File, f.Line = l.origins[r].site.Position()
 	return f
 }
 
@@ -65,12 +38,4 @@ func (l *Log) name(r graph.Ref) string {
 		return "At"
 	}
 	return l.calls[r].name
-}
-
-var module, _, _ = strings.Cut(reflect.TypeFor[Log]().PkgPath(), "/internal/")
-
-// inLibrary reports whether a frame belongs to a package that records operations for its caller.
-func inLibrary(frame runtime.Frame) bool {
-	within := func(part string) bool { return strings.HasPrefix(frame.Function, module+part) }
-	return slices.ContainsFunc([]string{".", "/prims.", "/linalg.", "/internal/"}, within) && !strings.HasSuffix(frame.File, "_test.go")
 }

@@ -6,21 +6,24 @@ package diagnose
 import (
 	"slices"
 
+	"github.com/ad/ad/internal/callsite"
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/prims"
 )
 
 // A Log keeps what the graph of a trace does not: the value of each node, and the
-// call stack that made it.
+// user's line that made it.
 type Log struct {
 	g        *graph.Graph
-	values   []float64 // by node
-	stacks   []*stack  // by node
-	distinct map[stack]*stack
+	values   []float64            // by node
+	origins  []origin             // by node
 	calls    map[graph.Ref]call   // by output
 	arrays   map[graph.Ref]*array // by block; constant blocks have none
 	branches []graph.Ref          // the comparisons whose outcome Go code has learnt
 }
+
+// An origin is a call in the user's code, and a place in the function that it calls.
+type origin struct{ site, callee callsite.Site }
 
 // inputBlock is the first node of a trace, which holds the function's inputs.
 const inputBlock graph.Ref = 0
@@ -60,16 +63,16 @@ type Operand struct {
 
 // NewLog returns a log for a graph that is still empty.
 func NewLog(g *graph.Graph) *Log {
-	return &Log{g: g, distinct: make(map[stack]*stack), calls: make(map[graph.Ref]call), arrays: make(map[graph.Ref]*array)}
+	return &Log{g: g, calls: make(map[graph.Ref]call), arrays: make(map[graph.Ref]*array)}
 }
 
 // Note records the nodes that are new in the graph, and that ref has the value z.
 func (l *Log) Note(ref graph.Ref, z float64) {
 	if len(l.values) < int(l.g.Len()) {
-		s := l.stack()
+		site, callee := callsite.FindWithCallee()
 		for r := graph.Ref(len(l.values)); r < l.g.Len(); r++ {
 			value, _ := l.g.Constant(r)
-			l.values, l.stacks = append(l.values, value), append(l.stacks, s)
+			l.values, l.origins = append(l.values, value), append(l.origins, origin{site, callee})
 		}
 	}
 	l.values[ref] = z
