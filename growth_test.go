@@ -196,3 +196,23 @@ func TestPadAndNarrowAtEveryStart(t *testing.T) {
 		}
 	}
 }
+
+func TestOverlappingPoolsPickTheFirstOfEachWindow(t *testing.T) {
+	const channels, height, width = 2, 9, 11
+	x := make(floats, channels*height*width)
+	for i := range x {
+		x[i] = float64(scramble(i) % 4) // with many ties
+	}
+	x[14], x[23], x[25] = nan, nan, nan
+	for _, c := range []struct{ size, stride int }{{3, 1}, {5, 2}, {8, 3}, {9, 1}} {
+		weighted := func(y Tensor) Tensor { return y.Reshape(y.Len()).Dot(ConstTensor(ramp(y.Len(), 1, 1))) }
+		want := eagerTensorGradient(t, func(x Tensor) Tensor {
+			return weighted(x.Reshape(channels, 1, height, width).Patches(c.size, c.size, c.stride, 0).Greatest(1))
+		}, x)
+		inEveryTensorMode(t, func(t *testing.T, gradient tensorMode) {
+			requireClose(t, want, gradient(t, func(x Tensor) Tensor {
+				return weighted(x.Reshape(1, channels, height, width).MaxPool(c.size, c.stride))
+			}, x), 0)
+		})
+	}
+}

@@ -28,10 +28,11 @@ func newConfig(op string, opts []Option) (config, error) {
 	return c, nil
 }
 
-// WithMaxBytes limits the size of a tape, at 12 bytes a node, 12 an edge and 20
-// an element of a tensor. For a program it limits each trace, at 128 bytes an
-// operation or constant, each call's workspace, and the tape that it falls back
-// on. What would pass the limit fails with [ErrTapeFull]. The default is 8 GiB.
+// WithMaxBytes limits the memory of a tape, at 12 bytes a node, 12 an edge and 20
+// an element of a tensor, together with what it holds on the Go heap and the inner
+// functions of [Grad] and [Tangent] on it. For a program it limits each trace,
+// each compilation, each call's workspace, and the tape that it falls back on.
+// What would pass the limit fails with [ErrTapeFull]. The default is 8 GiB.
 // No limit lets a trace pass 2²⁶ operations and constants.
 func WithMaxBytes(n int64) Option {
 	return func(c *config) { c.maxBytes = max(n, 0) }

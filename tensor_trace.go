@@ -144,6 +144,9 @@ func (r *recorder) traceConstant(op string, c Tensor) (graph.Ref, int32) {
 	return place.block, place.at + int32(c.at)
 }
 
+// routineBytes is about what a routine holds apart from its loops.
+const routineBytes = 4 << 10
+
 func (r *recorder) traceRoutine(p *plan.Plan, operands []Tensor) Tensor {
 	var blocks [array.MaxInputs]graph.Ref
 	var offsets [array.MaxInputs]int32
@@ -153,6 +156,7 @@ func (r *recorder) traceRoutine(p *plan.Plan, operands []Tensor) Tensor {
 	var values []float64
 	if !r.trace.abstract {
 		r.hold(p.Name, p.CompileBytes) // as its loops will be copied into the program
+		r.keep(p.Name, p.ID, routineBytes)
 		values = r.evaluate(p, operands)
 	}
 	n := len(operands)

@@ -31,8 +31,18 @@ var (
 
 	// MaxPool has the attributes size and stride.
 	MaxPool = NewOp("MaxPool", func(b *Builder, attrs []int) {
-		windows := b.patches(attrs[0], attrs[0], attrs[1], 0)
-		r := reduction{b, windows, 2, 4}
+		size, stride := attrs[0], attrs[1]
+		var r reduction
+		if x := b.In[0]; len(x.Dims) == 4 && (size-1)/2 >= stride {
+			// Windows that overlap much share the maxima of their rows. The first row
+			// with a NaN, or else with the maximum, holds the window's first.
+			rows := reduction{b, b.unfolded(x, 3, size, stride, 1), 4, 5}
+			maxima := b.temp(rows.dims()...)
+			r = reduction{b, b.unfolded(maxima, 2, size, stride, 1), 3, 4}
+			rows.extreme(maxima, prims.Max)
+		} else {
+			r = reduction{b, b.patches(size, size, stride, 0), 2, 4}
+		}
 		r.extreme(b.Result(r.dims()...), prims.Max)
 	})
 

@@ -30,6 +30,7 @@ func (p *Program) tile() {
 			users[a.Buf]++
 		}
 	}
+	budget := &tileBudget{baseTileBytes, make([]bool, len(p.Buffers))}
 	var b *band
 	for _, s := range p.takeStmts() {
 		l := loopOf(s, Vector)
@@ -41,16 +42,16 @@ func (p *Program) tile() {
 				p.Append(s)
 			}
 		case n == 0:
-			p.appendBand(b, users)
+			p.appendBand(b, users, budget)
 			p.Append(s)
 			b = nil
 		default:
-			p.appendBand(b, users)
+			p.appendBand(b, users, budget)
 			b = &band{lanes: n, written: make(map[BufferID]bool), waiting: make(map[BufferID]bool)}
 			b.add(l)
 		}
 	}
-	p.appendBand(b, users)
+	p.appendBand(b, users, budget)
 }
 
 // bandLanes returns the length of l's rows if it is a loop that could be in a band, else 0.
@@ -99,14 +100,14 @@ func (b *band) defers(s Stmt) bool {
 	return waits
 }
 
-func (p *Program) appendBand(b *band, users []int) {
+func (p *Program) appendBand(b *band, users []int, budget *tileBudget) {
 	if b == nil {
 		return
 	}
 	locals, rows := b.locals(p, users), b.reusedRows()
 	t, size := p.For(), b.lanes
 	if rows > 0 {
-		size = int32(max(t.CacheCells/rows, t.MinTileLanes))
+		size = budget.spend(p, b, int32(max(t.CacheCells/rows, t.MinTileLanes)))
 	}
 	if size > b.lanes/2 {
 		for _, l := range b.loops {
@@ -129,6 +130,38 @@ func (p *Program) appendBand(b *band, users []int) {
 		}
 	}
 	p.Stmts = append(p.Stmts, b.later...)
+}
+
+// A tileBudget bounds the memory of tiles. Each repeats its band's rows, and those
+// of overlapping windows could then far outweigh the arrays. So the tiles of a
+// program may take a few megabytes, and a share of the arrays that they work on.
+type tileBudget struct {
+	bytes   int64
+	counted []bool // by buffer
+}
+
+const (
+	baseTileBytes    = 16 << 20
+	tileBytesPerCell = 2
+)
+
+// spend returns the fewest lanes, from size up, that a tile of the band can have.
+func (t *tileBudget) spend(p *Program, b *band, size int32) int32 {
+	var each int64
+	for _, l := range b.loops {
+		each += tableBytes(l)
+		for a := range Accesses(l) {
+			if !t.counted[a.Buf] {
+				t.counted[a.Buf] = true
+				t.bytes += tileBytesPerCell * int64(p.Buffers[a.Buf].Len)
+			}
+		}
+	}
+	size = max(size, int32(int64(b.lanes)/max(t.bytes/each, 1)))
+	if tiles := int64(b.lanes / size); tiles > 1 {
+		t.bytes -= tiles * each
+	}
+	return size
 }
 
 // reusedRows returns the number of rows of cells that the band touches more than once.
