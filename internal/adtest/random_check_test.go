@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ad/ad"
 	"github.com/ad/ad/internal/target"
@@ -152,6 +153,13 @@ type build struct {
 	jacobian, hessian ad.Sparse
 }
 
+// whyInterpreted says why no program can run as machine code here, if none can.
+var whyInterpreted = sync.OnceValue(func() string {
+	p := must(ad.Compile(ad.Sum, []float64{1, 2}))
+	defer p.Close()
+	return p.Stats().Interpreted
+})
+
 func (c *checker) compile(b *build) {
 	defer b.setting.setThresholds()()
 	var err error
@@ -164,6 +172,10 @@ func (c *checker) compile(b *build) {
 		b.Program, err = ad.CompileVector(c.vectorFunc, c.outputs(), c.x, opts...)
 	}
 	c.succeeds("Compile", err)
+	// Shrunk thresholds leave some kernels to the interpreter on purpose.
+	if stats := b.Stats(); b.setting&(interpreted|shrunk) == 0 && stats.Interpreted != whyInterpreted() {
+		c.fail("Stats", "it is interpreted: %s", stats.Interpreted)
+	}
 	if m, n := b.Dims(); m != c.outputs() || n != c.inputs {
 		c.fail("Dims", "%d×%d", m, n)
 	}

@@ -19,6 +19,7 @@ var tensorConstructs = []construct{
 		a := g.operand(g.shape(0, 2)...)
 		return g.elementwise(times, a, g.operand(a.shape...))
 	}},
+	{"unused NaN", 3, mayTensor, (*generator).unusedNaN},
 	{"AddAll", 2, mayTensor, func(g *generator) value {
 		a := g.any(0, 3)
 		return g.addAll(slices.Repeat([]value{a, g.operand(pick(g, a.shape, nil)...)}, pick(g, 1, 2, 9))...)
@@ -81,6 +82,32 @@ func (g *generator) elementwise(e expression, operands ...value) value {
 		}
 		return y
 	})
+}
+
+// unusedNaN works on a tensor of which some rows have no value or no slope, and
+// then drops those rows. They must leave no mark on any derivative.
+func (g *generator) unusedNaN() value {
+	a := g.any(1, 2)
+	rows, spoilt := a.shape[0], g.operand(with(a.shape, 0, g.extent(1)%4)...)
+	other := g.operand()
+	outer := len(g.scope)
+	spoilt = g.elementwise(pick(g,
+		expression{"Log(-1-a²)", func(v []num, _ int) num { return v[0].square().shift(1).neg().call("Log") }},
+		expression{"Sqrt(a*0)", func(v []num, _ int) num { return v[0].scale(0).call("Sqrt") }},
+		expression{"1/(a*0)", func(v []num, _ int) num { return v[0].scale(0).recip() }}), spoilt)
+	y := g.elementwise(g.expression(g.intn(3), 2, mayScalar), g.concat(0, a, spoilt), other)
+	switch way := g.intn(3); {
+	case way == 1 && len(a.shape) == 2:
+		y = g.reduce(pick(g, reduction{"Sum", sum, ad.Tensor.Sum}, reduction{"Norm", norm, ad.Tensor.Norm}), y, 1)
+	case way == 2 && len(a.shape) == 2:
+		k, n := a.shape[1], g.extent(0)%9
+		y = g.contract("MatMul", ad.Tensor.MatMul, []int{y.shape[0], n}, y, g.constant(k, n), y.shape[0], k, n)
+	}
+	g.scope = g.scope[:outer]
+	if rows > 0 && g.oneIn(2) {
+		return g.gather(y, g.indices(g.extent(0), rows))
+	}
+	return g.slice(y, 0, rows)
 }
 
 func (g *generator) addAll(terms ...value) value {

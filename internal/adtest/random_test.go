@@ -74,6 +74,29 @@ func TestQuickSetUsesEveryEntry(t *testing.T) {
 	require.Empty(t, missing)
 }
 
+// The bounds are narrow enough to show an error in the eleventh digit of a slope.
+func TestRandomProgramsFindASmallFault(t *testing.T) {
+	sound := constructs
+	defer func() { constructs = sound }()
+	constructs = append(slices.Clone(sound), construct{"fault", 20, mayTensor, func(g *generator) value {
+		a := g.any(0, 2)
+		return g.method(a, a.shape, "Faulty()", func(t ad.Tensor) ad.Tensor { return t.Add(t.Sub(t.StopGradient()).MulConst(1e-11)) },
+			func(f *frame) []num { return f.at(a) })
+	}})
+	tried, found := 0, 0
+	for seed := uint64(0); tried < 20; seed++ {
+		if p := generate(genomeOf(seed)); p.miniature && p.used["fault"] {
+			tried++
+			if _, failed := check(p); failed != nil {
+				if found++; found == 1 {
+					require.Contains(t, report(genomeOf(seed), failed), "Faulty()")
+				}
+			}
+		}
+	}
+	require.GreaterOrEqual(t, found, tried/4) // in the others, the result hardly depends on it
+}
+
 // A new method of Program belongs in checkBuild, and then in this list.
 func TestRandomProgramsCallEveryMethod(t *testing.T) {
 	called := []string{"Close", "DOT", "Dims", "Gradient", "Hessian", "HessianVec", "Jacobian", "JacobianVec",
