@@ -200,7 +200,7 @@ func numbers(r *rand.Rand, n int) []float64 {
 }
 
 // construct adds a construct that is permitted.
-func (g *generator) construct() value {
+func (g *generator) construct() {
 	var urn []*construct
 	for i, c := range constructs {
 		if g.can(c.needs) {
@@ -209,7 +209,7 @@ func (g *generator) construct() value {
 	}
 	c := pick(g, urn...)
 	g.used[c.name] = true
-	return c.add(g)
+	c.add(g)
 }
 
 // note adds a line to the listing.
