@@ -1,4 +1,4 @@
-package ad
+package ad_test
 
 import (
 	"math"
@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	. "github.com/ad/ad"
+	. "github.com/ad/ad/internal/adtest"
 	"github.com/ad/ad/tape"
 )
 
@@ -49,7 +51,7 @@ func randomTape(t *rapid.T) rawTape {
 }
 
 func TestSweepMatchesItsTwin(t *testing.T) {
-	checkProperty(t, func(t *rapid.T) {
+	CheckProperty(t, func(t *rapid.T) {
 		raw := randomTape(t)
 		lo := rapid.IntRange(0, len(raw.nparams)).Draw(t, "first node")
 		floor := rapid.IntRange(-len(raw.tapeidx), len(raw.tapeidx)).Draw(t, "floor")
@@ -60,17 +62,17 @@ func TestSweepMatchesItsTwin(t *testing.T) {
 			return guarded, [2]int{nodes, edges}
 		}
 		want, wantLeft := run(tape.Sweep)
-		got, gotLeft := run(sweep)
+		got, gotLeft := run(Sweep)
 		require.Equal(t, wantLeft, gotLeft)
-		requireClose(t, want, got, 0)
+		RequireClose(t, want, got, 0)
 	})
 }
 
 func TestSweepCrossesItsChunks(t *testing.T) {
 	const n = 300_001
-	x := ramp(n, 1, 1)
-	grad := eagerGradient(t, func(x []Var) Var {
-		y := DotConst(x, ramp(n, 0, 1)) // one node larger than a chunk
+	x := Ramp(n, 1, 1)
+	grad := EagerGradient(t, func(x []Var) Var {
+		y := DotConst(x, Ramp(n, 0, 1)) // one node larger than a chunk
 		for i := 0; i+1000 <= n; i += 1000 {
 			y = y.Add(Sum(x[i : i+1000]))
 		}
@@ -79,9 +81,9 @@ func TestSweepCrossesItsChunks(t *testing.T) {
 		}
 		return y
 	}, x)[1:]
-	want := ramp(n, 2, 1)
+	want := Ramp(n, 2, 1)
 	want[n-1]--
-	requireClose(t, want, grad, 0)
+	RequireClose(t, want, grad, 0)
 }
 
 func BenchmarkSweep(b *testing.B) {
@@ -95,18 +97,20 @@ func BenchmarkSweep(b *testing.B) {
 		name string
 		f    Func
 		n    int
-	}{{"rosenbrock", rosenbrock, 1000}, {"dot", dots, 2000}} {
+	}{{"rosenbrock", Rosenbrock, 1000}, {"dot", dots, 2000}} {
 		for _, k := range []struct {
 			name  string
 			sweep tape.Kernel
-		}{{"twin", tape.Sweep}, {"assembly", sweep}} {
+		}{{"twin", tape.Sweep}, {"assembly", Sweep}} {
 			b.Run(c.name+"/"+k.name, func(b *testing.B) {
-				r := newTestTape(b).r
-				y := (&function{scalar: c.f}).record(r, "benchmark", ramp(c.n, 0.3, 1e-3), nil).v
+				tp := NewTestTape(b)
+				_, err := tp.Gradient(make([]float64, c.n), c.f, Ramp(c.n, 0.3, 1e-3))
+				require.NoError(b, err)
+				raw := tp.Raw()
 				for b.Loop() {
-					r.tape.ClearAdjoints()
-					r.tape.Adjoints()[r.slot("benchmark", y)] = 1
-					r.tape.Backward(k.sweep, r.tape.Mark(), tape.Mark{})
+					raw.ClearAdjoints()
+					raw.Adjoints()[raw.Nodes()-1] = 1
+					raw.Backward(k.sweep, raw.Mark(), tape.Mark{})
 				}
 			})
 		}
