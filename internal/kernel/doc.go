@@ -1,5 +1,5 @@
-// Package kernel holds the hand-written SIMD routines: the matrix product and a
-// scan for NaN.
+// Package kernel holds the hand-written SIMD routines: the matrix product, vector
+// arithmetic and a scan for NaN.
 //
 // Each assembly routine xSIMD has a twin xGo, which is always compiled, runs
 // where cpu.SIMD is false and is what the tests compare it with. Exported
