@@ -20,7 +20,7 @@ const (
 	sameCaller  arrival = iota
 	otherCaller         // a call by hand
 	otherWorker         // of a concurrent run; or calls by hand and a run, in either order
-	newRun
+	runStart
 )
 
 func (c *caller) poll() {
@@ -46,7 +46,7 @@ func (c *caller) arrive(x []float64, forValue bool) arrival {
 	c.inRun = polled && c.idle
 	switch {
 	case previous == nil, c.inRun:
-		return newRun
+		return runStart
 	case polled:
 		return otherWorker
 	}

@@ -140,10 +140,10 @@ func (o *objective) claim(result optimize.Operation, x []float64) {
 		(o.caller.inRun || o.revision == revision.Current())
 	if !waiting {
 		o.arrival = arrival
-		if arrival == newRun {
+		if arrival == runStart {
 			o.refusals = 0
 		}
-		if arrival == newRun || arrival == otherWorker {
+		if arrival == runStart || arrival == otherWorker {
 			o.usesGradient = false
 		}
 		o.err = o.judge(o.evaluate(x))
@@ -169,7 +169,7 @@ func (o *objective) judge(err error) error {
 	o.outside = err
 	o.refusals++
 	switch {
-	case o.arrival == newRun:
+	case o.arrival == runStart:
 		return startError(err)
 	case floats.HasNaN(o.x):
 		return fmt.Errorf("optim: the method tried a point that has a NaN, as optimize.MoreThuente does after +Inf: %w", err)

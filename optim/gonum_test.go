@@ -129,7 +129,7 @@ func TestPanicKeepsItsStack(t *testing.T) {
 	p := optim.Problem(newTape(t), func([]ad.Var) ad.Var { panic("no data") })
 	_, err := optimize.Minimize(p, []float64{1}, nil, nil)
 	assert.ErrorContains(t, err, "no data")
-	assert.ErrorContains(t, err, "optim_test.go")
+	assert.ErrorContains(t, err, "gonum_test.go")
 }
 
 func TestWrongGradientLength(t *testing.T) {

@@ -1,5 +1,5 @@
-// Curvefit fits a damped oscillation to noisy samples by Levenberg-Marquardt,
-// with a compiled Jacobian of the residuals.
+// Curvefit fits a damped oscillation to noisy samples by least squares, and gives
+// the standard errors of the estimates.
 package main
 
 import (
@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/ad/ad"
+	"github.com/ad/ad/optim"
 )
 
 // model is amplitude · exp(−damping·t) · cos(frequency·t).
@@ -41,10 +42,16 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	p, err := fit(program.Jacobian, len(times), start)
+	result, err := optim.LeastSquares(program, start)
 	program.Close()
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Printf("amplitude %.2f, damping %.2f, frequency %.2f\n", p[0], p[1], p[2])
+	covariance, err := result.Covariance()
+	if err != nil {
+		log.Fatal(err)
+	}
+	for i, name := range []string{"amplitude", "damping", "frequency"} {
+		fmt.Printf("%s %.3f ± %.4f\n", name, result.X[i], math.Sqrt(covariance.At(i, i)))
+	}
 }

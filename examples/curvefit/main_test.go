@@ -2,5 +2,8 @@ package main
 
 func Example() {
 	main()
-	// Output: amplitude 2.00, damping 0.30, frequency 1.50
+	// Output:
+	// amplitude 1.999 ± 0.0015
+	// damping 0.300 ± 0.0003
+	// frequency 1.500 ± 0.0002
 }

@@ -1,12 +1,10 @@
-// Minimize finds the minimum of the Rosenbrock function with gonum's L-BFGS,
+// Minimize finds the minimum of the Rosenbrock function by L-BFGS,
 // taking exact gradients from one tape that every iteration reuses.
 package main
 
 import (
 	"fmt"
 	"log"
-
-	"gonum.org/v1/gonum/optimize"
 
 	"github.com/ad/ad"
 	"github.com/ad/ad/optim"
@@ -26,9 +24,8 @@ func main() {
 	tape := ad.NewTape()
 	defer tape.Close()
 
-	start := make([]float64, 5)
-	settings := &optimize.Settings{GradientThreshold: 1e-8}
-	result, err := optimize.Minimize(optim.Problem(tape, rosenbrock), start, settings, &optimize.LBFGS{})
+	gradient := func(grad, x []float64) (float64, error) { return tape.Gradient(grad, rosenbrock, x) }
+	result, err := optim.Minimize(gradient, make([]float64, 5))
 	if err != nil {
 		log.Fatal(err)
 	}

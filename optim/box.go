@@ -1,0 +1,80 @@
+package optim
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/ad/ad"
+)
+
+// A box is the bounds on the variables. Its slices are nil if there are none.
+type box struct{ lower, upper []float64 }
+
+func newBox(lower, upper []float64, n int) (box, error) {
+	if lower == nil && upper == nil {
+		return box{}, nil
+	}
+	if lower == nil {
+		lower = slices.Repeat([]float64{math.Inf(-1)}, n)
+	}
+	if upper == nil {
+		upper = slices.Repeat([]float64{math.Inf(1)}, n)
+	}
+	if len(lower) != n || len(upper) != n {
+		return box{}, fmt.Errorf("%w: %d lower and %d upper bounds for %d variables", ad.ErrShape, len(lower), len(upper), n)
+	}
+	for i := range n {
+		if !(lower[i] <= upper[i]) || math.IsInf(lower[i], 1) || math.IsInf(upper[i], -1) {
+			return box{}, fmt.Errorf("no number lies between the lower bound %v and the upper bound %v of variable %d", lower[i], upper[i], i)
+		}
+	}
+	return box{slices.Clone(lower), slices.Clone(upper)}, nil
+}
+
+// project moves x to the nearest point of the box, and reports whether it moved.
+func (b box) project(x []float64) (moved bool) {
+	for i, lower := range b.lower {
+		if x[i] < lower {
+			x[i], moved = lower, true
+		} else if x[i] > b.upper[i] {
+			x[i], moved = b.upper[i], true
+		}
+	}
+	return moved
+}
+
+// blocks reports whether variable i, whose value is x, is on a bound and a move
+// of the given sign would not take it inside.
+func (b box) blocks(i int, x, move float64) bool {
+	return b.lower != nil && (x == b.lower[i] && move <= 0 || x == b.upper[i] && move >= 0)
+}
+
+// room returns how far variable i can go from x in the direction of move.
+func (b box) room(i int, x, move float64) float64 {
+	switch {
+	case b.lower == nil:
+		return math.Inf(1)
+	case move < 0:
+		return x - b.lower[i]
+	}
+	return b.upper[i] - x
+}
+
+// drawIn returns, in the storage of dst, the box whose sides are nine tenths of
+// the way from x to those of b.
+func (b box) drawIn(dst box, x []float64) box {
+	for i, v := range x {
+		dst.lower[i], dst.upper[i] = max(b.lower[i], v+0.9*(b.lower[i]-v)), min(b.upper[i], v+0.9*(b.upper[i]-v))
+	}
+	return dst
+}
+
+// inset moves a little way inside each variable whose start was outside.
+func (b box) inset(x, start []float64) {
+	for i, v := range x {
+		if v != start[i] {
+			x[i] += math.Copysign(min(0.01*max(1, math.Abs(v)), (b.upper[i]-b.lower[i])/2), v-start[i])
+		}
+	}
+}
