@@ -29,6 +29,7 @@ var ErrFull = errors.New("tape is full")
 const (
 	nodeBytes = 8 + 4
 	edgeBytes = 4 + 8
+	roomBytes = nodeBytes + 2*edgeBytes // what HasRoom promises
 )
 
 // maxCount bounds nodes and edges: slots are uint32, and sizes must fit an int.
@@ -124,6 +125,12 @@ func (t *Tape) afford(bytes int64) error {
 // Hold counts memory that the caller keeps for the tape as part of [Tape.Bytes],
 // until it is dropped or the tape is reset. The errors are those of Reserve.
 func (t *Tape) Hold(bytes int64) error {
+	// The room for nodes has been paid for, so giving some up is the quick way.
+	if nodes := bytes/roomBytes + 1; nodes <= int64(t.roomUntil-t.nodes) {
+		t.roomUntil -= int(nodes)
+		t.held += bytes
+		return nil
+	}
 	if err := t.afford(bytes); err != nil {
 		return err
 	}
@@ -157,7 +164,7 @@ func (t *Tape) Release() error {
 }
 
 func (t *Tape) measureRoom() {
-	affordable := (t.maxBytes - t.Bytes()) / (nodeBytes + 2*edgeBytes)
+	affordable := (t.maxBytes - t.Bytes()) / roomBytes
 	mapped := min(t.nodeMem.size-t.nodes, (t.edgeMem.size-t.edges)/2)
 	if t.roomUntil = t.nodes; !t.pinned {
 		t.roomUntil += int(min(affordable, int64(mapped)))
