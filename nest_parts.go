@@ -3,6 +3,7 @@ package ad
 import (
 	"github.com/ad/ad/internal/array"
 	"github.com/ad/ad/internal/plan"
+	"github.com/ad/ad/internal/target"
 )
 
 // A nest cannot add to part of an adjoint in place, as a tape does, because
@@ -17,22 +18,17 @@ type nestPart struct {
 	next      int    // the array's part before this one, or outside
 }
 
-// A part is padded if it is at least 1/padShare of its array, or one of the first
-// few. Either way, that costs at most a constant factor.
-const (
-	padShare = 16
-	maxPads  = 8
-)
-
 var nestPartBytes = sizeOf[nestPart]() + 2*appendFactor*tensorBytes // with the lists of giveParts
 
-// defers decides whether the adjoint of n of the elements of a waits.
+// defers decides whether the adjoint of n of the elements of a waits. A large part
+// is padded, and so are the first few, which costs at most a constant factor.
 func (a *nestArray) defers(n int) bool {
-	if n >= a.value.Len()/padShare {
+	t := target.Current()
+	if n >= a.value.Len()/t.MaxPadding {
 		return false
 	}
 	a.smallParts++
-	return a.smallParts > maxPads
+	return a.smallParts > t.MaxPaddedParts
 }
 
 // seedView adds d to the adjoint of the elements of a from first on.

@@ -95,3 +95,21 @@ func TestOverlappingPoolsPickTheFirstOfEachWindow(t *testing.T) {
 		})
 	}
 }
+
+func TestWarmLoopOverPartsDoesNotAllocate(t *testing.T) {
+	skipUnderRace(t)
+	const n = 100
+	parts := func(x Tensor) (y Tensor) {
+		for i := range n {
+			column := x.Reshape(2, n).Narrow(1, i, 1).Pad(1, i, n)
+			y = AddAll(y, column.Sum(), x.Slice(i, i+2).Sum(), x.Take(Const(float64(i))).Tensor()).Sin()
+		}
+		return y
+	}
+	f := func(x Tensor) Tensor { return TensorGrad(parts, x).Sum() }
+	tp, x, grad := NewTestTape(t), Ramp(2*n, 0.2, 0.01), make([]float64, 2*n)
+	assert.Zero(t, testing.AllocsPerRun(20, func() {
+		_, err := tp.TensorGradient(grad, f, x)
+		require.NoError(t, err)
+	}))
+}

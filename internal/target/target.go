@@ -46,6 +46,8 @@ type Thresholds struct {
 	// Array operations.
 	MinScanColumns   int // columns from which a scan has its lanes across them
 	MaxLoopedProduct int // multiply-adds in a matrix product that is an ordinary loop
+	MaxPadding       int // times its size to which a nest pads the adjoint of part of an array,
+	MaxPaddedParts   int // and the smaller parts that it pads all the same
 
 	// Differentiation.
 	MaxRecomputed int // nodes of straight-line code, with its adjoint, that saves nothing for the reverse
@@ -82,7 +84,7 @@ func Tuned() Target {
 			MinCollectedParts: 8, MinCollectedWork: 8, MinSharedRow: 16,
 			MinRepeats: 4, MinSerialNodes: 128, MaxPeriod: 8192, MaxStraight: 768,
 
-			MinScanColumns: 16, MaxLoopedProduct: 64,
+			MinScanColumns: 16, MaxLoopedProduct: 64, MaxPadding: 16, MaxPaddedParts: 8,
 
 			MaxRecomputed: 288,
 
@@ -108,7 +110,7 @@ func Shrunk() Target {
 			MinCollectedParts: 2, MinCollectedWork: 0, MinSharedRow: 2,
 			MinRepeats: 2, MinSerialNodes: 4, MaxPeriod: 64, MaxStraight: 12,
 
-			MinScanColumns: 2, MaxLoopedProduct: 4,
+			MinScanColumns: 2, MaxLoopedProduct: 4, MaxPadding: 1, MaxPaddedParts: 0,
 
 			MaxRecomputed: 16,
 
