@@ -71,6 +71,8 @@ type fitter struct {
 	ridge   float64 // more, where the Jacobian is singular
 	damping []float64
 
+	previous undampedStep
+
 	step, candidate, scratch []float64
 }
 
@@ -153,8 +155,11 @@ func (f *fitter) attemptStep() (collapsed bool) {
 	}
 	length, promised := f.length(f.step), f.promise(f.step)
 	final := f.lambda == 0 && f.isFinal(promised)
-	inNoise := f.lambda == 0 && promised <= negligible*f.at.f && f.small(f.step, math.Sqrt(max(f.tolerance, epsilon)))
-	tiny := !(promised > epsilon*epsilon*f.at.f) || f.small(f.step, epsilon)
+	inNoise := promised <= negligible*f.at.f && f.small(f.step, math.Sqrt(max(f.tolerance, epsilon)))
+	tiny := inNoise && promised <= 64*epsilon*f.at.f || !(promised > epsilon*epsilon*f.at.f) || f.small(f.step, epsilon)
+	if f.lambda == 0 && f.ridge == 0 && !final && (f.accelerate(promised) || f.status != 0) {
+		return false
+	}
 	if f.place() {
 		promised = f.promise(f.step)
 	}
@@ -168,7 +173,7 @@ func (f *fitter) attemptStep() (collapsed bool) {
 	case f.status != 0:
 	case final:
 		f.status = Converged
-	case !taken && inNoise && !math.IsInf(gained, -1):
+	case !taken && inNoise && f.lambda == 0 && !math.IsInf(gained, -1):
 		f.status = PrecisionLimit
 	case !taken:
 		f.radius = min(f.radius, length) / 4
