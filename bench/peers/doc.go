@@ -11,4 +11,8 @@
 //
 //	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE OPENBLAS_NUM_THREADS=1 \
 //		go test -run '^$' -bench Product -benchtime 200ms
+//
+// A pose graph is solved beside Ceres, which needs g++ and Debian's libceres-dev:
+//
+//	AD_REFERENCE_DATA=/path/to/data go test -run '^$' -bench PoseGraph -benchtime 5x
 package peers
