@@ -1,7 +1,7 @@
 package ad
 
 import (
-	bin "encoding/binary"
+	"encoding/binary"
 	"math"
 	"slices"
 	"sync"
@@ -19,7 +19,7 @@ func apply(op *array.Op, attrs []int, operands ...Tensor) Tensor {
 		host = constantHosts.Get().(*recorder)
 		defer constantHosts.Put(host)
 	}
-	key := appendInts(bin.LittleEndian.AppendUint64(host.plans.Key[:0], op.ID), attrs...)
+	key := appendInts(binary.LittleEndian.AppendUint64(host.plans.Key[:0], op.ID), attrs...)
 	key = appendShapes(key, operands)
 	host.plans.Key = key
 	p := host.plans.Find(key)
@@ -37,9 +37,9 @@ func applyOnce(op *array.Op, attrs []int, operands ...Tensor) Tensor {
 }
 
 func appendInts(key []byte, numbers ...int) []byte {
-	key = bin.AppendVarint(key, int64(len(numbers)))
+	key = binary.AppendVarint(key, int64(len(numbers)))
 	for _, n := range numbers {
-		key = bin.AppendVarint(key, int64(n))
+		key = binary.AppendVarint(key, int64(n))
 	}
 	return key
 }
@@ -59,34 +59,16 @@ func shapesOf(tensors []Tensor) []array.Shape {
 	return shapes
 }
 
-// tensorOwner is owner for tensors.
-func tensorOwner(operands []Tensor) (r *recorder) {
-	for i := range operands {
-		r = innermost(r, operands[i].v.r)
-	}
-	return r
-}
-
-// constantHosts lend their caches to operations on constants.
+// constantHosts lend their caches of plans to operations on constants, which have
+// no recorder of their own.
 var constantHosts = sync.Pool{New: func() any { return new(recorder) }}
 
-// applyPlan returns all that a plan computes as one vector.
-func applyPlan(p *plan.Plan, operands []Tensor) (out Tensor) {
-	switch r := tensorOwner(operands); {
-	case r == nil:
-		host := constantHosts.Get().(*recorder)
-		defer constantHosts.Put(host)
-		host.plans.Interpret = plan.Interpreting()
-		out = constant(host.evaluate(p, operands), array.Shape{})
-	case r.trace != nil:
-		out = r.traceRoutine(p, operands)
-	case r.nest != nil:
-		out = r.nestRoutine(p, operands)
-	default:
-		out = r.runRoutine(p, operands)
-	}
-	out.shape = array.NewShape(p.Name, p.Len())
-	return out
+// constantRoutine is applyPlan for operands that are all constants.
+func constantRoutine(p *plan.Plan, operands []Tensor) Tensor {
+	host := constantHosts.Get().(*recorder)
+	defer constantHosts.Put(host)
+	host.plans.Interpret = plan.Interpreting()
+	return constant(host.evaluate(p, operands), array.Shape{})
 }
 
 // evaluate runs a plan on operands whose values are on the heap.
@@ -125,6 +107,7 @@ func (r *recorder) afford(p *plan.Plan, cells int) {
 	}
 }
 
+// checkStatus panics if the run of p that gave out has met a position out of range.
 func checkStatus(p *plan.Plan, out []float64) {
 	if p.Checked && !math.IsInf(out[p.Len()-1], 1) {
 		panic(fault.Wrap(p.Name, indexFailure{guard: int(out[p.Len()-1])}))

@@ -4,12 +4,13 @@ import (
 	"slices"
 	"sync"
 
+	"encoding/binary"
+
 	"github.com/ad/ad/internal/array"
 	"github.com/ad/ad/internal/dump"
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/loop"
-	"github.com/ad/ad/internal/plan"
 	"github.com/ad/ad/internal/reroll"
 	"github.com/ad/ad/internal/trace"
 )
@@ -18,20 +19,32 @@ import (
 // code is looked up by the structure of that trace. Whatever it captures,
 // constants too, becomes an operand, so the code fits any such values.
 
-// captures is what a body's trace takes from outside.
-type captures struct {
-	vars, consts []Var       // operands 0 and 1
-	operands     []Tensor    // all of them
-	blocks       []graph.Ref // by operand
-	stepped      uint64      // the operands that have a part for each run
-	index, left  graph.Ref   // the blocks that are not operands, or None
-	takes        []takeSite
-	scalar       bool // it has no tensor operation and calls no Op
+// A body is the part of a tracer that a combinator needs.
+type body struct {
+	// operands are the tensors that the body's code is applied to, and blocks has
+	// the input block that stands for each in the trace. The first two are made
+	// last, of the single variables and the constants that the body captures.
+	operands     []Tensor
+	blocks       []graph.Ref
+	vars, consts []Var
+	stepped      uint64 // the set of operands of which each run sees its own part
 
-	storage trace.Trace // the tracer's, which outlasts its ending
+	// Input blocks that are not operands, or None: the number of the run, and the
+	// left operand of an operator.
+	index, left graph.Ref
+	refs        []graph.Ref // the nodes that the combinator's routine is built from
+	takes       []takeSite
+
+	storage trace.Trace // what tracer.Trace points to, kept for the next body
 	rows    []Tensor    // scratch
-	refs    []graph.Ref
 }
+
+// The first operands of every body.
+const (
+	capturedVars = iota
+	capturedConsts
+	firstTensorOperand
+)
 
 const (
 	maxBodyNodes = 1 << 16
@@ -52,22 +65,24 @@ func idleBody() *recorder {
 	defer idleBodies.Unlock()
 	n := len(idleBodies.list)
 	if n == 0 {
-		return &recorder{trace: &tracer{maxNodes: maxBodyNodes, maxBytes: maxBodyBytes, abstract: true, lifts: true}}
+		return &recorder{trace: &tracer{maxNodes: maxBodyNodes, maxBytes: maxBodyBytes}}
 	}
 	r := idleBodies.list[n-1]
 	idleBodies.list = slices.Delete(idleBodies.list, n-1, n)
 	return r
 }
 
+// openBody returns a recorder for the body of the combinator op. End it with closeBody.
 func openBody(op string) *recorder {
 	r := idleBody()
-	r.level = levels.Add(1)
+	r.kind, r.level = bodyTrace, levels.Add(1)
 	r.budget.restart()
 	t := r.trace
 	t.Trace = &t.storage
-	t.op, t.stepped, t.index, t.left, t.scalar = op, 0, graph.None, graph.None, true
-	r.addOperand(Tensor{}, 0)
-	r.addOperand(Tensor{}, 0)
+	t.op, t.stepped, t.index, t.left, t.hasLoops = op, 0, graph.None, graph.None, false
+	for range firstTensorOperand {
+		r.addOperand(Tensor{}, 0)
+	}
 	return r
 }
 
@@ -104,7 +119,7 @@ func (t *tracer) newInput(n int) graph.Ref {
 func (r *recorder) addOperand(operand Tensor, n int) graph.Ref {
 	t := r.trace
 	if len(t.operands) == maxOperands {
-		panic(fault.New(t.op, ErrShape, "it maps or captures more than %d tensors", maxOperands-2))
+		panic(fault.New(t.op, ErrShape, "it maps or captures more than %d tensors", maxOperands-firstTensorOperand))
 	}
 	t.operands, t.blocks = append(t.operands, operand), append(t.blocks, t.newInput(n))
 	return t.blocks[len(t.blocks)-1]
@@ -115,26 +130,28 @@ const maxOperands = 42
 
 // capture returns the node for a constant, or a variable of an enclosing level.
 func (t *tracer) capture(a Var) graph.Ref {
-	if t.checkBodyOpen(); a.r == nil {
+	t.checkBodyOpen()
+	if a.r == nil {
 		t.consts = append(t.consts, a)
-		return t.Elem(t.blocks[1], len(t.consts)-1)
+		return t.Elem(t.blocks[capturedConsts], len(t.consts)-1)
 	}
-	const lookBack = 32
+	const lookBack = 32 // a repeat from further back is only captured twice
 	for i := len(t.vars) - 1; i >= max(0, len(t.vars)-lookBack); i-- {
 		if t.vars[i].r == a.r && t.vars[i].id == a.id {
-			return t.Elem(t.blocks[0], i)
+			return t.Elem(t.blocks[capturedVars], i)
 		}
 	}
 	t.vars = append(t.vars, a)
-	return t.Elem(t.blocks[0], len(t.vars)-1)
+	return t.Elem(t.blocks[capturedVars], len(t.vars)-1)
 }
 
 // captureTensor returns a tensor of an enclosing level as the body's own.
 func (r *recorder) captureTensor(op string, t Tensor) Tensor {
-	if r.trace.checkBodyOpen(); t.v.r != nil && t.v.r.level > r.level {
+	r.trace.checkBodyOpen()
+	if t.v.r != nil && t.v.r.level > r.level {
 		panic(r.misuse(op, t.v))
 	}
-	for i := 2; i < len(r.trace.operands); i++ {
+	for i := firstTensorOperand; i < len(r.trace.operands); i++ {
 		if u := &r.trace.operands[i]; r.trace.stepped>>i&1 == 0 && u.v.r == t.v.r && u.v.id == t.v.id && u.at == t.at &&
 			u.shape == t.shape && len(u.values) == len(t.values) && (len(t.values) == 0 || &u.values[0] == &t.values[0]) {
 			return r.blockTensor(op, r.trace.blocks[i], t.shape, nil)
@@ -149,48 +166,51 @@ func (r *recorder) mapped(t Tensor, part array.Shape) Tensor {
 	return r.blockTensor(r.trace.op, r.addOperand(t, part.Size()), part, nil)
 }
 
-// host completes operands 0 and 1, and returns the recorder that the
-// combinator's result will belong to, with more as its last operands.
-func (r *recorder) host(more ...Tensor) *recorder {
+// finishOperands appends more to the operands, and makes those of what the body
+// has captured. It returns the recorder that the combinator's result will belong to.
+func (r *recorder) finishOperands(more ...Tensor) *recorder {
 	t := r.trace
 	t.operands = append(t.operands, more...)
-	t.operands[0] = TensorOf(t.vars)
+	t.operands[capturedVars] = TensorOf(t.vars)
 	outer := tensorOwner(t.operands)
-	if outer != nil && outer.trace != nil && outer.trace.lifts {
-		t.operands[1] = outer.tracePack(t.op, t.consts)
+	if outer.traits().captures {
+		t.operands[capturedConsts] = outer.tracePack(t.op, t.consts)
 	} else {
 		var cells []float64
-		t.operands[1], cells = outer.newInert(t.op, len(t.consts))
+		t.operands[capturedConsts], cells = outer.newInert(t.op, len(t.consts))
 		for i := range cells {
 			cells[i] = t.consts[i].v
 		}
 	}
-	t.Program.Buffers[t.Buffer(t.blocks[0])].Len, t.Program.Buffers[t.Buffer(t.blocks[1])].Len = len(t.vars), len(t.consts)
+	t.Program.Buffers[t.Buffer(t.blocks[capturedVars])].Len = len(t.vars)
+	t.Program.Buffers[t.Buffer(t.blocks[capturedConsts])].Len = len(t.consts)
 	return outer
 }
 
-// runBody applies the routine for a body to its operands, and builds that first if
-// no call like it has. The attributes must complete what the trace says of it.
+// runBody applies the routine for a body to its operands. It calls build only if
+// no body with the same trace, shapes and attrs has been seen, so attrs must hold
+// all else that the routine depends on.
 func (r *recorder) runBody(outer *recorder, attrs []int, build func(shapes []array.Shape, maxCells int64) *array.Routine) Tensor {
-	host := r
+	host := r // whose cache has the plan
 	switch {
-	case outer != nil && outer.isTape():
+	case outer.isTape():
 		host = outer
-	case outer == nil || outer.trace == nil || !outer.trace.lifts:
+	case !outer.traits().captures:
 		// The plan may be compiled, and an idle body would keep its code for ever.
 		host = constantHosts.Get().(*recorder)
 		defer constantHosts.Put(host)
 	}
 	t, cache := r.trace, &host.plans
-	key := appendInts(append(append(cache.Key[:0], 0, 0, 0, 0, 0, 0, 0, 0), t.op...), attrs...)
+	const noOp = 0 // in place of the ID with which the key of an array operation starts
+	key := appendInts(append(binary.LittleEndian.AppendUint64(cache.Key[:0], noOp), t.op...), attrs...)
 	key = appendInts(key, int(t.stepped), int(t.stepped>>32), int(t.index), int(t.left), len(t.refs))
 	for _, ref := range t.refs {
 		key = appendInts(key, int(ref))
 	}
 	key = appendShapes(t.AppendKey(key), t.operands)
 	cache.Key = key
-	var p *plan.Plan
-	if p = cache.Find(key); p == nil {
+	p := cache.Find(key)
+	if p == nil {
 		maxCells := r.maxCells()
 		if outer != nil {
 			maxCells = outer.maxCells()
@@ -201,7 +221,7 @@ func (r *recorder) runBody(outer *recorder, attrs []int, build func(shapes []arr
 		defer t.blameTake()
 	}
 	out := applyPlan(p, t.operands)
-	if p.Checked && outer != nil && outer.trace != nil && outer.trace.lifts {
+	if p.Checked && outer.traits().captures {
 		outer.trace.inheritTakes(t)
 	}
 	return out
@@ -218,7 +238,8 @@ func (r *recorder) output(op string, t Tensor) graph.Ref {
 }
 
 // recoverBody turns an abstract trace into loops. Its inputs and outputs are blocks.
-func (t *tracer) recoverBody(inputs, outputs []graph.Ref, shapes []array.Shape) array.Body {
+func (r *recorder) recoverBody(inputs, outputs []graph.Ref, shapes []array.Shape) array.Body {
+	t := r.trace
 	body := array.Body{Index: loop.NoBuffer, Status: loop.NoBuffer, Shapes: shapes}
 	for _, block := range inputs {
 		body.Inputs = append(body.Inputs, t.Buffer(block))
@@ -226,10 +247,11 @@ func (t *tracer) recoverBody(inputs, outputs []graph.Ref, shapes []array.Shape) 
 	for _, block := range outputs {
 		body.Outputs = append(body.Outputs, t.Buffer(block))
 	}
-	if t.lifts && t.index != graph.None {
+	if r.traits().captures && t.index != graph.None {
 		body.Index = t.Buffer(t.index)
 	}
-	if outputs = slices.Clone(outputs); t.Guarded() {
+	outputs = slices.Clone(outputs)
+	if t.Guarded() {
 		body.Status = t.Program.NewTemp(1)
 		outputs = append(outputs, t.Pack(body.Status, []graph.Ref{t.Failure()}))
 	}

@@ -4,7 +4,6 @@ import (
 	"reflect"
 
 	"github.com/ad/ad/internal/array"
-	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/plan"
 )
 
@@ -54,48 +53,8 @@ func (r *recorder) outermost() *recorder {
 	return r
 }
 
-// maxBytes returns the limit that holds for r.
-func (r *recorder) maxBytes() int64 {
-	switch r = r.outermost(); {
-	case r.trace != nil && !r.trace.abstract:
-		return r.trace.maxBytes
-	case r.isTape() && r.tape.MaxBytes() > 0:
-		return r.tape.MaxBytes()
-	}
-	return defaultMaxBytes
-}
-
 // maxCells returns the most elements that an array may have.
 func (r *recorder) maxCells() int64 { return r.maxBytes() / 8 }
-
-// hold counts more bytes until the recording ends, or panics if they do not fit.
-func (r *recorder) hold(op string, bytes int64) {
-	switch b := &r.budget; {
-	case b.payer != nil:
-		b.payer.hold(op, bytes)
-	case r.trace != nil:
-		r.trace.afford(op, b.held+bytes)
-	case r.nest == nil:
-		if err := r.tape.Hold(bytes); err != nil {
-			panic(fault.Wrap(op, err))
-		}
-		return
-	case b.held+bytes > defaultMaxBytes:
-		panic(fault.New(op, ErrTapeFull, "an inner function of constants needs more than %d bytes", int64(defaultMaxBytes)))
-	}
-	r.budget.held += bytes
-}
-
-// refund takes back bytes that have been held.
-func (r *recorder) refund(bytes int64) {
-	for ; r != nil; r = r.budget.payer {
-		if r.isTape() {
-			r.tape.Drop(bytes)
-		} else {
-			r.budget.held -= bytes
-		}
-	}
-}
 
 // chargeTo makes outer, unless it is nil, pay for a nest that has no payer yet.
 func (r *recorder) chargeTo(op string, outer *recorder) {

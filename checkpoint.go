@@ -33,7 +33,7 @@ func Checkpoint(state []Var, step StepFunc, steps int, params []Var, budget int6
 		panic(fault.New(checkpointOp, ErrShape, "there are %d steps", steps))
 	}
 	r := innermost(owner(state), owner(params))
-	if r == nil || !r.isTape() || r.comparable || steps == 0 {
+	if !r.isTape() || r.traits().mirrorsTrace || steps == 0 {
 		// The parameters may be part of state, and keep their first values.
 		next, params := make([]Var, len(state)), slices.Clip(slices.Clone(params))
 		for i := range steps {

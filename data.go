@@ -6,7 +6,6 @@ import (
 	"github.com/ad/ad/internal/array"
 	"github.com/ad/ad/internal/data"
 	"github.com/ad/ad/internal/fault"
-	"github.com/ad/ad/internal/loop"
 )
 
 // Data is numbers without derivatives that can be replaced between the calls of
@@ -41,7 +40,7 @@ func (d *Data) Set(values []float64) error {
 // after the function returns.
 func (d *Data) Vars(x []Var) []Var {
 	const op = "Data.Vars"
-	r := anchor(op, x...)
+	r := dataReader(op, x...)
 	all := r.dataTensor(op, d.holderFor(op), nil)
 	view := &r.data.views[r.readData(&d.holder)]
 	if len(view.vars) != all.Len() {
@@ -55,7 +54,7 @@ func (d *Data) Vars(x []Var) []Var {
 // constant time. Any tensor that depends on the function's inputs serves as x.
 func (d *Data) Tensor(x Tensor, shape ...int) Tensor {
 	const op = "Data.Tensor"
-	return anchor(op, x.v).dataTensor(op, d.holderFor(op), shape)
+	return dataReader(op, x.v).dataTensor(op, d.holderFor(op), shape)
 }
 
 func (d *Data) holderFor(op string) *data.Holder {
@@ -109,9 +108,9 @@ func (ix *Indices) set(op string, indices []int) error {
 func (ix *Indices) Gather(dst, src, x []Var) {
 	const op = "Indices.Gather"
 	ix.checkBound(op, "src", len(src))
-	r := anchor(op, x...)
+	r := dataReader(op, x...)
 	must(checkLen(op, "dst", len(dst), ix.holder.Len()))
-	if !r.isTape() {
+	if r.isTrace() {
 		ix.rows(op, r, r.traceTable(op, src)).Vars(dst[:0])
 		return
 	}
@@ -130,7 +129,7 @@ func (ix *Indices) Gather(dst, src, x []Var) {
 func (ix *Indices) TensorGather(src, x Tensor) Tensor {
 	const op = "Indices.TensorGather"
 	ix.checkBound(op, "the first axis of src", src.rows(op))
-	return ix.rows(op, anchor(op, x.v), src)
+	return ix.rows(op, dataReader(op, x.v), src)
 }
 
 // checkBound panics unless ix can index something of length n.
@@ -144,34 +143,6 @@ func (ix *Indices) checkBound(op, name string, n int) {
 func (ix *Indices) rows(op string, r *recorder, src Tensor) Tensor {
 	return apply(array.Gather, nil, src, r.dataTensor(op, &ix.holder, nil))
 }
-
-// anchor returns the tape or trace that x are in.
-func anchor(op string, x ...Var) *recorder {
-	for _, a := range x {
-		for a.r != nil && a.r.nest != nil {
-			if n := a.r.nest.node(a.r.index(op, a)); n.kind == nestIsArray {
-				a = a.r.nest.array(n).value.v
-			} else {
-				a = n.value
-			}
-		}
-		switch r := a.r; {
-		case r == nil:
-			continue
-		case r.isTape():
-			r.slot(op, a)
-		default:
-			if r.ref(op, a); r.trace.pure || r.trace.abstract {
-				panic(fault.New(op, ErrTrace, "read the data outside this body, and pass or capture them"))
-			}
-		}
-		return a.r
-	}
-	panic(fault.New(op, ErrShape, "x holds no variable, so it names no tape"))
-}
-
-// replaceable reports whether r is making a program, which outlives a version of the data.
-func (r *recorder) replaceable() bool { return r.trace != nil && r.trace.debug == nil }
 
 // seenData is the versions of data that a tape or trace sees until it is reset.
 type seenData struct {
@@ -223,15 +194,9 @@ func (r *recorder) addDataViews() {
 // dataTensor returns the version of h that r sees, in the given shape.
 func (r *recorder) dataTensor(op string, h *data.Holder, shape []int) Tensor {
 	i := r.readData(h)
-	view, values := &r.data.views[i], r.data.values(i)
-	switch {
-	case view.tensor.form != single:
-	case r.replaceable():
-		view.tensor = r.traceInput(op, loop.Buffer{Name: "data", External: i + 1}, array.NewShape(op, len(values)), values)
-	case r.isTape():
-		view.tensor = Tensor{v: r.leaf(op, 0), form: inert, values: values}
-	default:
-		view.tensor = Tensor{form: inert, values: values}
+	view := &r.data.views[i]
+	if view.tensor.form == single {
+		view.tensor = r.newDataTensor(op, i)
 	}
-	return view.tensor.view(0, shapeFor(op, len(values), shape))
+	return view.tensor.view(0, shapeFor(op, len(r.data.values(i)), shape))
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/plan"
+	"github.com/ad/ad/internal/trace"
 )
 
 // A NonFiniteError names the operation where a NaN or an infinity began.
@@ -41,7 +42,7 @@ func CheckFinite(f Func, x []float64) error { return checkFinite(function{scalar
 func CheckTensorFinite(f TensorFunc, x []float64) error { return checkFinite(function{tensor: f}, x) }
 
 func checkFinite(f function, x []float64) error {
-	return diagnosed("CheckFinite", f, x, false, func(log *diagnose.Log, y graph.Ref) error {
+	return diagnosed("CheckFinite", f, x, finiteTrace, func(log *diagnose.Log, y graph.Ref) error {
 		if n := log.NonFinite(y); n != nil {
 			return &NonFiniteError{n.Op, n.Operands, n.Result, n.InGradient, n.File, n.Line}
 		}
@@ -76,7 +77,7 @@ func CheckSmooth(f Func, x []float64) error { return checkSmooth(function{scalar
 func CheckTensorSmooth(f TensorFunc, x []float64) error { return checkSmooth(function{tensor: f}, x) }
 
 func checkSmooth(f function, x []float64) error {
-	return diagnosed("CheckSmooth", f, x, true, func(log *diagnose.Log, y graph.Ref) error {
+	return diagnosed("CheckSmooth", f, x, smoothTrace, func(log *diagnose.Log, y graph.Ref) error {
 		if s := log.Singular(y); s != nil {
 			return &SingularError{s.Called, s.Operands, s.File, s.Line}
 		}
@@ -88,14 +89,14 @@ func listed(numbers []float64) string {
 	return strings.ReplaceAll(strings.Trim(fmt.Sprint(numbers), "[]"), " ", ", ")
 }
 
-// diagnosed traces f at x under a log, and returns the verdict on that and the node of the
-// result. If spells is set, array operations are spelt out in scalars; see [mustSpell].
-func diagnosed(op string, f function, x []float64, spells bool, verdict func(*diagnose.Log, graph.Ref) error) (err error) {
+// diagnosed traces f at x under a log, and returns the verdict on that and the node
+// of the result.
+func diagnosed(op string, f function, x []float64, k kind, verdict func(*diagnose.Log, graph.Ref) error) (err error) {
 	defer fault.Catch(&err)
-	r := newTracer(defaultMaxBytes)
+	r := openTrace(k, op, new(trace.Trace), defaultMaxBytes)
 	defer r.trace.end()
 	log := diagnose.NewLog(&r.trace.Graph)
-	r.trace.debug, r.trace.spells = log, spells
+	r.trace.log = log
 	result := f.call(r, op, x)
 	out := result.scalar(op)
 	y := r.ref(op, out)

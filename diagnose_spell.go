@@ -12,11 +12,11 @@ import (
 // mustSpell reports whether t, the result of an array operation, is to be replaced so.
 func mustSpell(t *Tensor) bool {
 	r := t.v.r
-	if r != nil && r.nest != nil {
-		lowered := r.lowerTensor("CheckSmooth", *t)
-		return mustSpell(&lowered)
+	if r.isNest() {
+		unwrapped := r.unwrapTensor("CheckSmooth", *t)
+		return mustSpell(&unwrapped)
 	}
-	return r != nil && r.trace != nil && r.trace.spells
+	return r.traits().spellsOut
 }
 
 // spelled returns the tensor in the shape of like whose element i is f(i).

@@ -5,6 +5,7 @@ import (
 	"github.com/ad/ad/internal/loop"
 	"github.com/ad/ad/internal/plan"
 	"github.com/ad/ad/internal/target"
+	"github.com/ad/ad/internal/trace"
 	"github.com/ad/ad/tape"
 )
 
@@ -30,7 +31,7 @@ func (s *Sparse) Directions() int { return s.batches.Directions }
 
 // TracedCells returns the size of the trace of f, with all its arrays.
 func TracedCells(f TensorFunc, x []float64) int64 {
-	r := newTracer(defaultMaxBytes)
+	r := openTrace(programTrace, "test", new(trace.Trace), defaultMaxBytes)
 	defer r.trace.end()
 	f(r.traceInput("test", loop.Buffer{}, array.NewShape("test", len(x)), x))
 	cells := r.trace.Size()

@@ -3,11 +3,9 @@ package ad
 import (
 	"slices"
 
-	"github.com/ad/ad/internal/array"
 	"github.com/ad/ad/internal/cpu"
 	"github.com/ad/ad/internal/data"
 	"github.com/ad/ad/internal/fault"
-	"github.com/ad/ad/internal/loop"
 	"github.com/ad/ad/internal/plan"
 )
 
@@ -34,23 +32,10 @@ func (f *function) call(r *recorder, op string, x []float64) (y Tensor) {
 }
 
 func (f *function) callAt(r *recorder, op string, x []float64) Tensor {
-	input := loop.Buffer{Name: "x"}
 	if f.tensor != nil {
-		if r.trace == nil {
-			return f.tensor(r.input(op, x, nil))
-		}
-		t := r.traceInput(op, input, array.NewShape(op, len(x)), slices.Clone(x))
-		return f.tensor(t)
+		return f.tensor(r.inputTensor(op, x))
 	}
-	r.inputs = resize(r.inputs, len(x))
-	if r.trace == nil {
-		r.reserve(op, len(x), 0)
-		for i, v := range x {
-			r.inputs[i] = r.newVar(r.tape.Append0(), v)
-		}
-	} else {
-		r.array(op, input, x, r.inputs)
-	}
+	r.inputVars(op, x)
 	return f.callOnInputs(r)
 }
 

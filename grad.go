@@ -46,7 +46,7 @@ func Tangent(y, dy []Var, f VectorFunc, x, v []Var) {
 	r.sweepForward(op)
 	for i, out := range r.outputs {
 		if dy[i] = r.derivative(op, checkLive(op, out).Tensor()).v; y != nil {
-			y[i] = r.lower(op, out)
+			y[i] = r.unwrap(op, out)
 		}
 	}
 }
@@ -87,29 +87,15 @@ func TensorTangent(f TensorFunc, x, v Tensor) (y, dy Tensor) {
 	y = f(input)
 	checkLive(op, y.v)
 	r.sweepForward(op)
-	return r.lowerTensor(op, y), r.derivative(op, y)
+	return r.unwrapTensor(op, y), r.derivative(op, y)
 }
 
-// nestInputs returns x as the first nodes of a nest.
+// nestInputs returns x as the first nodes of a nest. Like the functions above, it
+// checks that what it takes in is live, as no operation may ever look at it.
 func (r *recorder) nestInputs(op string, x []Var) []Var {
 	r.inputs = resize(r.inputs, len(x))
 	for i, a := range x {
 		r.inputs[i] = r.nestAppend(op, nestNode{value: checkLive(op, a)})
 	}
 	return slices.Clip(r.inputs)
-}
-
-// checkLive returns a, and panics if it is stale. A nest passes the variables of
-// other levels on, so no operation may ever look at them.
-func checkLive(op string, a Var) Var {
-	switch r := a.r; {
-	case r == nil:
-	case r.nest != nil:
-		r.index(op, a)
-	case r.trace != nil:
-		r.ref(op, a)
-	default:
-		r.slot(op, a)
-	}
-	return a
 }

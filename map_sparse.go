@@ -6,12 +6,14 @@ import (
 	"github.com/ad/ad/internal/plan"
 )
 
-// The reverse of a map goes row by row if at most this share of them is used.
+// The reverse of a map with at least minSparseRows rows goes row by row if at most
+// one in sparseShare has an adjoint.
 const (
 	sparseShare   = 128
 	minSparseRows = 256
 )
 
+// reverseRows is reverse for a map, with a run for each row whose adjoint is not zero.
 func (r *recorder) reverseRows(rec *record, seeds []float64) {
 	p, rows := rec.plan.Row, rec.plan.Rows
 	run, n := r.reverseRun(p, rec.active), p.Len()

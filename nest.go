@@ -3,7 +3,6 @@ package ad
 import (
 	"math"
 	"sync"
-	"sync/atomic"
 
 	"github.com/ad/ad/internal/array"
 	"github.com/ad/ad/internal/fault"
@@ -17,17 +16,17 @@ import (
 // levels: each operation is applied to those at once, and so are the rules
 // later. Those levels thus see an ordinary computation, and need not know.
 type nest struct {
-	nodes    paged.List[nestNode]
-	arrays   paged.List[nestArray]
-	operands paged.List[Tensor] // of arrays, as the function gave them
-	elements paged.List[Var]    // likewise
-	spare    []Var              // holds the derivatives of single elements of arrays
-	traced   map[*float64]bool  // the arrays that holdTraced has counted
-	lowered  []Var              // scratch
-	roots    rootNotes
+	nodes     paged.List[nestNode]
+	arrays    paged.List[nestArray]
+	operands  paged.List[Tensor] // of arrays, as the function gave them
+	elements  paged.List[Var]    // likewise
+	spare     []Var              // holds the derivatives of single elements of arrays
+	traced    map[*float64]bool  // the arrays that holdTraced has counted
+	unwrapped []Var              // scratch
+	roots     rootNotes
 
 	parts                 paged.List[nestPart]
-	positions             Tensor // see the method
+	positions             Tensor // 0, 1, 2 and so on; see recorder.positions
 	partDs, partPositions joiner // scratch
 }
 
@@ -40,7 +39,7 @@ func (n *nest) array(of *nestNode) *nestArray { return n.arrays.At(int(of.from[0
 
 // A nestNode is a scalar, or stands for an array.
 type nestNode struct {
-	kind  nestKind
+	kind  nestNodeKind
 	op    prims.Op
 	known bool     // whether d has been given anything
 	from  [3]int32 // the operands' nodes, or outside
@@ -49,16 +48,17 @@ type nestNode struct {
 	d     Var      // its adjoint or tangent
 }
 
-type nestKind uint8
+type nestNodeKind uint8
 
 const (
-	nestInput   nestKind = iota
-	nestPrim             // op of the operands
-	nestElem             // element from[1] of array from[0]
-	nestTaken            // element from[1] + args[0] of array from[0]
-	nestIsArray          // array from[0]
+	nestInput   nestNodeKind = iota
+	nestPrim                 // op of the operands
+	nestElem                 // element from[1] of array from[0]
+	nestTaken                // element from[1] + args[0] of array from[0]
+	nestIsArray              // array from[0]
 )
 
+// outside stands for no node: what belongs to an enclosing level, or is absent.
 const outside = -1
 
 // A nestArray is a tensor: an input, the elements that follow first, or the
@@ -77,20 +77,9 @@ type nestArray struct {
 	lastPart   int // the latest in nest.parts, or outside
 }
 
-// levels numbers the nests and the bodies of maps. Later is further in.
-var levels atomic.Uint64
+var nests = sync.Pool{New: func() any { return &recorder{kind: gradNest, nest: &nest{traced: make(map[*float64]bool)}} }}
 
-// innermost returns the recorder that an operation on variables of a and b is
-// for. Variables of the other then count as its constants, or are misused.
-func innermost(a, b *recorder) *recorder {
-	if a == nil || b != nil && b.level > a.level {
-		return b
-	}
-	return a
-}
-
-var nests = sync.Pool{New: func() any { return &recorder{nest: &nest{traced: make(map[*float64]bool)}} }}
-
+// openNest returns a nest inside all that are open. End it with closeNest.
 func openNest() *recorder {
 	r := nests.Get().(*recorder)
 	r.level = levels.Add(1)
@@ -113,15 +102,9 @@ func (r *recorder) closeNest() {
 	clear(n.traced)
 	n.partDs.reset()
 	n.partPositions.reset()
-	n.spare, n.lowered, n.positions = emptied(n.spare), emptied(n.lowered), Tensor{}
+	n.spare, n.unwrapped, n.positions = emptied(n.spare), emptied(n.unwrapped), Tensor{}
 	r.inputs, r.outputs = emptied(r.inputs), emptied(r.outputs)
 	nests.Put(r)
-}
-
-// emptied returns s with no elements, and keeps nothing alive through it.
-func emptied[T any](s []T) []T {
-	clear(s)
-	return s[:0]
 }
 
 // index returns the node of a, or outside if a belongs to an enclosing level.
@@ -138,17 +121,27 @@ func (r *recorder) index(op string, a Var) int32 {
 	return int32(a.id - r.base)
 }
 
-// lower returns a as the enclosing levels know it.
-func (r *recorder) lower(op string, a Var) Var {
+// unwrap returns a as the enclosing levels know it.
+func (r *recorder) unwrap(op string, a Var) Var {
 	if i := r.index(op, a); i != outside {
 		return r.nest.node(i).value
 	}
 	return a
 }
 
-func (r *recorder) lowerTensor(op string, t Tensor) Tensor {
+// outerVar returns a variable of an enclosing level that a, which belongs to r, is
+// computed from. Unlike unwrap, it also takes the Var of a tensor.
+func (r *recorder) outerVar(op string, a Var) Var {
+	n := r.nest.node(r.index(op, a))
+	if n.kind == nestIsArray {
+		return r.nest.array(n).value.v
+	}
+	return n.value
+}
+
+func (r *recorder) unwrapTensor(op string, t Tensor) Tensor {
 	if t.form == single {
-		t.v = r.lower(op, t.v)
+		t.v = r.unwrap(op, t.v)
 	} else if a := r.arrayOf(op, t); a != nil {
 		return a.value.view(t.at, t.shape)
 	}
@@ -175,14 +168,16 @@ func (r *recorder) nestAppend(op string, n nestNode) Var {
 	return r.newVar(r.nest.nodes.Append(n), n.value.v)
 }
 
+// nestPrim applies op at the enclosing level, and records it if it has a derivative here.
 func (r *recorder) nestPrim(op prims.Op, args [3]Var) Var {
 	n, name := nestNode{kind: nestPrim, op: op}, op.String()
 	differentiable := false
 	for i := range op.Arity() {
-		n.from[i], n.args[i] = r.index(name, args[i]), r.lower(name, args[i])
+		n.from[i], n.args[i] = r.index(name, args[i]), r.unwrap(name, args[i])
 		differentiable = differentiable || n.from[i] != outside && op.Differentiable(i)
 	}
-	if n.value = (variables{}).Apply(op, n.args); !differentiable {
+	n.value = variables{}.Apply(op, n.args)
+	if !differentiable {
 		return n.value
 	}
 	return r.nestAppend(name, n)
@@ -206,22 +201,22 @@ func (r *recorder) nestElement(op string, t *Tensor, i int) Var {
 // nestTake is [Tensor.take] for a tensor of the nest.
 func (r *recorder) nestTake(op string, t Tensor, at Var) Var {
 	from := [3]int32{r.nest.node(r.index(op, t.v)).from[0], int32(t.at)}
-	return r.nestAppend(op, nestNode{kind: nestTaken, from: from, args: [3]Var{at}, value: r.lowerTensor(op, t).take(op, at)})
+	return r.nestAppend(op, nestNode{kind: nestTaken, from: from, args: [3]Var{at}, value: r.unwrapTensor(op, t).take(op, at)})
 }
 
 func (r *recorder) nestPack(op string, elements []Var) Tensor {
 	n := r.nest
-	n.lowered = n.lowered[:0]
+	n.unwrapped = n.unwrapped[:0]
 	for _, a := range elements {
-		n.lowered = append(n.lowered, r.lower(op, a))
+		n.unwrapped = append(n.unwrapped, r.unwrap(op, a))
 	}
 	r.hold(op, varBytes*int64(len(elements)))
-	return r.nestArray(op, nestArray{value: TensorOf(n.lowered), packed: true, first: n.elements.AppendAll(elements)})
+	return r.nestArray(op, nestArray{value: TensorOf(n.unwrapped), packed: true, first: n.elements.AppendAll(elements)})
 }
 
 func (r *recorder) nestRoutine(p *plan.Plan, operands []Tensor) Tensor {
 	var short [8]Tensor
-	value := applyPlan(p, r.lowerTensors(p.Name, short[:0], operands))
+	value := applyPlan(p, r.unwrapTensors(p.Name, short[:0], operands))
 	r.hold(p.Name, tensorBytes*int64(len(operands)))
 	r.keepOperation(p, operands)
 	for i := range operands {
@@ -233,15 +228,15 @@ func (r *recorder) nestRoutine(p *plan.Plan, operands []Tensor) Tensor {
 // holdTraced counts the values of an operand that belongs to a trace, once. The
 // trace does not keep them, but the nest will.
 func (r *recorder) holdTraced(op string, t *Tensor) {
-	if n := r.nest; t.v.r != nil && t.v.r.trace != nil && len(t.values) > 0 && !n.traced[&t.values[0]] {
+	if n := r.nest; t.v.r.isTrace() && len(t.values) > 0 && !n.traced[&t.values[0]] {
 		r.hold(op, keptEntryBytes+8*int64(len(t.values)))
 		n.traced[&t.values[0]] = true
 	}
 }
 
-func (r *recorder) lowerTensors(op string, dst, tensors []Tensor) []Tensor {
+func (r *recorder) unwrapTensors(op string, dst, tensors []Tensor) []Tensor {
 	for _, t := range tensors {
-		dst = append(dst, r.lowerTensor(op, t))
+		dst = append(dst, r.unwrapTensor(op, t))
 	}
 	return dst
 }

@@ -62,7 +62,7 @@ func (r *recorder) deferSelection(op string, p *plan.Plan, operands []Tensor, d 
 // its first operand is a view of.
 func (r *recorder) selectFrom(op string, p *plan.Plan, whole Tensor, operands []Tensor) Tensor {
 	short := [2]Tensor{whole.view(operands[0].at, operands[0].shape)}
-	return applyPlan(p, r.lowerTensors(op, short[:1], operands[1:]))
+	return applyPlan(p, r.unwrapTensors(op, short[:1], operands[1:]))
 }
 
 // positions returns the vector 0, 1, 2 and so on, at least as long as a.

@@ -96,7 +96,7 @@ func (r *recorder) sweepArrayBack(op string, a *nestArray) {
 		if active == 0 || r.deferSelection(op, a.plan, operands, a.d) {
 			return
 		}
-		all, at := applyPlan(a.plan.Transposed(active), append(r.lowerTensors(op, short[1][:0], operands), a.value, a.d)), 0
+		all, at := applyPlan(a.plan.Transposed(active), append(r.unwrapTensors(op, short[1][:0], operands), a.value, a.d)), 0
 		for i, t := range operands {
 			if active>>i&1 != 0 {
 				r.seed(op, t, all.view(at, t.shape))
@@ -134,12 +134,12 @@ func (r *recorder) sweepForward(op string) {
 func (r *recorder) sweepArrayForward(op string, a *nestArray) {
 	n := r.nest
 	if a.packed {
-		n.lowered = n.lowered[:0]
+		n.unwrapped = n.unwrapped[:0]
 		for k := range a.value.Len() {
 			d := r.derivative(op, n.elements.At(a.first+k).Tensor())
-			n.lowered = append(n.lowered, d.v)
+			n.unwrapped = append(n.unwrapped, d.v)
 		}
-		r.give(op, a, TensorOf(n.lowered))
+		r.give(op, a, TensorOf(n.unwrapped))
 	}
 	if a.plan == nil {
 		return
@@ -171,7 +171,7 @@ func (r *recorder) sweepArrayForward(op string, a *nestArray) {
 	// tangent. That reads neither the adjoint nor the reverse's result, so
 	// anything of the right size can stand for them.
 	tangent := a.plan.Transposed(active).Transposed(1 << (len(operands) + 1))
-	r.give(op, a, applyPlan(tangent, append(r.lowerTensors(op, short[1][:0], operands), a.value, a.value, joined, joined)))
+	r.give(op, a, applyPlan(tangent, append(r.unwrapTensors(op, short[1][:0], operands), a.value, a.value, joined, joined)))
 }
 
 // derivative returns the adjoint or tangent that t has been given, or zeros.
@@ -186,5 +186,5 @@ func (r *recorder) derivative(op string, t Tensor) Tensor {
 	if a := r.arrayOf(op, t); a != nil && a.known {
 		return a.d.view(t.at, t.shape)
 	}
-	return apply(array.Like, nil, r.lowerTensor(op, t), Tensor{})
+	return apply(array.Like, nil, r.unwrapTensor(op, t), Tensor{})
 }

@@ -64,12 +64,12 @@ func (op *Op) checkMade(method string) {
 
 // Call applies an operation that has one output.
 func (op *Op) Call(x ...Var) Var {
-	// The hot path is that of binary, with a leaf for the arithmetic.
+	// The hot path is that of Var.binary, with a leaf for the arithmetic.
 	if len(x) == 2 && op != nil && op.binary && x[0].r != nil && x[0].r == x[1].r {
 		r, leaf := x[0].r, op.compound.Leaf()
 		i, okA := r.current(x[0])
 		j, okB := r.current(x[1])
-		if okA && okB && r.tape.HasRoom() && leaf != nil && !r.compounds.exact && !r.plans.Interpret {
+		if okA && okB && r.tape.HasRoom() && leaf != nil && r.runsKernels() && !r.plans.Interpret {
 			cells := &r.compounds.binaryCells
 			cells[0], cells[1] = x[0].v, x[1].v
 			leaf.Run(cells[:])
@@ -85,7 +85,7 @@ func (op *Op) call(x []Var) Var {
 	op.checkMade("Op.Call")
 	if c, n := op.compound, len(x); n == op.inputs && c != nil && c.Dense && x[0].r != nil {
 		r := x[0].r
-		if cache := &r.compounds; cache.Fits(c) && r.tape.HasRoomFor(n) && !cache.exact {
+		if cache := &r.compounds; cache.Fits(c) && r.tape.HasRoomFor(n) && r.runsKernels() {
 			cells := cache.Cells
 			slots, partials := r.tape.Spare(n)
 			j := 0
@@ -117,35 +117,35 @@ func (op *Op) Apply(y, x []Var) {
 		panic(fault.New(op.name, ErrShape, "called with %d inputs and %d outputs, want %d and %d",
 			len(x), len(y), op.inputs, op.outputs))
 	}
-	switch r := owner(x); {
-	case op.compound != nil:
-		op.applyCompound(r, y, x)
-	case r != nil && r.nest != nil, op.function.Routine != nil && (r == nil || r.trace == nil || r.trace.debug != nil):
-		apply(op.tensor, nil, TensorOf(x)).Vars(y[:0])
-	case r != nil && r.trace != nil:
-		op.traceCall(r, y, x)
-	default:
-		s := op.evaluate(x)
-		defer s.release()
-		for i, z := range s.y {
-			if y[i] = Const(z); r != nil {
-				y[i] = r.node(op.name, s.args, z, s.jac[i*len(x):])
-			}
+	applyOp(op, y, x)
+}
+
+// hasRule reports whether op was made by NewRuleOp.
+func (op *Op) hasRule() bool { return op.function.Routine != nil }
+
+// tapeCall applies a primitive made by NewOp on the tape r, or to constants if r is nil.
+func (op *Op) tapeCall(r *recorder, y, x []Var) {
+	s := op.evaluate(x)
+	defer s.release()
+	for i, z := range s.y {
+		if r == nil {
+			y[i] = Const(z)
+		} else {
+			y[i] = r.node(op.name, s.args, z, s.jac[i*len(x):])
 		}
 	}
 }
 
+// traceCall adds the call of a primitive to the trace r.
 func (op *Op) traceCall(r *recorder, y, x []Var) {
 	var short [8]graph.Ref
 	inputs := short[:0]
 	for j := range x {
 		inputs = append(inputs, r.ref(op.name, x[j]))
 	}
-	if r.trace.pure {
-		panic(fault.New(op.name, ErrTrace, "a compound operation cannot call a primitive made by NewOp or NewRuleOp"))
-	}
+	r.noteLoops(callPrimitives)
 	call := r.trace.Call(&op.function, inputs)
-	if r.trace.scalar = false; r.trace.abstract {
+	if r.traits().abstract {
 		for i := range y {
 			y[i] = r.traced(op.name, r.trace.Elem(call, i), 0)
 		}
@@ -155,8 +155,8 @@ func (op *Op) traceCall(r *recorder, y, x []Var) {
 	defer s.release()
 	for i, z := range s.y {
 		y[i] = r.traced(op.name, r.trace.Elem(call, i), z)
-		if d := r.trace.debug; d != nil {
-			d.NoteCall(graph.Ref(y[i].id), op.name, inputs, s.jac[i*len(x):][:len(x)])
+		if log := r.trace.log; log != nil {
+			log.NoteCall(graph.Ref(y[i].id), op.name, inputs, s.jac[i*len(x):][:len(x)])
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/loop"
+	"github.com/ad/ad/internal/trace"
 	"github.com/ad/ad/prims"
 )
 
@@ -49,11 +50,10 @@ func NewCompound(name string, inputs, outputs int, body VectorFunc) (*Op, error)
 func traceCompound(inputs, outputs int, body VectorFunc) (g *graph.Graph, results []graph.Ref, err error) {
 	const op = "NewCompound"
 	defer fault.Catch(&err)
-	r := newTracer(maxCompoundNodes * traceNodeBytes)
+	r := openTrace(compoundTrace, op, new(trace.Trace), maxCompoundNodes*traceNodeBytes)
 	defer r.trace.end()
-	r.trace.pure = true
 	x, y := make([]Var, inputs), make([]Var, outputs)
-	r.array(op, loop.Buffer{}, make([]float64, inputs), x)
+	r.traceInputVars(op, loop.Buffer{}, make([]float64, inputs), x)
 	body(y, x)
 	for _, out := range y {
 		results = append(results, r.ref(op, out))
@@ -64,20 +64,13 @@ func traceCompound(inputs, outputs int, body VectorFunc) (g *graph.Graph, result
 // compoundScratch is a tape's means of running compound operations.
 type compoundScratch struct {
 	compound.Runner
-	// exact asks for values alone, rounded as they are in a trace.
-	exact bool
 	slots []uint32 // of the inputs
 	// The array for Op.binary. On the stack it would be cleared for each call.
 	binaryCells [5]float64
 }
 
-// applyCompound runs the kernel and appends a node for each output. The owner
-// of x is r.
-func (op *Op) applyCompound(r *recorder, y, x []Var) {
-	if r == nil || !r.isTape() || r.compounds.exact {
-		op.inline(r, y, x)
-		return
-	}
+// runKernel runs a compound operation, and appends a node for each output to the tape r.
+func (op *Op) runKernel(r *recorder, y, x []Var) {
 	c, cache := op.compound, &r.compounds
 	cache.Fit(c)
 	cache.slots = resize(cache.slots, len(x))
@@ -109,27 +102,39 @@ func (op *Op) applyCompound(r *recorder, y, x []Var) {
 	}
 }
 
+// noSlot stands for the slot of a constant.
 const noSlot = math.MaxUint32
 
-// inline applies the body one primitive at a time: to the variables of a trace,
-// or else to values alone.
+// inline applies a compound operation to the variables of a trace or a nest.
 func (op *Op) inline(r *recorder, y, x []Var) {
-	c, tracing := op.compound, r != nil && !r.isTape()
-	for j := 0; tracing && j < len(x); j++ {
-		if x[j].r != nil && r.trace != nil {
-			r.ref(op.name, x[j])
+	for _, a := range x {
+		if a.r != nil && r.isTrace() {
+			r.ref(op.name, a) // so that misuse names the operation, even of an input that it ignores
 		}
 	}
-	scratch := inlineScratch.Get().(*[]Var)
+	op.applyBody(y, func(j int) Var { return x[j] })
+}
+
+// inlineValues gives the values of a compound operation, rounded as in a trace and
+// with no derivative. The owner of x is r, which is a tape or nil.
+func (op *Op) inlineValues(r *recorder, y, x []Var) {
+	op.applyBody(y, func(j int) Var { return Const(x[j].v) })
+	for i := 0; r != nil && i < len(y); i++ {
+		y[i] = r.inert(op.name, y[i].v)
+	}
+}
+
+// applyBody applies the primitives of a compound operation one by one. It reads
+// all inputs before it stores in y.
+func (op *Op) applyBody(y []Var, input func(j int) Var) {
+	c, scratch := op.compound, inlineScratch.Get().(*[]Var)
 	vars := resize(*scratch, int(c.Body.Len()))
 	for i := range c.Body.Len() {
 		switch n := c.Body.At(i); n.Kind {
 		case graph.Const:
 			vars[i] = Const(n.Value())
 		case graph.Elem:
-			if vars[i] = x[n.Index()]; !tracing {
-				vars[i] = Const(vars[i].v)
-			}
+			vars[i] = input(int(n.Index()))
 		case graph.Prim:
 			var args [prims.MaxArity]Var
 			for k, a := range n.Operands() {
@@ -139,12 +144,9 @@ func (op *Op) inline(r *recorder, y, x []Var) {
 		}
 	}
 	for i, result := range c.Results {
-		if y[i] = vars[result]; r != nil && !tracing {
-			y[i] = r.inert(op.name, y[i].v)
-		}
+		y[i] = vars[result]
 	}
-	clear(vars)
-	*scratch = vars
+	*scratch = emptied(vars)
 	inlineScratch.Put(scratch)
 }
 

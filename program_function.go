@@ -23,8 +23,8 @@ type programFunction struct {
 }
 
 func (f *programFunction) Trace(at program.Point, t *trace.Trace) (traced program.Traced) {
-	r := newTracer(f.config.maxBytes)
-	r.trace.Trace, r.plans.Interpret = t, f.config.interpret
+	r := openTrace(programTrace, at.Op, t, f.config.maxBytes)
+	r.plans.Interpret = f.config.interpret
 	defer r.trace.end()
 	r.seeData(at.Data)
 	y := f.call(r, at.Op, at.X)
@@ -72,8 +72,8 @@ func (f *programFunction) Push(at program.Point, seed []float64) program.Outcome
 
 func (f *programFunction) Rerun(at program.Point) []float64 {
 	r := f.recorder()
-	r.compounds.exact = true
-	defer func() { r.compounds.exact = false }()
+	r.kind = originTape
+	defer func() { r.kind = fallbackTape }()
 	return f.outcome(r, at.Op, f.run(at, &f.function)).Values
 }
 
@@ -92,7 +92,7 @@ func (f *programFunction) Close() error {
 func (f *programFunction) recorder() *recorder {
 	if f.tape == nil {
 		f.tape = NewTape(WithMaxBytes(f.config.maxBytes))
-		f.tape.r.comparable, f.tape.r.plans.Interpret = true, f.config.interpret
+		f.tape.r.kind, f.tape.r.plans.Interpret = fallbackTape, f.config.interpret
 	}
 	return f.tape.r
 }

@@ -1,10 +1,16 @@
 package ad
 
-import "github.com/ad/ad/prims"
+import (
+	"math"
+
+	"github.com/ad/ad/internal/fault"
+	"github.com/ad/ad/internal/special"
+	"github.com/ad/ad/prims"
+)
 
 // The generated methods compute a value and its partials, and end in one of
 // the functions here. The first three are the hot path: they handle current
-// variables on a tape that has room, and leave all else to nary. They are
+// variables on a tape that has room, and leave all else to dispatch.go. They are
 // methods because the inliner charges less for calling one, and Div needs that.
 
 // unary records op(a, c), whose value is z and whose partial by a is da. A
@@ -78,94 +84,83 @@ func binarySlow(op prims.Op, a, b Var, z, da, db float64) Var {
 	return nary(op, [3]Var{a, b}, z, [3]float64{da, db})
 }
 
-// nary records op(args), whose value is z, for any operands.
-func nary(op prims.Op, args [3]Var, z float64, partials [3]float64) Var {
-	r := owner(args[:])
-	if r == nil {
-		return Const(z)
-	} else if !r.isTape() {
-		return r.record(op, args, z)
-	}
-	return r.node(op.String(), args[:], z, partials[:])
-}
-
-// route records op(args), which returns args[chosen].
+// route records op(args) for a primitive that returns one of its operands, as Max
+// does: here args[chosen].
 func route(op prims.Op, args [3]Var, chosen int) Var {
 	a := args[chosen]
 	if r := a.r; r != nil && r.tape.HasRoom() && r.holds(args[0]) && r.holds(args[1]) && r.holds(args[2]) {
 		return r.newVar(r.tape.Append1(uint32(a.id-r.base), 1), a.v)
 	}
-	r := owner(args[:])
-	if r == nil {
-		return a
-	} else if !r.isTape() {
-		return r.record(op, args, a.v)
-	}
-	r.check(op.String(), args[:])
+	return routeSlow(op, args, chosen)
+}
+
+// tapeRoute is route on the tape r, for any operands.
+func (r *recorder) tapeRoute(op string, args [3]Var, chosen int) Var {
+	r.check(op, args[:])
+	a := args[chosen]
 	if a.r == nil {
-		return r.inert(op.String(), a.v)
+		return r.inert(op, a.v)
 	}
-	r.reserve(op.String(), 1, 1)
-	return r.newVar(r.tape.Append1(r.slot(op.String(), a), 1), a.v)
+	r.reserve(op, 1, 1)
+	return r.newVar(r.tape.Append1(r.slot(op, a), 1), a.v)
 }
 
-// flat records op(a, b), whose value is z and which has no derivative.
-func flat(op prims.Op, a, b Var, z float64) Var {
-	args := [3]Var{a, b}
-	if r := owner(args[:]); r != nil && !r.isTape() {
-		return r.record(op, args, z)
-	} else if r != nil {
-		r.check(op.String(), args[:])
-		return r.inert(op.String(), z)
+// tapePrim records op(args), whose value is z, on the tape r. It works the
+// partials out from the rule, where a generated method has them written out.
+func (r *recorder) tapePrim(op prims.Op, args [3]Var, z float64) Var {
+	if (op == prims.MulZero || op == prims.MulEitherZero) && args[0].r == nil && args[0].v == 1 {
+		return args[1] // the commonest seed
 	}
-	return Const(z)
-}
-
-// inert returns a value that has no derivative but would vary in a replay.
-func (r *recorder) inert(op string, z float64) Var {
-	if !r.comparable {
-		return Const(z)
-	}
-	return r.leaf(op, z)
-}
-
-// leaf returns a new variable with no edges.
-func (r *recorder) leaf(op string, z float64) Var {
-	r.reserve(op, 1, 0)
-	return r.newVar(r.tape.Append0(), z)
-}
-
-// compare records that Go code has learnt the outcome of op(a, b).
-func compare(op prims.Op, a, b Var, outcome bool) bool {
-	args := [3]Var{a, b}
-	r := owner(args[:])
-	for ; r != nil && r.nest != nil; r = owner(args[:]) {
-		args[0], args[1] = r.lower("comparison", args[0]), r.lower("comparison", args[1])
-	}
-	switch {
-	case r == nil:
-		return outcome
-	case r.trace != nil:
-		r.guard(op, args, outcome)
-	default:
-		r.check("comparison", args[:])
-	}
-	if outcome {
-		r.learn(1)
-	} else {
-		r.learn(0)
-	}
-	return outcome
-}
-
-// owner returns the recorder of an operation on args, nil if all are constants.
-func owner(args []Var) (r *recorder) {
-	for i := range args {
-		if args[i].r != r {
-			r = innermost(r, args[i].r)
+	values := [3]float64{args[0].v, args[1].v, args[2].v}
+	var partials [3]float64
+	var edges [3]Var
+	for i := range op.Arity() {
+		if args[i].r == nil {
+			continue
+		}
+		if r.slot(op.String(), args[i]); op.Differentiable(i) {
+			edges[i], partials[i] = r.edge(op, args[i], func(seed float64) float64 {
+				return prims.Chain(numbers{}, op, i, values, z, seed)
+			})
 		}
 	}
-	return r
+	return r.node(op.String(), edges[:op.Arity()], z, partials[:])
+}
+
+// edge returns the source and the partial of an edge on the tape r that does what
+// chain, the rule of op by its operand a, does to a seed. A constant source means no edge.
+func (r *recorder) edge(op prims.Op, a Var, chain func(seed float64) float64) (Var, float64) {
+	partial := chain(1)
+	switch {
+	case special.Normal(partial) != 0:
+		return a, partial
+	case partial == 0 && chain(math.NaN()) == 0:
+		return Var{}, 0 // an edge would multiply by zero what must be left out
+	}
+	// A partial that is out of range may still be the product of two that are not.
+	scale := 0x1p1022
+	if math.Abs(partial) < 1 {
+		scale = 1 / scale
+	}
+	if rest := chain(1 / scale); special.Normal(rest) != 0 {
+		return r.node(op.String(), []Var{a}, a.v*scale, []float64{scale}), rest
+	}
+	return a, partial
+}
+
+// inert returns z, a value on the tape r that has no derivative, but that would be
+// a variable in a trace.
+func (r *recorder) inert(op string, z float64) Var {
+	if !r.traits().mirrorsTrace {
+		return Const(z)
+	}
+	return r.edgeless(op, z)
+}
+
+// edgeless returns a new variable with no edges.
+func (r *recorder) edgeless(op string, z float64) Var {
+	r.reserve(op, 1, 0)
+	return r.newVar(r.tape.Append0(), z)
 }
 
 // check panics unless every operand is a constant or a current variable of r,
@@ -209,4 +204,26 @@ func (r *recorder) spare(op string, lists ...[]Var) (slots []uint32, partials []
 		r.reserve(op, 1, edges)
 	}
 	return r.tape.Spare(edges)
+}
+
+// current returns the slot of a, which belongs to r, and whether it is on the tape.
+func (r *recorder) current(a Var) (uint32, bool) {
+	slot := a.id - r.base
+	return uint32(slot), slot < uint64(r.tape.Nodes())
+}
+
+// slot returns the slot of a, and panics unless that is a current variable of r.
+func (r *recorder) slot(op string, a Var) uint32 {
+	slot, ok := r.current(a)
+	if !ok || a.r != r {
+		panic(r.misuse(op, a))
+	}
+	return slot
+}
+
+// reserve makes room on the tape or panics.
+func (r *recorder) reserve(op string, nodes, edges int) {
+	if err := r.tape.Reserve(nodes, edges); err != nil {
+		panic(fault.Wrap(op, err))
+	}
 }

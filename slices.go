@@ -10,7 +10,7 @@ import (
 
 // Sum returns the sum of xs as one node.
 func Sum(xs []Var) Var {
-	if r := roomy(xs, 1); r != nil {
+	if r := tapeWithRoom(xs, 1); r != nil {
 		slots, partials := r.tape.Spare(len(xs))
 		sum, base, nodes, i := 0.0, r.base, uint64(r.tape.Nodes()), 0
 		for ; i < len(xs) && xs[i].r == r && xs[i].id-base < nodes; i++ {
@@ -20,7 +20,7 @@ func Sum(xs []Var) Var {
 			return r.newVar(r.tape.AppendN(i), sum)
 		}
 	}
-	if traced(xs) {
+	if symbolic(xs) {
 		return sumOf(len(xs), func(i int) Var { return xs[i] })
 	}
 	var sum float64
@@ -30,10 +30,10 @@ func Sum(xs []Var) Var {
 	return weighted("Sum", xs, sum, func(int) float64 { return 1 })
 }
 
-// roomy returns the tape of the first of xs, if that has room for so many edges
-// for each. A function tries one pass on it, for the case that all are current
-// variables, before it takes the general way.
-func roomy(xs []Var, edges int) *recorder {
+// tapeWithRoom returns the tape of xs[0] if it has room for so many edges for each
+// of xs, and else nil. The caller can then try a single pass, which succeeds if
+// all of xs are current variables of that tape.
+func tapeWithRoom(xs []Var, edges int) *recorder {
 	if len(xs) > 0 && xs[0].r != nil && xs[0].r.tape.HasRoomFor(edges*len(xs)) {
 		return xs[0].r
 	}
@@ -46,7 +46,7 @@ func Dot(a, b []Var) Var {
 		panic(checkLen("Dot", "b", len(b), len(a)))
 	}
 	// One side after the other, so that consecutive slots stay together for the sweep.
-	if r := roomy(a, 2); r != nil {
+	if r := tapeWithRoom(a, 2); r != nil {
 		slots, partials := r.tape.Spare(2 * len(a))
 		sum, base, nodes, i := 0.0, r.base, uint64(r.tape.Nodes()), 0
 		for n := len(a); i < n && a[i].r == r && b[i].r == r && max(a[i].id-base, b[i].id-base) < nodes; i++ {
@@ -58,7 +58,7 @@ func Dot(a, b []Var) Var {
 		}
 	}
 	r := innermost(owner(a), owner(b))
-	if r == nil || !r.isTape() {
+	if !r.isTape() {
 		return sumOf(len(a), func(i int) Var { return a[i].Mul(b[i]) })
 	}
 	var sum float64
@@ -84,7 +84,7 @@ func DotConst(a []Var, c []float64) Var {
 	if len(a) != len(c) {
 		panic(checkLen("DotConst", "c", len(c), len(a)))
 	}
-	if r := roomy(a, 1); r != nil {
+	if r := tapeWithRoom(a, 1); r != nil {
 		slots, partials := r.tape.Spare(len(a))
 		sum, base, nodes, i := 0.0, r.base, uint64(r.tape.Nodes()), 0
 		for ; i < len(a) && a[i].r == r && a[i].id-base < nodes; i++ {
@@ -94,7 +94,7 @@ func DotConst(a []Var, c []float64) Var {
 			return r.newVar(r.tape.AppendN(i), sum)
 		}
 	}
-	if traced(a) {
+	if symbolic(a) {
 		return sumOf(len(a), func(i int) Var { return a[i].MulConst(c[i]) })
 	}
 	var sum float64
@@ -107,7 +107,7 @@ func DotConst(a []Var, c []float64) Var {
 // Norm returns the Euclidean norm of xs as one node, with no overflow or
 // underflow on the way. Its gradient at the zero vector is 0.
 func Norm(xs []Var) Var {
-	if traced(xs) {
+	if symbolic(xs) {
 		scale := array.NormScale(variables{}, greatest(xs, 1, Var.Abs))
 		sum := sumOf(len(xs), func(i int) Var { return xs[i].Mul(scale).Square() })
 		norm := array.NormOf(variables{}, sum, scale)
@@ -135,7 +135,7 @@ func Norm(xs []Var) Var {
 // LogSumExp returns log Σ exp(xs[i]) as one node, without overflow. Of nothing,
 // or of only −Inf, it is −Inf with a zero gradient.
 func LogSumExp(xs []Var) Var {
-	if traced(xs) {
+	if symbolic(xs) {
 		shift := array.Shift(variables{}, greatest(xs, 1, func(x Var) Var { return x }))
 		// With Step for Equal, the two sums share no node, and each stays one loop.
 		ones := sumOf(len(xs), func(i int) Var { return xs[i].Step(shift) }).StopGradient()
@@ -175,12 +175,9 @@ func LogSumExp(xs []Var) Var {
 	return r.newVar(r.tape.AppendN(n), z)
 }
 
-// traced reports whether xs are in a trace or a nest. There, each function of
+// symbolic reports whether xs are in a trace or a nest. There, each function of
 // this file is spelt out in primitives, in which the compiler finds the loop.
-func traced(xs []Var) bool {
-	r := owner(xs)
-	return r != nil && !r.isTape()
-}
+func symbolic(xs []Var) bool { return owner(xs).isSymbolic() }
 
 // greatest returns the maximum of f over every step-th element, of which there
 // must be one. A tournament vectorises, where a chain would be a serial loop.

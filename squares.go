@@ -41,17 +41,6 @@ func (n *rootNotes) reset() {
 	n.tensors.Reset()
 }
 
-// roots returns the notes of r, or nil if it keeps none. It may be nil itself.
-func (r *recorder) roots() *rootNotes {
-	switch {
-	case r == nil || r.isTape():
-		return nil
-	case r.nest != nil:
-		return &r.nest.roots
-	}
-	return &r.trace.roots
-}
-
 func findNote[T any](notes *paged.List[rootNote[T]], id uint64) *rootNote[T] {
 	if i := sort.Search(notes.Len(), func(i int) bool { return notes.At(i).id >= id }); i < notes.Len() && notes.At(i).id == id {
 		return notes.At(i)
@@ -207,21 +196,27 @@ func (tensors) same(t, u Tensor) bool {
 
 func (tensors) isTwo(t Tensor) bool { return t.form == single && variables{}.isTwo(t.v) }
 
-// notedElement is [Tensor.element] in a trace or a nest. The element inherits the note on t.
-func (r *recorder) notedElement(op string, t *Tensor, i int) (a Var) {
+// noteForElement returns the note that element i of t inherits. Call it before
+// making the element, to keep the notes in order.
+func (t *Tensor) noteForElement(op string, i int) elementNote {
 	checkLive(op, t.v)
-	n, noted := tensors{}.noteOn(*t)
-	var args [2]Var
-	if noted { // first, to keep the notes in order
-		args = [2]Var{n.args[0].paired(op, i), n.args[1].paired(op, i)}
+	if n, noted := (tensors{}).noteOn(*t); noted {
+		args := [2]Var{n.args[0].paired(op, i), n.args[1].paired(op, i)}
+		return elementNote{rootNote[Var]{op: n.op, args: args, depth: n.depth}, true}
 	}
-	if r.trace != nil {
-		a = r.traceElement(op, t, i)
-	} else {
-		a = r.nestElement(op, t, i)
-	}
-	if noted {
-		variables{}.setNote(a, rootNote[Var]{op: n.op, args: args, depth: n.depth})
+	return elementNote{}
+}
+
+// An elementNote is a note, if present is set.
+type elementNote struct {
+	rootNote[Var]
+	present bool
+}
+
+// inheritNote returns the element a, having given it its note.
+func inheritNote(a Var, n elementNote) Var {
+	if n.present {
+		variables{}.setNote(a, n.rootNote)
 	}
 	return a
 }

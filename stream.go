@@ -159,8 +159,8 @@ func (r *recorder) runMap(runs, output array.Shape) Tensor {
 	t := r.trace
 	var short [2*array.MaxRank + 1]int
 	attrs := output.AppendDims(runs.AppendDims(append(short[:0], runs.Rank())))
-	return r.runBody(r.host(), attrs, func(shapes []array.Shape, maxCells int64) *array.Routine {
-		body := t.recoverBody(t.blocks, t.refs, slices.Repeat([]array.Shape{output}, len(t.refs)))
+	return r.runBody(r.finishOperands(), attrs, func(shapes []array.Shape, maxCells int64) *array.Routine {
+		body := r.recoverBody(t.blocks, t.refs, slices.Repeat([]array.Shape{output}, len(t.refs)))
 		return array.Map(t.op, body, shapes, t.stepped, runs.Dims(), maxCells)
 	})
 }

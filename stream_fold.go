@@ -80,7 +80,7 @@ func (s *Stream) fold(op string, combine operator, dest Tensor, indices []int) T
 	defer r.closeBody()
 	t, k := r.trace, s.width
 	element, room := s.trace(r, 2*k)
-	if !t.scalar {
+	if t.hasLoops {
 		// The body has loops of its own, so it cannot go into that of the operator.
 		t.rows = s.appendComponents(t.rows, s.collect(r, element))
 		rest := Over(t.rows...)
@@ -98,12 +98,12 @@ func (s *Stream) fold(op string, combine operator, dest Tensor, indices []int) T
 	result, bins := s.stacked(op, s.shape), 0
 	switch op {
 	case "Reduce":
-		outer, result = r.host(), s.stacked(op, row)
+		outer, result = r.finishOperands(), s.stacked(op, row)
 	case "Scan":
-		outer = r.host()
+		outer = r.finishOperands()
 	default:
 		bins = s.checkBins(op, dest, indices)
-		outer, result = r.host(dest), dest.shape
+		outer, result = r.finishOperands(dest), dest.shape
 		how := o.Binning()
 		table, cells := outer.newInert(op, how.TableLen(o.N, bins))
 		how.Fill(cells, indices, bins)
@@ -139,15 +139,14 @@ func (r *recorder) traceOperator(combine *operator, element, left, combined []Va
 		t.refs = append(t.refs, t.Elem(t.left, k))
 		left[k] = r.traced(t.op, t.refs[len(left)+k], 0)
 	}
+	r.kind = operatorTrace
 	combine.apply(combined, left, element)
+	r.kind = bodyTrace
 	for k := range combined {
 		t.refs = append(t.refs, r.ref(t.op, combined[k]))
 	}
 	for k := 0; k < len(left) && combine.neutral != nil; k++ {
 		t.refs = append(t.refs, r.ref(t.op, Const(combine.neutral[k%len(combine.neutral)])))
-	}
-	if !t.scalar {
-		panic(fault.New(t.op, ErrTrace, "the operator may use only scalar primitives, compound operations and Take"))
 	}
 }
 

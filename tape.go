@@ -19,6 +19,19 @@ type Tape struct {
 	r *recorder
 }
 
+// tapeState is what a recorder that is a tape has beside its arrays.
+type tapeState struct {
+	swept  int    // how many nodes have an adjoint
+	resets uint64 // how often it has been reset
+	closed bool
+
+	records  paged.List[record] // the tensors on the tape
+	operands paged.List[operand]
+
+	compounds compoundScratch
+	gathered  []Var // scratch for Indices.Gather
+}
+
 // NewTape returns an empty tape. Its memory is mapped on first use, and lies
 // outside the Go heap; release it with [Tape.Close].
 func NewTape(opts ...Option) *Tape {
@@ -50,6 +63,12 @@ func (t *Tape) Var(x float64) Var {
 	return r.newVar(r.tape.Append0(), x)
 }
 
+// Tensor returns a new input with a copy of values, in the given shape or else
+// as a vector.
+func (t *Tape) Tensor(values []float64, shape ...int) Tensor {
+	return t.recorder().tapeInput("Tensor", values, shape)
+}
+
 // Backward computes the derivative of y by every variable on the tape, to be
 // read with [Var.Adjoint]. It clears all adjoints first and keeps the tape, so
 // it can be repeated.
@@ -62,6 +81,18 @@ func (t *Tape) Backward(y Var) {
 func (t *Tape) BackwardFrom(ys []Var, seeds []float64) {
 	must(checkLen("BackwardFrom", "seeds", len(seeds), len(ys)))
 	t.recorder().backward("BackwardFrom", ys, seeds)
+}
+
+// TensorBackward is [Tape.BackwardFrom] for the elements of y, in row-major order.
+func (t *Tape) TensorBackward(y Tensor, seeds []float64) {
+	const op = "TensorBackward"
+	must(checkLen(op, "seeds", len(seeds), y.Len()))
+	r := t.recorder()
+	r.check(op, []Var{y.v})
+	if adjoints := r.clearAdjoints(op); y.v.r != nil && y.form != inert {
+		copy(adjoints[r.slot(op, y.v):], seeds)
+	}
+	r.sweepAll()
 }
 
 // Gradient resets the tape, records f at x and sweeps. It stores the gradient
@@ -82,6 +113,11 @@ func (t *Tape) gradient(op string, grad []float64, f function, x []float64) (val
 	y := result.scalar(op)
 	r.gradient(op, grad, y)
 	return y.v, nil
+}
+
+// TensorGradient is [Tape.Gradient] for a function of a tensor.
+func (t *Tape) TensorGradient(grad []float64, f TensorFunc, x []float64) (float64, error) {
+	return t.gradient("TensorGradient", grad, function{tensor: f}, x)
 }
 
 // Jacobian resets the tape, records f at x and sweeps once for each result. It
@@ -147,4 +183,64 @@ type TapeStats struct {
 func (t *Tape) Stats() TapeStats {
 	s := &t.recorder().tape
 	return TapeStats{s.Nodes(), s.Edges(), s.Bytes(), s.PeakBytes(), s.MappedBytes()}
+}
+
+func (r *recorder) checkOpen(op string) error {
+	if r.closed {
+		return fault.New(op, ErrClosed, "the tape is closed")
+	}
+	return nil
+}
+
+// checkIdle panics if the tape is running a user's operation, which is the caller.
+func (r *recorder) checkIdle(op string) {
+	if r.tape.Pinned() {
+		panic(fault.Wrap(op, ErrBusy))
+	}
+}
+
+// reset empties the tape and makes its variables stale.
+func (r *recorder) reset(op string) {
+	r.checkIdle(op)
+	r.base += uint64(r.tape.Nodes())
+	r.swept, r.path, r.resets = 0, 0, r.resets+1
+	r.records.Reset()
+	r.operands.Reset()
+	r.budget.restart()
+	r.data.reset()
+	r.tape.Reset()
+}
+
+// backward sets the adjoints to the derivatives of Σ seeds[i]·ys[i].
+func (r *recorder) backward(op string, ys []Var, seeds []float64) {
+	r.check(op, ys)
+	adjoints := r.clearAdjoints(op)
+	for i, y := range ys {
+		if y.r != nil {
+			adjoints[r.slot(op, y)] += seeds[i]
+		}
+	}
+	r.sweepAll()
+}
+
+// clearAdjoints starts a sweep.
+func (r *recorder) clearAdjoints(op string) []float64 {
+	must(r.checkOpen(op))
+	r.checkIdle(op)
+	r.swept = 0
+	r.tape.ClearAdjoints()
+	return r.tape.Adjoints()
+}
+
+func (r *recorder) adjoint(a Var) float64 {
+	if !r.isTape() && whyStale(a) == "" {
+		panic(fault.New("Adjoint", ErrTrace, "only a tape is swept; use Grad"))
+	}
+	slot := r.slot("Adjoint", a)
+	if int(slot) >= r.swept {
+		return 0
+	}
+	adjoint := r.tape.Adjoints()[slot]
+	runtime.KeepAlive(r)
+	return adjoint
 }

@@ -18,7 +18,7 @@ import (
 // An operation on tensors is one record on the tape and runs as SIMD code. The
 // rank is at most 15, and the number of elements just under 2³¹.
 type Tensor struct {
-	// What v is depends on the form. Its recorder is always the tensor's.
+	// The recorder of v is the tensor's. The form says what else v means.
 	v      Var
 	form   form
 	shape  array.Shape
@@ -26,6 +26,7 @@ type Tensor struct {
 	at     int       // where they start in it
 }
 
+// A form is a way in which a Tensor holds its elements.
 type form uint8
 
 const (
@@ -63,17 +64,7 @@ func (t *Tensor) heapBytes() int64 {
 func TensorOf(elements []Var, shape ...int) Tensor {
 	const op = "TensorOf"
 	s := shapeFor(op, len(elements), shape)
-	var t Tensor
-	switch r := owner(elements); {
-	case r == nil:
-		t = constant(valuesOf(elements), s)
-	case r.trace != nil:
-		t = r.tracePack(op, elements)
-	case r.nest != nil:
-		t = r.nestPack(op, elements)
-	default:
-		t = r.pack(op, elements)
-	}
+	t := pack(op, elements)
 	t.shape = s
 	return t
 }
@@ -144,27 +135,11 @@ func (t *Tensor) scalar(op string) Var {
 	return t.element(op, 0)
 }
 
-// element returns element i in row-major order, which must exist.
-func (t *Tensor) element(op string, i int) Var {
-	switch r := t.v.r; {
-	case t.form == single:
-		return t.v
-	case r == nil:
-		return Const(t.values[t.at+i])
-	case !r.isTape():
-		return r.notedElement(op, t, i)
-	case t.form == inert:
-		return r.inert(op, t.cells(op)[i])
-	default:
-		return Var{v: t.cells(op)[i], r: r, id: t.v.id + uint64(i)}
-	}
-}
-
 // cells returns the values of a tensor that is not single or in a nest. On a
 // tape, they are valid until it next grows.
 func (t *Tensor) cells(op string) []float64 {
 	values := t.values
-	if r := t.v.r; r != nil && r.trace == nil {
+	if r := t.v.r; r != nil && !r.isTrace() {
 		if r.slot(op, t.v); values == nil {
 			values = r.tape.Values()
 		}
@@ -185,15 +160,13 @@ func (t Tensor) Vars(dst []Var) []Var {
 // of [Var.Value] on each.
 func (t Tensor) Values(dst []float64) []float64 {
 	const op = "Values"
-	if r := t.v.r; t.form != single && (r == nil || r.isTape() && !r.comparable) {
+	if r := t.v.r; t.form != single && (r == nil || r.isTape() && !r.traits().mirrorsTrace) {
 		defer runtime.KeepAlive(r)
 		return append(dst, t.cells(op)...)
 	}
 	for i := range t.Len() {
 		a := t.element(op, i)
-		if a.r != nil {
-			observe(a)
-		}
+		observe(a)
 		dst = append(dst, a.v)
 	}
 	return dst
@@ -220,18 +193,6 @@ func (t Tensor) Adjoints(dst []float64) []float64 {
 		dst = append(dst, t.element("Adjoints", i).Adjoint())
 	}
 	return dst
-}
-
-// TensorBackward is [Tape.BackwardFrom] for the elements of y, in row-major order.
-func (t *Tape) TensorBackward(y Tensor, seeds []float64) {
-	const op = "TensorBackward"
-	must(checkLen(op, "seeds", len(seeds), y.Len()))
-	r := t.recorder()
-	r.check(op, []Var{y.v})
-	if adjoints := r.clearAdjoints(op); y.v.r != nil && y.form != inert {
-		copy(adjoints[r.slot(op, y.v):], seeds)
-	}
-	r.sweepAll()
 }
 
 // view returns the elements from first on, in a shape that they fill.
@@ -294,12 +255,12 @@ func (t Tensor) String() (text string) {
 		}
 	}()
 	defer fault.Catch(&err)
-	for t.form != single && t.v.r != nil && t.v.r.nest != nil {
-		t = t.v.r.lowerTensor("String", t)
+	for t.form != single && t.v.r.isNest() {
+		t = t.v.r.unwrapTensor("String", t)
 	}
 	if t.form == single {
 		return formatArray([]float64{t.v.v}, t.Shape(), "\n ")
-	} else if r := t.v.r; r != nil && r.trace != nil && t.values == nil {
+	} else if t.v.r.isTrace() && t.values == nil {
 		return fmt.Sprintf("tensor%v", t.shape)
 	}
 	defer runtime.KeepAlive(t.v.r)
@@ -328,42 +289,7 @@ func formatArray(values []float64, dims []int, newline string) string {
 // Take returns the element at a computed position in row-major order, which
 // must be a whole number in range. Unlike At, it leaves a compiled program no
 // value to guard, and works in the body of a map.
-func (t Tensor) Take(position Var) Var {
-	const op = "Take"
-	switch r := innermost(t.v.r, position.r); {
-	case t.Len() > 0 && r != nil && r.trace != nil && r.trace.debug == nil:
-		return r.traceTake(op, t, position)
-	case t.Len() > 0 && r != nil && r.nest != nil:
-		return t.take(op, checkedIndex(op, r.lower(op, position).StopGradient(), t.Len()))
-	case r != nil && r == position.r && r.trace != nil && r.trace.lifts:
-		checkedIndex(op, position, 0) // which is an error only if the body is ever run
-		return Var{}
-	}
-	must(checkIndex(op, position.v, t.Len()))
-	if r := position.r; r != nil && r.isTape() {
-		r.slot(op, position)
-	}
-	return t.take(op, position)
-}
-
-// take is Take for a position that has been checked, and is in no nest.
-func (t Tensor) take(op string, at Var) Var {
-	switch r := innermost(t.v.r, at.r); {
-	case at.r == nil:
-		return t.element(op, int(at.v))
-	case t.Len() == 1 && !r.isTape():
-		return t.element(op, 0)
-	case r.nest != nil:
-		return r.nestTake(op, t, at)
-	case r.trace != nil && r.trace.debug == nil:
-		return r.traceLookup(op, t, at)
-	}
-	a := t.element(op, int(at.v))
-	if a.r == nil && at.r.isTape() {
-		return at.r.inert(op, a.v)
-	}
-	return a
-}
+func (t Tensor) Take(position Var) Var { return t.checkedTake("Take", position) }
 
 func checkIndex(op string, i float64, n int) error {
 	if i >= 0 && i < float64(n) && i == math.Floor(i) {

@@ -71,8 +71,8 @@ func NewTensorOp(rule TensorRule) *TensorOp {
 func (op *TensorOp) Apply(operands ...Tensor) Tensor {
 	if op == nil || op.op == nil {
 		panic(errUnmade("TensorOp.Apply", "TensorOp", "NewTensorOp"))
-	} else if len(operands) > maxOperands-2 {
-		panic(fault.New(op.op.Name, ErrShape, "it has %d operands and the limit is %d", len(operands), maxOperands-2))
+	} else if len(operands) > maxOperands-firstTensorOperand {
+		panic(fault.New(op.op.Name, ErrShape, "it has %d operands and the limit is %d", len(operands), maxOperands-firstTensorOperand))
 	}
 	return apply(op.op, nil, operands...)
 }
@@ -104,9 +104,8 @@ func (rule *TensorRule) traceReverse(shapes []array.Shape, result array.Shape, a
 	if rule.Reverse == nil {
 		panic(fault.New(op, ErrDerivative, "it has no reverse rule"))
 	}
-	r := newTracer(defaultMaxBytes)
+	r := openTrace(ruleTrace, op, new(trace.Trace), defaultMaxBytes)
 	defer r.trace.end()
-	r.trace.abstract, r.trace.op = true, op
 	var args []Tensor
 	var inputs, outputs []graph.Ref
 	for _, shape := range append(shapes[:n:n], result, result) {
@@ -126,10 +125,7 @@ func (rule *TensorRule) traceReverse(shapes []array.Shape, result array.Shape, a
 		}
 		outputs = append(outputs, r.output(op, maskUnused(adjoint, args[n+1])))
 	}
-	if r.trace.Guarded() {
-		panic(fault.New(op, ErrTrace, "its rule cannot use Take with a computed position"))
-	}
-	return r.trace.recoverBody(inputs, outputs, nil)
+	return r.recoverBody(inputs, outputs, nil)
 }
 
 // maskUnused returns what a rule gave, with zeros for its NaNs if the whole seed
@@ -176,13 +172,12 @@ func NewRuleOp(name string, inputs, outputs int, eval func(y, x []float64), jaco
 // nest uses that, so that a missing second derivative is found when it is needed.
 func (op *Op) asTensorOp() *array.Op {
 	return array.NewOp(op.name, func(b *array.Builder, _ []int) {
-		r := newTracer(defaultMaxBytes)
+		r := openTrace(ruleTrace, op.name, new(trace.Trace), defaultMaxBytes)
 		defer r.trace.end()
-		r.trace.abstract = true
 		x := r.traceInput(op.name, loop.Buffer{}, b.Shapes()[0], nil)
 		y := make([]Var, op.outputs)
 		op.traceCall(r, y, x.Vars(nil))
 		out := TensorOf(y)
-		b.Inline(r.trace.recoverBody([]graph.Ref{r.ref(op.name, x.v)}, []graph.Ref{r.ref(op.name, out.v)}, []array.Shape{out.shape}))
+		b.Inline(r.recoverBody([]graph.Ref{r.ref(op.name, x.v)}, []graph.Ref{r.ref(op.name, out.v)}, []array.Shape{out.shape}))
 	})
 }

@@ -156,9 +156,10 @@ func (t Tensor) ScatterAdd(rows []int, n int) Tensor {
 	return t.indexed(array.ScatterAdd, []int{n}, rows, n)
 }
 
+// indexed applies an operation that takes rows, each of which must be below bound.
 func (t *Tensor) indexed(op *array.Op, attrs, rows []int, bound int) Tensor {
 	r := t.v.r
-	compiled := r != nil && r.trace != nil && !r.trace.abstract
+	compiled := r.tracesValues() // and so the rows become part of the code
 	var indices Tensor
 	var cells []float64
 	if !compiled {

@@ -3,7 +3,6 @@ package ad
 import (
 	"runtime"
 
-	"github.com/ad/ad/internal/array"
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/plan"
 	"github.com/ad/ad/tape"
@@ -35,13 +34,8 @@ func (o *operand) cells(tape []float64) []float64 {
 	return tape[o.at:]
 }
 
-// Tensor returns a new input with a copy of values, in the given shape or else
-// as a vector.
-func (t *Tape) Tensor(values []float64, shape ...int) Tensor {
-	return t.recorder().input("Tensor", values, shape)
-}
-
-func (r *recorder) input(op string, values []float64, shape []int) Tensor {
+// tapeInput appends a tensor that depends on nothing.
+func (r *recorder) tapeInput(op string, values []float64, shape []int) Tensor {
 	s := shapeFor(op, len(values), shape)
 	at, _ := r.pushValues(op, len(values), 0)
 	copy(r.tape.Values()[at:], values)
@@ -50,6 +44,7 @@ func (r *recorder) input(op string, values []float64, shape []int) Tensor {
 	return t
 }
 
+// pushValues is [tape.Tape.PushValues], but panics.
 func (r *recorder) pushValues(op string, n, scratch int) (at, spare int) {
 	must(r.checkOpen(op))
 	at, spare, err := r.tape.PushValues(n, scratch)
@@ -71,21 +66,8 @@ func (r *recorder) appendRecord(op string, rec record, n int) Tensor {
 	return Tensor{v: r.newVar(rec.result.slot, 0), form: ranged, at: rec.result.at}
 }
 
-// newInert returns a vector with no derivative, and its cells to be filled at
-// once. It is on the tape if r is one, and else a constant.
-func (r *recorder) newInert(op string, n int) (Tensor, []float64) {
-	t := Tensor{form: inert, shape: array.NewShape(op, n)}
-	if r == nil || !r.isTape() {
-		t = constant(make([]float64, n), t.shape)
-		return t, t.values
-	}
-	t.at, _ = r.pushValues(op, n, 0)
-	t.v = r.leaf(op, 0)
-	return t, r.tape.Values()[t.at:][:n]
-}
-
-// pack returns elements as a tensor, in the slots that they have if those are consecutive.
-func (r *recorder) pack(op string, elements []Var) Tensor {
+// tapePack returns elements as a tensor, in the slots that they have if those are consecutive.
+func (r *recorder) tapePack(op string, elements []Var) Tensor {
 	variables := r.check(op, elements)
 	at, _ := r.pushValues(op, len(elements), 0)
 	values, consecutive := r.tape.Values()[at:], variables == len(elements)
@@ -108,8 +90,8 @@ func (r *recorder) pack(op string, elements []Var) Tensor {
 	return Tensor{v: r.newVar(first, 0), form: ranged, at: at}
 }
 
-// runRoutine runs a plan and records it.
-func (r *recorder) runRoutine(p *plan.Plan, operands []Tensor) Tensor {
+// tapeRoutine runs a plan and records it.
+func (r *recorder) tapeRoutine(p *plan.Plan, operands []Tensor) Tensor {
 	rec, singles := record{plan: p}, 0
 	for i := range operands {
 		t := &operands[i]
@@ -150,7 +132,7 @@ func (r *recorder) runRoutine(p *plan.Plan, operands []Tensor) Tensor {
 	r.run(run)
 	checkStatus(p, values[at:])
 	if rec.active == 0 {
-		return Tensor{v: r.leaf(p.Name, 0), form: inert, at: at}
+		return Tensor{v: r.edgeless(p.Name, 0), form: inert, at: at}
 	}
 	rec.result.at = at
 	return r.appendRecord(p.Name, rec, n)
@@ -182,6 +164,7 @@ func (r *recorder) sweepAll() {
 	r.swept = r.tape.Nodes()
 }
 
+// reverse adds to the adjoints of the operands of a record.
 func (r *recorder) reverse(rec *record) {
 	p := rec.plan
 	seeds := r.tape.Adjoints()[rec.result.slot:][:p.Len()]
@@ -220,9 +203,4 @@ func (r *recorder) bindOperands(run *plan.Run, p *plan.Plan, rec *record, row in
 			run.Bind(p.TotalSpace(i), adjoints[o.slot+skip:])
 		}
 	}
-}
-
-// TensorGradient is [Tape.Gradient] for a function of a tensor.
-func (t *Tape) TensorGradient(grad []float64, f TensorFunc, x []float64) (float64, error) {
-	return t.gradient("TensorGradient", grad, function{tensor: f}, x)
 }

@@ -5,8 +5,6 @@ import (
 	"slices"
 
 	"github.com/ad/ad/internal/array"
-	"github.com/ad/ad/internal/callsite"
-	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/loop"
 	"github.com/ad/ad/internal/plan"
@@ -18,12 +16,9 @@ import (
 
 // blockTensor returns the tensor for the whole of a block.
 func (r *recorder) blockTensor(op string, block graph.Ref, shape array.Shape, values []float64) Tensor {
-	if r.trace.pure {
-		panic(fault.New(op, ErrTrace, "a compound operation cannot use tensors"))
-	}
-	if d := r.trace.debug; d != nil {
+	if log := r.trace.log; log != nil {
 		r.hold(op, 8*int64(len(values)))
-		d.NoteArray(block, values)
+		log.NoteArray(block, values)
 	}
 	return Tensor{v: r.traced(op, block, 0), form: ranged, shape: shape, values: values}
 }
@@ -44,19 +39,19 @@ func (r *recorder) traceElement(op string, t *Tensor, i int) Var {
 }
 
 func (r *recorder) tracePack(op string, elements []Var) Tensor {
-	r.trace.scalar = false
 	var short [16]graph.Ref
 	refs := short[:0]
 	for _, a := range elements {
 		refs = append(refs, r.ref(op, a))
 	}
+	r.noteLoops(useTensors)
 	var values []float64
-	if !r.trace.abstract {
+	if !r.traits().abstract {
 		values = valuesOf(elements)
 	}
 	t := r.blockTensor(op, r.trace.Pack(r.trace.Program.NewTemp(len(refs)), refs), array.NewShape(op, len(refs)), values)
-	if d := r.trace.debug; d != nil {
-		d.NotePack(r.ref(op, t.v), refs)
+	if log := r.trace.log; log != nil {
+		log.NotePack(r.ref(op, t.v), refs)
 	}
 	return t
 }
@@ -91,10 +86,10 @@ func (r *recorder) traceTable(op string, elements []Var) Tensor {
 // locate returns the block that an operand is in, and where it starts there.
 func (r *recorder) locate(op string, t Tensor) (graph.Ref, int32) {
 	switch {
-	case t.form == single && (t.v.r != nil || r.trace.lifts):
+	case t.form == single && (t.v.r != nil || r.traits().captures):
 		t = r.tracePack(op, []Var{t.v})
 	case t.v.r == r:
-	case r.trace.lifts:
+	case r.traits().captures:
 		t = r.captureTensor(op, t)
 	case t.v.r != nil:
 		panic(r.misuse(op, t.v))
@@ -118,6 +113,7 @@ type constantPlace struct {
 	at    int32
 }
 
+// traceConstant is locate for a constant that is compiled in.
 func (r *recorder) traceConstant(op string, c Tensor) (graph.Ref, int32) {
 	t, values := r.trace, c.values
 	if c.form == single || len(values) == 0 {
@@ -147,60 +143,56 @@ func (r *recorder) traceConstant(op string, c Tensor) (graph.Ref, int32) {
 // routineBytes is about what a routine holds apart from its loops.
 const routineBytes = 4 << 10
 
+// traceRoutine adds an array operation, and runs it if the trace has values.
 func (r *recorder) traceRoutine(p *plan.Plan, operands []Tensor) Tensor {
 	var blocks [array.MaxInputs]graph.Ref
 	var offsets [array.MaxInputs]int32
 	for i := range operands {
 		blocks[i], offsets[i] = r.locate(p.Name, operands[i])
 	}
+	r.noteLoops(useTensors)
 	var values []float64
-	if !r.trace.abstract {
+	if !r.traits().abstract {
 		r.hold(p.Name, p.CompileBytes) // as its loops will be copied into the program
 		r.keep(p.Name, p.ID, routineBytes)
 		values = r.evaluate(p, operands)
 	}
 	n := len(operands)
-	r.trace.scalar = false
 	block := r.trace.Apply(p.Routine, blocks[:n], offsets[:n])
 	out := r.blockTensor(p.Name, block, array.Shape{}, values)
-	if d := r.trace.debug; d != nil {
-		d.NoteRoutine(block, loggedRoutine(p, values, operands, blocks[:n], offsets[:n]))
-	} else if p.Checked {
+	if log := r.trace.log; log != nil {
+		log.NoteRoutine(block, loggedRoutine(p, values, operands, blocks[:n], offsets[:n]))
+	}
+	if p.Checked && r.traits().compiled {
 		status := r.trace.Elem(block, p.Len()-1)
 		r.require(r.trace.Record(prims.Equal, [3]graph.Ref{status, r.trace.Const(math.Inf(1))}))
 	}
 	return out
 }
 
-// require adds a guard whose failure is an error, which the eager tape will report.
-func (r *recorder) require(cond graph.Ref) {
-	r.trace.Guard(cond, true)
-	r.trace.guardSites = append(r.trace.guardSites, callsite.None)
-}
-
 // checkedIndex returns i, which must be a whole number in [0, n). Where that
 // can only be known later, it returns something that is safe meanwhile.
 func checkedIndex(op string, i Var, n int) Var {
 	r := i.r
-	if r == nil || r.trace == nil || !r.trace.abstract {
+	if !r.traits().abstract {
 		must(checkIndex(op, i.v, n))
 	}
-	if r == nil || r.trace == nil || r.trace.debug != nil {
+	if !r.traits().compiled {
 		return i
-	} else if r.trace.pure {
-		panic(fault.New(op, ErrTrace, "a compound operation cannot use tensors"))
 	}
 	const rounding = 0x1p52 // adding it leaves no bits for a fraction
 	whole := flat(prims.Equal, i.AddConst(rounding).AddConst(-rounding), i, 1)
 	ok := i.Step(Var{}).Mul(Const(float64(n - 1)).Step(i)).Mul(whole)
-	if r.require(r.ref(op, ok)); r.trace.lifts {
+	r.require(r.ref(op, ok))
+	if r.traits().captures {
 		r.trace.noteTake(n)
 	}
 	return Where(ok, i, Var{})
 }
 
+// traceTake is [Tensor.Take] in a trace that will be compiled.
 func (r *recorder) traceTake(op string, t Tensor, position Var) Var {
-	if position.r != r && position.r != nil || position.r == nil && r.trace.lifts {
+	if position.r != r && position.r != nil || position.r == nil && r.traits().captures {
 		position = r.traced(op, r.ref(op, position), position.v)
 	} else if position.r == nil {
 		must(checkIndex(op, position.v, t.Len()))
@@ -213,7 +205,7 @@ func (r *recorder) traceTake(op string, t Tensor, position Var) Var {
 func (r *recorder) traceLookup(op string, t Tensor, at Var) Var {
 	block, first := r.locate(op, t)
 	var value float64
-	if !r.trace.abstract {
+	if !r.traits().abstract {
 		value = t.values[t.at+int(at.v)]
 	}
 	if first != 0 {

@@ -1,8 +1,6 @@
 package ad
 
 import (
-	"cmp"
-
 	"github.com/ad/ad/internal/array"
 	"github.com/ad/ad/internal/callsite"
 	"github.com/ad/ad/internal/diagnose"
@@ -13,35 +11,39 @@ import (
 	"github.com/ad/ad/prims"
 )
 
-// A tracer is the part of a recorder that builds a graph. The slot of a
-// traced Var is its node.
+// A tracer is the part of a recorder that builds a graph. The slot of a traced
+// Var is its node. What differs between kinds of trace is in the table kinds.
 type tracer struct {
-	*trace.Trace // nil once the trace has ended
+	*trace.Trace        // nil once the trace has ended
+	op           string // the call that it is made for
 	maxNodes     int32
 	maxBytes     int64
-	pure         bool            // the body of a compound operation: no guards, no data
-	guardSites   []callsite.Site // by guard, the call that made it
-	debug        *diagnose.Log   // observes the trace of a check, which is never compiled
-	spells       bool            // see mustSpell
-	roots        rootNotes
 
-	// An abstract trace stands for many runs, so it has no values to branch on.
-	abstract bool
-	op       string // what it is for
-	lifts    bool   // it is the body of a combinator
-	captures
+	guardSites []callsite.Site // by guard, the call that made it
+	roots      rootNotes
+	// hasLoops is set once it holds more than scalar code: an array operation, or a
+	// call of a user's primitive.
+	hasLoops bool
+	// log, if there is one, is told of each node. It has no say in what is recorded.
+	log *diagnose.Log
 
 	constants map[constantKey]constantPlace // of constant tensors
+	pool      graph.Ref                     // the block that the small ones share
 	tables    map[uint64]table              // by hash
-	pool      graph.Ref                     // the block of the small ones
+
+	body // of a kind that captures
 }
 
 // traceNodeBytes is about what a node costs at the peak of recovering its loops.
 // What those then cost is counted from them.
 const traceNodeBytes = 128
 
-func newTracer(maxBytes int64) *recorder {
-	r := &recorder{trace: &tracer{Trace: new(trace.Trace), maxNodes: int32(min(maxBytes/traceNodeBytes, 1<<26)), maxBytes: maxBytes}}
+// maxTraceNodes holds whatever the limit on bytes.
+const maxTraceNodes = 1 << 26
+
+// openTrace returns a recorder that traces into t for the call op. End it with [tracer.end].
+func openTrace(k kind, op string, t *trace.Trace, maxBytes int64) *recorder {
+	r := &recorder{kind: k, trace: &tracer{Trace: t, op: op, maxNodes: int32(min(maxBytes/traceNodeBytes, maxTraceNodes)), maxBytes: maxBytes}}
 	r.budget.restart()
 	return r
 }
@@ -60,7 +62,7 @@ func (t *tracer) ended() bool { return t.Trace == nil }
 
 // end makes the trace's variables stale. One that is kept holds no graph alive.
 func (t *tracer) end() {
-	t.Trace, t.debug, t.constants, t.tables = nil, nil, nil, nil
+	t.Trace, t.log, t.constants, t.tables = nil, nil, nil, nil
 	t.roots.reset()
 }
 
@@ -70,7 +72,7 @@ func (r *recorder) ref(op string, a Var) graph.Ref {
 	switch {
 	case r.trace.ended() && a.r == nil:
 		panic(r.misuse(op, Var{r: r}))
-	case r.trace.lifts && (a.r == nil || a.r.level < r.level):
+	case r.traits().captures && (a.r == nil || a.r.level < r.level):
 		return r.trace.capture(a)
 	case a.r == nil:
 		return r.trace.Const(a.v)
@@ -84,29 +86,28 @@ func (r *recorder) ref(op string, a Var) graph.Ref {
 func (r *recorder) traced(op string, ref graph.Ref, z float64) Var {
 	t := r.trace
 	t.afford(op, r.budget.held)
-	if t.debug != nil {
-		t.debug.Note(ref, z)
+	if t.log != nil {
+		t.log.Note(ref, z)
 	}
 	return r.newVar(int(ref), z)
 }
 
-// record adds op(args), whose value is z.
-func (r *recorder) record(op prims.Op, args [3]Var, z float64) Var {
-	if r.nest != nil {
-		return smoothed(variables{}, op, args, r.nestPrim(op, args))
-	}
+// tracePrim adds op(args), whose value is z.
+func (r *recorder) tracePrim(op prims.Op, args [3]Var, z float64) Var {
 	var refs [3]graph.Ref
 	name := op.String()
 	for i := range op.Arity() {
-		if refs[i] = r.ref(name, args[i]); op == prims.Pow && i == 1 && r.trace.lifts && isSmallPower(args[i]) {
-			refs[i] = r.trace.Const(args[i].v)
-		}
+		refs[i] = r.ref(name, args[i])
 	}
-	return smoothed(variables{}, op, args, r.traced(name, r.trace.Record(op, refs), z))
+	if op == prims.Pow && r.traits().captures && isSmallPower(args[1]) {
+		refs[1] = r.trace.Const(args[1].v) // compiled in, unlike other constants of a body
+	}
+	return r.traced(name, r.trace.Record(op, refs), z)
 }
 
-// array adds a buffer with the given contents, and returns its elements in vars.
-func (r *recorder) array(op string, b loop.Buffer, values []float64, vars []Var) {
+// traceInputVars adds a buffer that the caller of the code fills, here with values,
+// and stores its elements in vars.
+func (r *recorder) traceInputVars(op string, b loop.Buffer, values []float64, vars []Var) {
 	b.Role, b.Len = loop.Input, len(values)
 	buf := r.trace.Program.NewBuffer(b)
 	block := r.trace.Array(buf)
@@ -117,23 +118,38 @@ func (r *recorder) array(op string, b loop.Buffer, values []float64, vars []Var)
 
 // guard requires op(args) to come out in a replay as it has now.
 func (r *recorder) guard(op prims.Op, args [3]Var, outcome bool) {
-	cond := r.record(op, args, op.Eval(args[0].v, args[1].v, 0))
-	if r.trace.pure || r.trace.abstract {
-		panic(fault.New(cmp.Or(r.trace.op, "NewCompound"), ErrTrace, "the body branches on a variable at %v; use Where", callsite.Find()))
+	cond := r.offTape(op, args, op.Eval(args[0].v, args[1].v, 0))
+	r.permit(branch)
+	if log := r.trace.log; log != nil {
+		log.NoteBranch(r.ref(r.trace.op, cond))
 	}
-	if d := r.trace.debug; d != nil {
-		d.NoteBranch(r.ref("", cond))
-		return
+	if r.traits().compiled {
+		r.trace.addGuard(r.ref(r.trace.op, cond), outcome, callsite.Find())
 	}
-	r.trace.Guard(r.ref("", cond), outcome)
-	r.trace.guardSites = append(r.trace.guardSites, callsite.Find())
+}
+
+// require adds a guard on a position, whose failure is an error that the tape will report.
+func (r *recorder) require(cond graph.Ref) {
+	r.permit(takeAnywhere)
+	r.trace.addGuard(cond, true, callsite.None)
+}
+
+func (t *tracer) addGuard(cond graph.Ref, outcome bool, site callsite.Site) {
+	t.Guard(cond, outcome)
+	t.guardSites = append(t.guardSites, site)
+}
+
+// noteLoops records that the function goes beyond scalar code, by the given ability.
+func (r *recorder) noteLoops(a ability) {
+	r.permit(a)
+	r.trace.hasLoops = true
 }
 
 // guardValue requires a to have its present value, which can steer anything.
 func (r *recorder) guardValue(a Var) {
 	r.ref("Value", a)
-	if r.trace.debug != nil {
-		return // to a log, this would look like a comparison at a tie
+	if !r.traits().compiled {
+		return
 	}
 	if a.v != a.v {
 		r.guard(prims.Equal, [3]Var{a, a}, false)
