@@ -12,8 +12,8 @@ import (
 )
 
 // Every switch on the family of a recorder is in this file. Each finds the
-// recorder that an operation is for, and hands the work to the files tape_*,
-// trace* or grad_*. Other code asks only the yes-or-no questions of kind.go.
+// recorder that an operation is for, and hands the work to the files of tapes,
+// traces or nests. Other code asks only the yes-or-no questions of kind.go.
 
 // Scalars.
 

@@ -132,6 +132,25 @@ func (t Tensor) BroadcastAlong(axis, extent int) Tensor {
 // Permute reorders the axes: axis i of the result is axis order[i] of t.
 func (t Tensor) Permute(order ...int) Tensor { return apply(array.Permute, order, t) }
 
+// Narrow and Pad are called in loops over their start. They leave that to a view,
+// which is free, so that it is no part of what is compiled.
+
+// Narrow returns length positions of an axis, from start.
+func (t Tensor) Narrow(axis, start, length int) Tensor {
+	w := array.Narrowing(t.shape, axis, start, length)
+	if axis == 0 {
+		return t.Slice(start, start+length)
+	}
+	return apply(array.Narrow, w.Attrs[:], t.view(w.First, w.Operand)).view(0, w.Result)
+}
+
+// Pad is the adjoint of Narrow: it places t at start, among zeros, in an axis of
+// the given extent.
+func (t Tensor) Pad(axis, start, extent int) Tensor {
+	w := array.Padding(t.shape, axis, start, extent)
+	return apply(array.Pad, w.Attrs[:], t.view(0, w.Operand)).view(w.First, w.Result)
+}
+
 // Unfold turns an axis into two, of sliding windows and of the places in each:
 // position [w, k] is position w·step + k·dilation of t.
 func (t Tensor) Unfold(axis, size, step, dilation int) Tensor {
@@ -206,4 +225,13 @@ func (t Tensor) BatchNorm(scale, shift Tensor, epsilon float64) (y, mean, varian
 	y = apply(array.BatchNorm, nil, t, scale, shift, Const(epsilon).Tensor())
 	// Results follow one another in memory.
 	return y, y.view(y.Len(), scale.shape), y.view(y.Len()+scale.Len(), scale.shape)
+}
+
+// tensors is the prims.Builder that applies primitives to each element.
+type tensors struct{}
+
+func (tensors) Const(c float64) Tensor { return Const(c).Tensor() }
+
+func (tensors) Apply(op prims.Op, args [3]Tensor) Tensor {
+	return elementwise(op, args[:op.Arity()]...)
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/ad/ad/internal/fault"
+	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/special"
 	"github.com/ad/ad/prims"
 )
@@ -227,3 +228,11 @@ func (r *recorder) reserve(op string, nodes, edges int) {
 		panic(fault.Wrap(op, err))
 	}
 }
+
+// numbers is the prims.Builder that computes.
+type numbers = graph.Numbers
+
+// variables is the prims.Builder that applies primitives to Vars.
+type variables struct{}
+
+func (variables) Const(c float64) Var { return Const(c) }
