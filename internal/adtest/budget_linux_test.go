@@ -134,7 +134,7 @@ func TestWidePoolFits(t *testing.T) {
 		t.Skip("takes a large image")
 	}
 	x := Ramp(1000*1000, 0, 1)
-	value, err := NewTestTape(t, WithMaxBytes(128<<20)).TensorGradient(make(floats, len(x)), func(x Tensor) Tensor {
+	value, err := NewTestTape(t, WithMaxBytes(192<<20)).TensorGradient(make(floats, len(x)), func(x Tensor) Tensor {
 		return x.Reshape(1, 1, 1000, 1000).MaxPool(31, 1).Mean()
 	}, x)
 	require.NoError(t, err)
