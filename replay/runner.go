@@ -11,9 +11,10 @@ import (
 
 // A Runner runs a schedule for one goroutine at a time, without allocating.
 type Runner struct {
-	s      *Schedule
-	spaces [][]float64
-	own    worker
+	s       *Schedule
+	spaces  [][]float64
+	own     worker
+	repeats []*repeater // by the first space of the region
 
 	// For the parts of a step.
 	team    *team.Team
@@ -52,8 +53,10 @@ func (r *Runner) moved() {
 }
 
 // Run runs the schedule.
-func (r *Runner) Run() {
-	for _, step := range r.s.lowered.Steps {
+func (r *Runner) Run() { r.run(r.s.lowered.Steps) }
+
+func (r *Runner) run(steps []lower.Step) {
+	for _, step := range steps {
 		if parts, ok := step.(lower.Parts); ok {
 			r.runParts(parts)
 		} else {
@@ -82,7 +85,11 @@ func (w *worker) run(r *Runner, step lower.Step) {
 		w.runners[step.Set].Run(step.Rows)
 	case *lower.Exit:
 		for run := range step.Runs() {
-			w.exit(r, step, run)
+			if step.Region != nil {
+				r.repeat(step, run)
+			} else {
+				w.exit(r, step, run)
+			}
 		}
 	}
 }
@@ -91,9 +98,7 @@ func (w *worker) run(r *Runner, step lower.Step) {
 func (w *worker) exit(r *Runner, step *lower.Exit, run int32) {
 	w.cells = w.cells[:0]
 	for i := range step.Extents {
-		e := step.Extent(i, run)
-		end := e.Offset + e.Len
-		w.cells = append(w.cells, r.spaces[e.Space][e.Offset:end:end])
+		w.cells = append(w.cells, r.cells(step.Extent(i, run)))
 	}
 	switch stmt := step.Stmt.(type) {
 	case *loop.Product:
@@ -102,6 +107,10 @@ func (w *worker) exit(r *Runner, step *lower.Exit, run int32) {
 		n := len(stmt.Reads)
 		stmt.Func.Run(w.cells[:n:n], w.cells[n:])
 	}
+}
+
+func (r *Runner) cells(e lower.Extent) []float64 {
+	return r.spaces[e.Space][e.Offset : e.Offset+e.Len : e.Offset+e.Len]
 }
 
 func (w *worker) bind(r *Runner) {

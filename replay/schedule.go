@@ -53,7 +53,7 @@ func New(p *loop.Program, maxBytes int64, interpret bool) (*Schedule, error) {
 // load hands the kernels of a schedule to the back ends, which take their place.
 func load(lowered *lower.Schedule, interpret bool) *Schedule {
 	s := &Schedule{lowered: lowered}
-	s.stats = Stats{Backend: "interpreter", WorkCells: lowered.WorkCells, DataBytes: lowered.DataBytes(), User: lowered.CallsUser()}
+	s.stats = Stats{Backend: "interpreter", WorkCells: lowered.Lens[0], DataBytes: lowered.DataBytes(), User: lowered.CallsUser()}
 	for set, kernels := range lowered.Kernels {
 		if len(kernels) == 0 {
 			continue

@@ -122,7 +122,7 @@ func TestTheWorkedExampleIsWhatTheCompilerDumps(t *testing.T) {
 	quotes := regexp.MustCompile("(?s)`([-\\w/]+\\.txt)`:\n\n```\n(.*?)```").FindAllStringSubmatch(string(page), -1)
 	require.GreaterOrEqual(t, len(quotes), 6)
 	for _, quote := range quotes {
-		paths, err := filepath.Glob(filepath.Join(folder, "*-program", quote[1]))
+		paths, err := filepath.Glob(filepath.Join(folder, "*-program", "*-"+strings.ReplaceAll(quote[1], "/", "/*-")))
 		require.NoError(t, err)
 		require.Len(t, paths, 1, quote[1])
 		dumped, err := os.ReadFile(paths[0])

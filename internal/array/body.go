@@ -60,9 +60,13 @@ func (b *Builder) mapBody(body Body, stepped uint64, dims []int, index loop.Bind
 		statuses = b.temp(runs)
 		bind(body.Status, statuses, true)
 	}
-	b.afford(body.Program.EmbeddedCells(runs, bound))
-	b.affordTables(body.Program.EmbeddedBytes(runs, bound))
-	b.Embed(body.Program, runs, bound)
+	together := runs
+	if body.Program.HasRepeat() {
+		together = min(runs, 2*b.For().TileRuns)
+	}
+	b.afford(body.Program.EmbeddedCells(together, bound))
+	b.affordTables(body.Program.EmbeddedBytes(together, bound))
+	b.EmbedInTiles(body.Program, runs, bound)
 	if body.Status != loop.NoBuffer {
 		b.report(reduction{b, statuses, 0, 1}.reduced(loop.MinTo, first, statuses))
 	}

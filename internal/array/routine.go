@@ -91,11 +91,7 @@ type Adjoint struct {
 // Adjoint returns the reverse of r for the inputs in the set active.
 func (r *Routine) Adjoint(active uint64) Adjoint {
 	d := loop.NewAdjoint(r.Program)
-	a := Adjoint{Program: d.Program, Seed: d.Seed(r.Out, loop.Buffer{Role: loop.Input})}
-	if n := r.Len(); r.Program.Reads(r.Out) { // then the sweep adds to the adjoint of Out, so it needs a copy
-		b := &Builder{Program: d.Program, r: r}
-		b.add(Dense(d.Seed(r.Out, loop.Buffer{}), 0, n), Dense(a.Seed, 0, n))
-	}
+	a := Adjoint{Program: d.Program, Seed: d.SeedInput(r.Out)}
 	for i, buf := range r.Inputs {
 		if a.Totals = append(a.Totals, loop.NoBuffer); active>>i&1 != 0 {
 			a.Totals[i] = d.Want(buf, loop.Buffer{Role: loop.Total})

@@ -30,12 +30,18 @@ type embedder struct {
 // independent runs. Buffers that are not bound are copied, once for each run if
 // they differ between runs. This is how a body becomes a map.
 func (p *Program) Embed(src *Program, runs int, bound map[BufferID]Binding) {
+	p.embed(src, runs, bound, func(varies []bool) bool { return src.embedsAcross(runs, varies) })
+}
+
+// embed is Embed, with the choice of whether lanes go across the runs left to a
+// function of the buffers that differ between them.
+func (p *Program) embed(src *Program, runs int, bound map[BufferID]Binding, across func(varies []bool) bool) {
 	if runs == 0 {
 		return
 	}
 	e := embedder{p: p, runs: int32(runs), bindings: make([]Binding, len(src.Buffers))}
 	varies := src.varying(bound)
-	e.across = src.embedsAcross(runs, varies)
+	e.across = across(varies)
 
 	for id, b := range src.Buffers {
 		binding, ok := bound[BufferID(id)]
@@ -60,6 +66,8 @@ func (p *Program) Embed(src *Program, runs int, bound map[BufferID]Binding) {
 		}
 		if l, ok := s.(*Loop); ok {
 			p.Append(one.loop(l))
+		} else if r, ok := s.(*Repeat); ok && one.runs > 1 && e.across {
+			one.repeat(r)
 		} else {
 			p.Append(one.opaque(s.(Opaque)))
 		}
@@ -70,16 +78,20 @@ func (p *Program) Embed(src *Program, runs int, bound map[BufferID]Binding) {
 // lanes go across the runs.
 func (p *Program) embedsAcross(runs int, varies []bool) bool {
 	rows, lanes := 0, 0
-	for _, s := range p.Stmts {
-		switch l, isLoop := s.(*Loop); {
-		case !touches(s, varies):
-		case !isLoop:
-			return false // an opaque statement needs the cells of a run together
-		case l.Form == Vector:
-			rows, lanes = rows+len(l.Counts), lanes+l.Lanes()
+	var fits func(s Stmt) bool
+	fits = func(s Stmt) bool {
+		switch s := s.(type) {
+		case *Loop:
+			if s.Form == Vector {
+				rows, lanes = rows+len(s.Counts), lanes+s.Lanes()
+			}
+			return true
+		case *Repeat:
+			return s.Rewind == nil && every(s.Body.Stmts, fits)
 		}
+		return false // Go code needs the cells of a run together
 	}
-	return lanes <= rows*runs
+	return every(p.Stmts, func(s Stmt) bool { return !touches(s, varies) || fits(s) }) && lanes <= rows*runs
 }
 
 // goesAcross reports whether the lanes of l go across the runs, given whether

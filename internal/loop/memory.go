@@ -26,7 +26,11 @@ func (p *Program) CompileBytes() (bytes int64) {
 func fixedBytes(s Stmt) int64 {
 	l, ok := s.(*Loop)
 	if !ok {
-		return loopBytes
+		bytes := int64(loopBytes)
+		for _, body := range Bodies(s) {
+			bytes += body.CompileBytes()
+		}
+		return bytes
 	}
 	bytes := loopBytes + nodeBytes*int64(len(l.Body)) + accessBytes*int64(len(l.Reads)+len(l.Writes))
 	for i := range l.Body {

@@ -2,8 +2,8 @@ package loop
 
 import "slices"
 
-// An Opaque statement is performed by Go code: it is a [*Product], a [*Call] or
-// an [*Each]. What it does is independent of where its cells are.
+// An Opaque statement is performed by Go code: it is a [*Product], a [*Call], a
+// [*Repeat] or an [*Each]. What it does is independent of where its cells are.
 type Opaque interface {
 	Stmt
 	spans() *Spans
@@ -74,6 +74,17 @@ func newEach(first Opaque, runs int32, steps []int32) *Each {
 	return &Each{all, first, runs, steps}
 }
 
+// runs yields each run as a statement of its own.
+func (e *Each) runs(yield func(Stmt) bool) {
+	for run := range e.Runs {
+		if !yield(e.First.on(e.First.spans().mapped(func(i int, a Access) Access {
+			return Access{a.Buf, Run(a.Lo+run*e.Steps[i], a.Hi-a.Lo)}
+		}))) {
+			return
+		}
+	}
+}
+
 func (e *Each) on(cells Spans) Opaque {
 	first := cells.mapped(func(i int, a Access) Access {
 		return Access{a.Buf, Run(a.Lo, a.Hi-a.Lo-(e.Runs-1)*e.Steps[i])}
@@ -95,5 +106,7 @@ func (e *Each) reverse(p *Program, adjoints Spans) {
 		return Access{buf, cells}
 	}
 	e.First.on(e.mapped(local)).reverse(one, adjoints.mapped(local))
-	p.Embed(one, int(e.Runs), bound)
+	// Runs of a Repeat that were made apart may have taken different numbers of
+	// steps, and so cannot be retraced together.
+	p.embed(one, int(e.Runs), bound, func(varies []bool) bool { return !one.HasRepeat() && one.embedsAcross(int(e.Runs), varies) })
 }

@@ -18,6 +18,8 @@ type pass struct {
 var passes = []pass{
 	{"copies", (*Program).placeCopies, Pure},
 	{"prune", (*Program).prune, Pure},
+	{"serialise", (*Program).serialise, Pure},
+	{"peel", (*Program).peel, Pure},
 	{"propagate", (*Program).propagate, Pure},
 	{"order", (*Program).order, Pure},
 	{"fuse", (*Program).fuse, Fused},
@@ -33,6 +35,9 @@ var passes = []pass{
 // passOrder says which passes must come before which, and why.
 var passOrder = []struct{ before, after, why string }{
 	{"copies", "prune", "a copy that has been bypassed is dead"},
+	{"prune", "serialise", "a body is small only without its dead code"},
+	{"serialise", "peel", "it makes the serial loops that have most to peel"},
+	{"peel", "fuse", "the vector loops that it makes can fuse with their neighbours"},
 	{"propagate", "order", "a loop that reads a constant need not wait for it"},
 	{"order", "fuse", "a loop joins its reverse only if nothing that the reverse needs lies between"},
 	{"fuse", "segment", "the sum that sorting brings into a register is in the reverse loop"},
@@ -73,8 +78,38 @@ func Optimise(p *Program) *Program {
 	for _, pass := range passes {
 		p.apply(pass)
 	}
+	if p.HasRepeat() {
+		p.optimiseBodies()
+		p.EndStep("bodies", Finished)
+	}
 	p.spare = nil
 	return p
+}
+
+// optimiseBodies optimises the body of each Repeat, as a program of its own.
+func (p *Program) optimiseBodies() {
+	for i, s := range p.Stmts {
+		if Bodies(s) != nil {
+			p.Stmts[i] = p.withBodiesOptimised(s.(Opaque))
+		}
+	}
+}
+
+func (p *Program) withBodiesOptimised(s Opaque) Opaque {
+	if each, ok := s.(*Each); ok {
+		return &Each{each.Spans, p.withBodiesOptimised(each.First), each.Runs, each.Steps}
+	}
+	optimised := func(body *Program, name string) *Program {
+		body = body.Clone()
+		body.Target, body.Dump = p.Target, p.Dump.Sub(name)
+		return Optimise(body)
+	}
+	r := *s.(*Repeat)
+	r.Body = optimised(r.Body, "body")
+	if r.Rewind != nil {
+		r.Rewind = &Rewind{optimised(r.Rewind.Step, "rewind"), r.Rewind.Next, r.Rewind.Snapshots}
+	}
+	return &r
 }
 
 func (p *Program) apply(pass pass) {
@@ -86,7 +121,7 @@ func (p *Program) apply(pass pass) {
 	pass.run(p)
 	if !slices.Equal(before, p.Stmts) {
 		changes.count(pass.name)
-	} else if pass.leaves != Initialised { // which asks more than the stages before it
+	} else if pass.leaves < Initialised { // the later stages ask more than those before
 		p.Dump.Write(pass.name, func() string { return "unchanged\n" })
 		return
 	}

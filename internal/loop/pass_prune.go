@@ -19,6 +19,9 @@ func (p *Program) prune() {
 				p.Stmts[i] = p.without(l, dead)
 			}
 		}
+		if r, ok := s.(*Repeat); ok {
+			p.Stmts[i] = r.pruned(p, wanted)
+		}
 		for in := range Inputs(p.Stmts[i]) {
 			read.add(in, i)
 		}

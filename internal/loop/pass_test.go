@@ -18,6 +18,7 @@ import (
 type passCase struct {
 	name    string
 	workers int
+	steps   int32 // if set, before is the body of a repeat
 	before  string
 	after   string // empty if the pass must leave the program alone
 }
@@ -60,6 +61,26 @@ var passCases = map[string][]passCase{
 			temp t 5
 			out y 1
 			serial 4: t[i+1] = t[i] + x[i]; y[0] += t[i]`},
+	},
+	"serialise": {
+		{name: "unrolls a small body into a serial loop", steps: 5, before: `
+			in s 2, a 1
+			temp t 2
+			out next 2, row 1
+			vector 2: t[i] = s[1-i] * a[0]
+			vector 2: next[i] = sin(t[i]); row[0] += t[i]`, after: `
+			serial loop, 5 steps; t4[i] = (add (mul (s[1], then the previous value) a[0]) (mul (s[0], then the previous value) a[0])); t2[0] = last (sin (mul (s[1], then the previous value) a[0])); t2[1] = last (sin (mul (s[0], then the previous value) a[0]))
+			vector loop, 2 lanes; next[i] = t2[i]
+			vector loop, 5 lanes; row[i] = t4[i]`},
+	},
+	"peel": {
+		{name: "vectorises what is off the recurrence", before: `
+			in x 4
+			out y 1
+			serial 4: y[0] += log(carry(x[0], exp(x[i])) * x[i])`, after: `
+			vector loop, 4 lanes; t2[i] = (exp x[i])
+			serial loop, 4 steps; t3[i] = (mul (x[0], then the previous value) x[i])
+			vector loop, 4 lanes; y[0] += (log t3[i])`},
 	},
 	"propagate": {
 		{name: "replaces a constant cell", before: `
@@ -218,6 +239,34 @@ var passCases = map[string][]passCase{
 	},
 }
 
+// program returns the program of a case. A repeat reads the inputs of its body as
+// its state and then as shared, and writes the outputs as its state and then as rows.
+func (c passCase) program() *loop.Program {
+	body := parse(c.before, c.workers)
+	if c.steps == 0 {
+		return body
+	}
+	p, r := &loop.Program{Target: body.Target}, &loop.Repeat{Body: body, Steps: c.steps, Index: loop.NoBuffer}
+	var copies [][2]loop.Access
+	read, written := loop.State, loop.State
+	for id, b := range body.Buffers {
+		switch b.Role {
+		case loop.Input:
+			r.Read(read, loop.BufferID(id), loop.Access{Buf: p.NewBuffer(b), Pattern: loop.Run(0, int32(b.Len))})
+			read = loop.Shared
+		case loop.Output:
+			span := r.Write(p, written, loop.BufferID(id))
+			b.Len, written = int(span.Hi), loop.Row
+			copies = append(copies, [2]loop.Access{{Buf: p.NewBuffer(b)}, span})
+		}
+	}
+	p.Append(r)
+	for _, c := range copies {
+		p.Move(c[0].Buf, 0, loop.Store, c[1].Buf, 0, int(c[1].Hi))
+	}
+	return p
+}
+
 func parse(text string, workers int) *loop.Program {
 	t := target.Shrunk()
 	t.Workers = max(workers, 1)
@@ -232,7 +281,7 @@ func TestPasses(t *testing.T) {
 	for pass, cases := range passCases {
 		for _, c := range cases {
 			t.Run(pass+" "+c.name, func(t *testing.T) {
-				p := parse(c.before, c.workers)
+				p := c.program()
 				require.NoError(t, p.Verify(loop.Pure))
 				before, want := looptest.Show(p), outputs(p, loop.Pure)
 				assert.InDeltaSlice(t, want, outputs(loop.Optimise(p), loop.Initialised), 1e-12, "after all passes")
@@ -250,7 +299,7 @@ func TestEveryPassHasACaseThatItChanges(t *testing.T) {
 	require.ElementsMatch(t, slices.Collect(maps.Keys(loop.Changes())), slices.Collect(maps.Keys(passCases)))
 	for pass, cases := range passCases {
 		assert.True(t, slices.ContainsFunc(cases, func(c passCase) bool {
-			return c.after != "" && looptest.Lines(c.after) != looptest.Show(parse(c.before, c.workers))
+			return c.after != "" && looptest.Lines(c.after) != looptest.Show(c.program())
 		}), pass)
 	}
 }

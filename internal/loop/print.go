@@ -102,6 +102,8 @@ func (p *Program) lines(s Stmt) []string {
 		return append([]string{fmt.Sprintf("%d parts at once, of which the first is a", len(s.Parts))}, p.lines(s.Parts[0])...)
 	case *Each:
 		return append([]string{fmt.Sprintf("%d runs, of which the first is a", s.Runs)}, p.lines(s.First)...)
+	case *Repeat:
+		return p.repeatLines(s)
 	case *Product:
 		heading = fmt.Sprintf("matrix product of %v and %v", s.X.Dims, s.Y.Dims)
 	case *Call:
@@ -113,6 +115,45 @@ func (p *Program) lines(s Stmt) []string {
 	}
 	for a := range Outputs(s) {
 		lines = append(lines, fmt.Sprintf("writes %s[%d:%d]", p.BufferName(a.Buf), a.Lo, a.Hi))
+	}
+	return lines
+}
+
+var portNames = [...]string{
+	Shared: "shared", State: "state", Row: "rows", Trail: "trail", Sum: "sum", Count: "count", Rewound: "first state to rewind",
+}
+
+func (p *Program) repeatLines(r *Repeat) []string {
+	heading := fmt.Sprintf("repeat, %d steps", r.Steps)
+	if r.counted() {
+		heading += " at most"
+	}
+	if r.Backward {
+		heading += ", backwards"
+	}
+	if r.Rewind != nil {
+		heading += fmt.Sprintf(", from %d snapshots", r.Rewind.Snapshots)
+	}
+	lines := []string{heading}
+	for i, a := range r.all() {
+		verb, port := "reads", r.Ports[i]
+		if i >= len(r.Reads) {
+			verb = "writes"
+		}
+		line := fmt.Sprintf("%s %s %s[%d:%d]", verb, portNames[port.Kind], p.BufferName(a.Buf), a.Lo, a.Hi)
+		if port.Buf != NoBuffer {
+			line += " as " + r.Body.BufferName(port.Buf)
+		}
+		lines = append(lines, line)
+	}
+	for i, s := range r.Body.Stmts {
+		for k, line := range r.Body.lines(s) {
+			if k == 0 {
+				lines = append(lines, fmt.Sprintf("%d: %s", i, line))
+			} else {
+				lines = append(lines, "    "+line)
+			}
+		}
 	}
 	return lines
 }

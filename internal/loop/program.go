@@ -124,10 +124,15 @@ func (p *Program) Reads(buf BufferID) bool {
 // Move appends a loop that stores or adds n cells of one buffer to another.
 func (p *Program) Move(to BufferID, at int, mode Mode, from BufferID, first, n int) {
 	if n > 0 {
-		b := p.NewBuilder(Vector, []int32{int32(n)})
-		b.Write(Access{to, Run(int32(at), int32(n))}, mode, b.Load(Access{from, Run(int32(first), int32(n))}))
-		p.Append(b.Finish())
+		p.Append(p.move(Access{to, Run(int32(at), int32(n))}, mode, Access{from, Run(int32(first), int32(n))}))
 	}
+}
+
+// move returns the loop that stores or adds one run of cells to another, which is not empty.
+func (p *Program) move(to Access, mode Mode, from Access) *Loop {
+	b := p.NewBuilder(Vector, []int32{to.Hi - to.Lo})
+	b.Write(to, mode, b.Load(from))
+	return b.Finish()
 }
 
 // Assume makes a buffer that p computes an input instead.

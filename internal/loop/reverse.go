@@ -42,6 +42,15 @@ func (d *Adjoint) Seed(output BufferID, like Buffer) BufferID {
 	return d.adjoint[output]
 }
 
+// SeedInput is Seed for an adjoint that the caller keeps: it returns an input.
+func (d *Adjoint) SeedInput(output BufferID) BufferID {
+	seed := d.Seed(output, Buffer{Role: Input})
+	if (&Program{Stmts: d.primal}).Reads(output) { // then the sweep adds to the adjoint, so it needs a copy
+		d.Move(d.Seed(output, Buffer{}), 0, AddTo, seed, 0, d.Buffers[seed].Len)
+	}
+	return seed
+}
+
 // Sweep appends the original loops, which now also save what the reverse ones
 // need, and then the reverse ones. It returns the position of the first of those.
 func (d *Adjoint) Sweep() int {
@@ -52,12 +61,18 @@ func (d *Adjoint) Sweep() int {
 		if !d.reached(s) {
 			continue
 		}
-		if l, ok := s.(*Loop); ok {
-			forward := d.reverseLoop(l)
-			d.Stmts[first+i] = forward
-		} else {
-			d.reverseOpaque(s.(Opaque))
+		forward := s
+		switch s := s.(type) {
+		case *Loop:
+			forward = d.reverseLoop(s)
+		case *Repeat:
+			var reverse []Stmt
+			forward, reverse = s.differentiate(d.Program, d.ofSpans(&s.Spans), d.isSoleRead)
+			d.Stmts = append(d.Stmts, reverse...)
+		case Opaque:
+			s.reverse(d.Program, d.ofSpans(s.spans()))
 		}
+		d.Stmts[first+i] = forward
 	}
 	return first + len(d.primal)
 }
@@ -73,6 +88,10 @@ func (p *Program) Reaches(from, to BufferID) bool {
 // activate marks the buffers that depend differentiably on those marked.
 func activate(stmts []Stmt, active []bool) {
 	for _, s := range stmts {
+		if r, ok := s.(*Repeat); ok {
+			r.activate(active)
+			continue
+		}
 		l, ok := s.(*Loop)
 		if !ok {
 			flows := some(Inputs(s), func(in Access) bool { return active[in.Buf] })
@@ -157,14 +176,21 @@ func (d *Adjoint) ofWrite(a Access) Access {
 	return Access{d.adjoint[a.Buf], a.Pattern}
 }
 
-func (d *Adjoint) reverseOpaque(s Opaque) {
-	cells := s.spans()
-	s.reverse(d.Program, cells.mapped(func(i int, a Access) Access {
+// ofSpans returns the adjoints of an opaque statement's cells.
+func (d *Adjoint) ofSpans(cells *Spans) Spans {
+	return cells.mapped(func(i int, a Access) Access {
 		if i < len(cells.Reads) {
 			return d.ofRead(a)
 		}
 		return d.ofWrite(a)
-	}))
+	})
+}
+
+// isSoleRead reports whether a read is the only one of a temporary.
+func (d *Adjoint) isSoleRead(read Access) bool {
+	readers := make([]int, len(d.active))
+	countUses(d.primal, readers, make([]int, len(d.active)))
+	return readers[read.Buf] == 1 && d.Buffers[read.Buf].Role == Temp
 }
 
 // reverseLoop appends the reverse of l, and returns l as it must now be.

@@ -2,6 +2,7 @@ package loop
 
 import (
 	"math"
+	"slices"
 
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/sparse"
@@ -24,14 +25,8 @@ func (l Linear) Sparsity(maxBytes int64) *sparse.Pattern {
 	for j := range s.of(l.Seed) {
 		s.cells[l.Seed][j] = s.Only(j)
 	}
-	for _, stmt := range l.Stmts {
-		switch loop, isLoop := stmt.(*Loop); {
-		case !touches(stmt, s.active):
-		case !isLoop:
-			s.mix(stmt)
-		case !s.loop(loop, min(maxBytes, math.MaxInt32)):
-			return nil
-		}
+	if !s.run(l.Stmts, min(maxBytes, math.MaxInt32)) {
+		return nil
 	}
 	return s.Pattern(s.of(l.Product), int(maxBytes/entryBytes))
 }
@@ -43,6 +38,77 @@ type spread struct {
 	buffers []Buffer
 	active  []bool
 	cells   [][]sparse.Set // by buffer
+}
+
+// run runs statements, and reports whether the sets stayed within maxBytes.
+func (s *spread) run(stmts []Stmt, maxBytes int64) bool {
+	return every(stmts, func(stmt Stmt) bool {
+		if !touches(stmt, s.active) {
+			return true
+		}
+		switch stmt := stmt.(type) {
+		case *Loop:
+			return s.loop(stmt, maxBytes)
+		case *Each:
+			return s.run(slices.Collect(stmt.runs), maxBytes)
+		case *Repeat:
+			if stmt.Rewind == nil && stepTouches(stmt) <= maxFollowedTouches {
+				return s.repeat(stmt, maxBytes)
+			}
+		}
+		s.mix(stmt)
+		return true
+	})
+}
+
+// maxFollowedTouches bounds the time that following the steps of a Repeat may take.
+const maxFollowedTouches = 1 << 26
+
+func stepTouches(r *Repeat) (n int64) {
+	for _, s := range r.Body.Stmts {
+		if inner, ok := s.(*Repeat); ok {
+			n += stepTouches(inner)
+		} else {
+			n += int64(countTouches(s))
+		}
+	}
+	return min(n+1, maxFollowedTouches+1) * int64(r.Steps)
+}
+
+// repeat takes every step that r may. Its flags then keep the earlier states
+// among what the later ones depend on.
+func (s *spread) repeat(r *Repeat, maxBytes int64) bool {
+	active := r.activeBody(func(i int) bool { return s.active[r.Reads[i].Buf] })
+	body := spread{s.Sets, r.Body.Buffers, active, make([][]sparse.Set, len(active))}
+	spans, state, next := r.all(), r.FindRead(State), r.FindWrite(State)
+	cells := func(i int, step int32) []sparse.Set {
+		n := int32(r.Body.Buffers[r.Ports[i].Buf].Len)
+		if !r.Ports[i].Kind.Stepped() {
+			step = 0
+		}
+		return s.of(spans[i].Buf)[spans[i].Lo+step*n:][:n]
+	}
+	if state >= 0 {
+		copy(cells(next, 0), cells(state, 0))
+	}
+	for step := range r.Steps {
+		if r.Backward {
+			step = r.Steps - 1 - step
+		}
+		clear(body.cells)
+		for i, port := range r.Ports {
+			if i == state {
+				body.cells[port.Buf] = slices.Clone(cells(next, 0))
+				clear(cells(next, 0))
+			} else if port.Kind != Count {
+				body.cells[port.Buf] = cells(i, step)
+			}
+		}
+		if !body.run(r.Body.Stmts, maxBytes) {
+			return false
+		}
+	}
+	return true
 }
 
 func (s *spread) of(buf BufferID) []sparse.Set {

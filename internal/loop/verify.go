@@ -25,6 +25,8 @@ const (
 	// Initialised assumes nothing of memory, so a cell is stored to before it is
 	// read or updated. The rows of a vector loop may read what earlier ones wrote.
 	Initialised
+	// Finished is Initialised for the bodies too, which until then are Pure.
+	Finished
 )
 
 // Verify returns an error if p breaks a rule of the loop form. Generated code
@@ -65,6 +67,8 @@ func (p *Program) verifyStmt(s Stmt, stage Stage) (err error) {
 		err = p.verifyStmt(s.First, stage)
 	case *Product:
 		err = s.verify()
+	case *Repeat:
+		err = s.verify(stage)
 	}
 	for a := range Accesses(s) {
 		if !a.Pattern.equal(Run(a.Lo, a.Hi-a.Lo)) {
@@ -88,6 +92,51 @@ func (s *Product) verify() error {
 		return errors.New("the result of a product is not dense")
 	case !s.equal(&NewProduct(s.Result.at(s.Writes[0]), s.X.at(s.Reads[0]), s.Y.at(s.Reads[1])).Spans):
 		return errors.New("the spans of a product are not those of its matrices")
+	}
+	return nil
+}
+
+func (r *Repeat) verify(stage Stage) error {
+	state, next := r.FindRead(State), r.FindWrite(State)
+	switch {
+	case r.Steps < 1 || len(r.Ports) != len(r.Reads)+len(r.Writes):
+		return errors.New("a repeat has no steps, or not one port for each span")
+	case (state < 0) != (next < 0) || state >= 0 && r.spanLen(r.Ports[state]) != r.spanLen(r.Ports[next]):
+		return errors.New("a repeat does not write a state like the one that it reads")
+	case r.Flags != nil && (state < 0 || int(r.Flags.Hi) > r.spanLen(r.Ports[state]) || r.Backward || r.FindWrite(Count) < 0):
+		return errors.New("a repeat has flags, and lacks their cells or its count")
+	case (r.Rewind != nil) != (r.FindRead(Rewound) >= 0):
+		return errors.New("a repeat has just one of a rewind and its port")
+	}
+	isPort := make([]bool, len(r.Body.Buffers))
+	for i, span := range r.all() {
+		port, role := r.Ports[i], Input
+		if port.Kind == Count {
+			continue
+		} else if port.Kind == Sum {
+			role = Total
+		} else if i >= len(r.Reads) {
+			role = Output
+		}
+		if isPort[port.Buf] || r.Body.Buffers[port.Buf].Role != role || int(span.Hi-span.Lo) != r.spanLen(port) {
+			return fmt.Errorf("port %d does not fit %s", i, r.Body.BufferName(port.Buf))
+		}
+		isPort[port.Buf] = true
+	}
+	unbound := func(a Access) bool {
+		role := r.Body.Buffers[a.Buf].Role
+		return a.Hi > a.Lo && role != Temp && role != Constant && !isPort[a.Buf] && a.Buf != r.Index
+	}
+	if slices.ContainsFunc(r.Body.Stmts, func(s Stmt) bool { return some(Accesses(s), unbound) }) {
+		return errors.New("the body of a repeat uses an input or output that has no port")
+	}
+	if stage < Finished {
+		stage = Pure
+	}
+	for _, body := range Bodies(r) {
+		if err := body.Verify(stage); err != nil {
+			return fmt.Errorf("in its body, %w", err)
+		}
 	}
 	return nil
 }

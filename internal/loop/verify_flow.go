@@ -58,7 +58,7 @@ func (p *Program) verifyFlow(stage Stage) error {
 	}
 	for id, b := range p.Buffers {
 		unwritten := slices.IndexFunc(f.cells[id], func(c cellState) bool { return c.lastWrite == 0 })
-		if stage == Initialised && b.Role == Output && unwritten >= 0 {
+		if stage >= Initialised && b.Role == Output && unwritten >= 0 {
 			f.fail(BufferID(id), int32(unwritten), "is an output, and is never written")
 		}
 	}
@@ -95,10 +95,8 @@ func (f *flow) stmt(s Stmt) {
 		}
 		f.parallel = 0
 	case *Each:
-		for run := range s.Runs {
-			f.stmt(s.First.on(s.First.spans().mapped(func(i int, a Access) Access {
-				return Access{a.Buf, Run(a.Lo+run*s.Steps[i], a.Hi-a.Lo)}
-			})))
+		for run := range s.runs {
+			f.stmt(run)
 		}
 	case Opaque:
 		f.opaque(s)
@@ -111,7 +109,7 @@ func (f *flow) opaque(s Opaque) {
 	_, skips := s.(*Call)
 	for a := range Inputs(s) {
 		for at := a.Lo; at < a.Hi; at++ {
-			if !skips || f.cells[a.Buf][at].lastWrite != 0 || f.stage == Initialised {
+			if !skips || f.cells[a.Buf][at].lastWrite != 0 || f.stage >= Initialised {
 				f.read(a.Buf, at, severalLanes)
 			}
 		}
@@ -134,7 +132,7 @@ func (f *flow) loop(l *Loop) {
 			continue
 		}
 		wave = append(wave, row)
-		if f.stage == Initialised || r == len(l.Counts)-1 {
+		if f.stage >= Initialised || r == len(l.Counts)-1 {
 			f.lanes(l, wave)
 			wave = wave[:0]
 		}
@@ -220,7 +218,7 @@ func (f *flow) write(buf BufferID, at, lane int32, mode Mode) {
 
 func (f *flow) undefined(buf BufferID, c *cellState) bool {
 	role := f.p.Buffers[buf].Role
-	return f.stage == Initialised && c.lastWrite == 0 && (role == Temp || role == Output)
+	return f.stage >= Initialised && c.lastWrite == 0 && (role == Temp || role == Output)
 }
 
 func (f *flow) inOtherPart(wave int32) bool {

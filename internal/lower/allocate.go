@@ -6,24 +6,18 @@ import (
 	"github.com/ad/ad/internal/loop"
 )
 
-// allocate gives each buffer a home, and returns the length of the workspace,
-// which is space 0. External buffers are the spaces of their numbers, and each
-// constant one is a further space. Temporaries that are never live together
-// share cells, the most recently freed first, as those are in the cache.
-func (s *Schedule) allocate(p *loop.Program) int64 {
+// allocate gives a home to each buffer that is not given one, and returns the
+// homes and the end of their cells in the workspace, which lie after start. Each
+// constant buffer is a space. Temporaries that are never live together share
+// cells, the most recently freed first, as those are in the cache.
+func (s *Schedule) allocate(p *loop.Program, given map[loop.BufferID]Home, start int64) (homes []Home, end int64) {
 	last := make([]int, len(p.Buffers)) // the last statement to use each, from 1
 	for i, stmt := range p.Stmts {
 		for a := range loop.Accesses(stmt) {
 			last[a.Buf] = i + 1
 		}
 	}
-	externals := 0
-	for _, b := range p.Buffers {
-		externals = max(externals, b.External)
-	}
-	s.Spaces, s.Homes = make([][]float64, 1+externals), make([]Home, len(p.Buffers))
-
-	var end int64
+	homes, end = make([]Home, len(p.Buffers)), start
 	free := make(map[int64][]int32)
 	take := func(b *loop.Buffer) Home {
 		size := sizeClass(b.Len)
@@ -37,14 +31,14 @@ func (s *Schedule) allocate(p *loop.Program) int64 {
 	}
 	placed := make([]bool, len(p.Buffers))
 	for id := range p.Buffers {
+		home, isGiven := given[loop.BufferID(id)]
 		switch b := &p.Buffers[id]; {
-		case b.External > 0:
-			s.Homes[id] = Home{Space: int32(b.External)}
+		case isGiven:
+			homes[id] = home
 		case b.Role == loop.Constant:
-			s.Homes[id] = Home{Space: int32(len(s.Spaces))}
-			s.Spaces = append(s.Spaces, b.Values)
+			homes[id] = Home{Space: s.newSpace(b.Values, b.Len)}
 		case b.Role != loop.Temp:
-			s.Homes[id] = take(b)
+			homes[id] = take(b)
 		default:
 			continue
 		}
@@ -53,17 +47,17 @@ func (s *Schedule) allocate(p *loop.Program) int64 {
 	for i, stmt := range p.Stmts {
 		for a := range loop.Accesses(stmt) {
 			if !placed[a.Buf] {
-				placed[a.Buf], s.Homes[a.Buf] = true, take(&p.Buffers[a.Buf])
+				placed[a.Buf], homes[a.Buf] = true, take(&p.Buffers[a.Buf])
 			}
 		}
 		for a := range loop.Accesses(stmt) {
 			if last[a.Buf] == i+1 {
 				size := sizeClass(p.Buffers[a.Buf].Len)
-				last[a.Buf], free[size] = 0, append(free[size], s.Homes[a.Buf].Offset)
+				last[a.Buf], free[size] = 0, append(free[size], homes[a.Buf].Offset)
 			}
 		}
 	}
-	return end
+	return homes, end
 }
 
 const cacheLine = 8 // cells

@@ -16,11 +16,14 @@ type lowerer struct {
 	s  *Schedule
 	to *target.Target
 
-	native      int                 // instructions so far
-	known       map[string]kernelID // by key
-	specialised map[string]int      // by key without literals, how many kernels have it
-	tables      map[*int32]int32    // where each list of cells is in s.Ints
-	literals    []float64           // the last space
+	native       int                 // instructions so far
+	known        map[string]kernelID // by key
+	specialised  map[string]int      // by key without literals, how many kernels have it
+	tables       map[*int32]int32    // where each list of cells is in s.Ints
+	literals     []float64
+	literalSpace int32
+	cells, limit int64  // of the workspace so far, and the most that it may have
+	homes        []Home // of the block in hand
 
 	// The loop in hand.
 	l       *loop.Loop
@@ -165,7 +168,7 @@ func (w *lowerer) node(n *graph.Node) vm.Ref {
 			return w.emit(vm.Instr{Kind: vm.Const, Args: noArgs, Value: n.Value()})
 		}
 		w.literals = append(w.literals, n.Value())
-		stream := w.newStream(int32(len(w.s.Spaces)), 0, origin{base: int32(len(w.literals) - 1)})
+		stream := w.newStream(w.literalSpace, 0, origin{base: int32(len(w.literals) - 1)})
 		return w.emit(vm.Instr{Kind: vm.Load, Stream: stream, Args: noArgs})
 	case graph.Carried:
 		return w.emit(vm.Instr{Kind: vm.Carried, Stream: n.Index(), Args: noArgs})
@@ -195,7 +198,7 @@ func (w *lowerer) access(kind vm.Kind, a loop.Access, displacement graph.Ref, va
 }
 
 func (w *lowerer) stream(a loop.Access) int32 {
-	h := w.s.Homes[a.Buf]
+	h := w.homes[a.Buf]
 	return w.newStream(h.Space, a.Stride, origin{base: h.Offset, offsets: a.Offsets})
 }
 
@@ -216,7 +219,7 @@ func (w *lowerer) table(cells []int32) int32 {
 // Straight returns the kernel of a program that is one piece of straight-line
 // code on the cells of one buffer. Stream i of the kernel is cell i.
 func Straight(p *loop.Program) vm.Kernel {
-	w, l := &lowerer{s: &Schedule{Homes: make([]Home, 1)}}, p.Stmts[0].(*loop.Loop)
+	w, l := &lowerer{homes: make([]Home, 1)}, p.Stmts[0].(*loop.Loop)
 	w.translate(l, false)
 	for i := range w.k.Code {
 		if in := &w.k.Code[i]; in.Kind == vm.Load || in.Kind.Writes() {

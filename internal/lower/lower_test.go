@@ -67,7 +67,7 @@ func TestLoopsThatDifferInLiteralsComeToShareAKernel(t *testing.T) {
 	to.MaxSpecialised = 2
 	_, s := lowered(t, scalings, to)
 	assert.Len(t, s.Kernels[Main], 3)
-	assert.Equal(t, []float64{4, 5}, s.Spaces[len(s.Spaces)-1])
+	assert.Equal(t, []float64{4, 5}, s.Spaces[1])
 }
 
 func TestKernelsPastTheLimitAreSetApart(t *testing.T) {
@@ -104,7 +104,7 @@ func TestVerifyFindsWhatABackEndCouldNotTrust(t *testing.T) {
 		"u shares cells":        func(s *Schedule) { s.Homes[2] = s.Homes[1] },
 		"outside the workspace": func(s *Schedule) { s.Homes[2].Offset++ },
 		"10 to 17 are outside": func(s *Schedule) {
-			s.Steps = append(s.Steps, &Exit{Extents: []Extent{{Home{0, 10}, 2}}, Repeats: []Repeat{{3, []int32{3}}}})
+			s.Steps = append(s.Steps, &Exit{Extents: []Extent{{Home{0, 10}, 2}}, Levels: []Level{{3, []int32{3}}}})
 		},
 	} {
 		p, s := lowered(t, chain, target.Shrunk())

@@ -114,19 +114,29 @@ func (s *Schedule) printStep(b *strings.Builder, step Step, indent string) {
 	switch step := step.(type) {
 	case Parts:
 		for k, part := range step {
-			fmt.Fprintf(b, "part %d of %d:\n", k+1, len(step))
-			s.printStep(b, part, "\t")
+			fmt.Fprintf(b, "%spart %d of %d:\n", indent, k+1, len(step))
+			s.printStep(b, part, indent+"\t")
 		}
 	case *Exit:
 		name := "matrix product"
 		if call, ok := step.Stmt.(*loop.Call); ok {
 			name = fmt.Sprintf("call %q", call.Func.Name())
+		} else if step.Region != nil {
+			name = fmt.Sprint("repeat, with its ports from space", step.Region.FirstSpace)
 		}
 		fmt.Fprintf(b, "%s%s: %v", indent, name, step.Extents)
-		for _, r := range step.Repeats {
+		for _, r := range step.Levels {
 			fmt.Fprintf(b, ", %d times with steps %v", r.Runs, r.Steps)
 		}
 		b.WriteByte('\n')
+		if step.Region != nil {
+			for _, inner := range step.Region.Rewind.Steps {
+				s.printStep(b, inner, indent+"\trewind: ")
+			}
+			for _, inner := range step.Region.Body.Steps {
+				s.printStep(b, inner, indent+"\t")
+			}
+		}
 	case *Rows:
 		for rows := step.Rows; rows[0] != vm.End; {
 			end := 2 + len(s.Kernels[step.Set][rows[0]].Streams)

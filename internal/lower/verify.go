@@ -22,14 +22,7 @@ func (s *Schedule) Verify(p *loop.Program) error {
 			}
 		}
 	}
-	lens := make(spaceLens, len(s.Spaces))
-	for i, constants := range s.Spaces {
-		lens[i] = len(constants)
-	}
-	for _, b := range p.Buffers {
-		lens[b.External] = max(lens[b.External], b.Len)
-	}
-	lens[0] = s.WorkCells
+	lens := spaceLens(s.Lens)
 	for step := range s.Leaves {
 		var err error
 		switch step := step.(type) {
@@ -37,14 +30,17 @@ func (s *Schedule) Verify(p *loop.Program) error {
 			err = s.verifyRows(step, lens)
 		case *Exit:
 			err = verifyExit(step, lens)
-		default:
-			err = errors.New("parts have parts")
+			if r, ok := step.Stmt.(*loop.Repeat); ok && err == nil {
+				for i, body := range loop.Bodies(r) {
+					err = cmp.Or(err, [...]Block{step.Region.Body, step.Region.Rewind}[i].verifyHomes(body, s.Lens[0]))
+				}
+			}
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return s.verifyHomes(p)
+	return s.verifyHomes(p, s.Lens[0])
 }
 
 func verifyKernel(k *vm.Kernel) error {
@@ -150,7 +146,7 @@ func verifyExit(exit *Exit, lens spaceLens) (err error) {
 
 // verifyHomes checks that buffers in the workspace share cells only if the last
 // use of one comes before the first of the other.
-func (s *Schedule) verifyHomes(p *loop.Program) error {
+func (s Block) verifyHomes(p *loop.Program, workCells int) error {
 	type tenancy struct {
 		buf         loop.BufferID
 		first, last int // statements, from 1
@@ -181,7 +177,7 @@ func (s *Schedule) verifyHomes(p *loop.Program) error {
 		}
 		end = max(end, start+p.Buffers[t.buf].Len)
 	}
-	if end > s.WorkCells {
+	if end > workCells {
 		return errors.New("a buffer is outside the workspace")
 	}
 	return nil

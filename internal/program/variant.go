@@ -53,6 +53,7 @@ func (p *Program) trace(op string, x []float64) (_ *variant, err error) {
 func (p *Program) recoverLoops(op string, x []float64) *variant {
 	t := new(trace.Trace)
 	t.Program.Target, t.Program.Dump = target.For(p.Workers, p.Strict), dump.Start("program")
+	t.Program.Target.MaxBytes = p.MaxBytes
 	traced := p.function.Trace(Point{Op: op, X: x}, t)
 	n := len(traced.Values)
 	v := &variant{

@@ -24,9 +24,15 @@ type Schedule struct {
 
 // Start saves the state in hand as the one before step 0, and returns the
 // schedule for a loop with the given number of slots, which is at least 1.
-func Start(l Loop, slots int) Schedule {
+func Start(l Loop, slots int) (s Schedule) {
+	s.Restart(l, slots)
+	return s
+}
+
+// Restart is Start with the memory of an earlier schedule.
+func (s *Schedule) Restart(l Loop, slots int) {
 	l.Save(0)
-	return Schedule{slots: slots, taken: []int{0}}
+	s.slots, s.taken = slots, append(s.taken[:0], 0)
 }
 
 // Reach puts in hand the state before a step. It starts from the latest snapshot

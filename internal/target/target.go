@@ -5,7 +5,10 @@
 // that are meant for large ones.
 package target
 
-import "sync/atomic"
+import (
+	"math"
+	"sync/atomic"
+)
 
 // A Target says what a compilation is for. Targets can be compared, and equal
 // ones give equal code.
@@ -13,6 +16,8 @@ type Target struct {
 	Workers int  // goroutines that may run one loop
 	Strict  bool // scalar code keeps the order and the roundings of its source
 	Verify  bool // every stage is checked, and a stage that is wrong panics
+	// MaxBytes is the limit on memory, within which a long loop is reversed.
+	MaxBytes int64
 	Machine
 	Thresholds
 }
@@ -52,6 +57,15 @@ type Thresholds struct {
 	// Differentiation.
 	MaxRecomputed int // nodes of straight-line code, with its adjoint, that saves nothing for the reverse
 
+	// Repeats.
+	MaxSavedBytes    int64 // that all the steps save, so that their reverse need not compute them again
+	MaxStateBytes    int64 // that the states of all the steps take; past that they are computed from snapshots
+	MaxSnapshotBytes int64 // that those take
+	TileRuns         int   // runs of a map that go through a Repeat together
+	UnrollPercent    int   // of the work of a small loop in a body that it may take as straight-line code
+	MaxUnrolledWork  int   // in one piece of that
+	MinPeeledLanes   int   // steps of a serial loop from which work that is off its recurrence is vectorised
+
 	// The passes.
 	HistoryDepth    int // ranges of one buffer that a pass tells apart
 	MinPackedLanes  int // lanes from which a strided operand is copied to consecutive cells
@@ -76,7 +90,7 @@ type Thresholds struct {
 // Tuned returns the target that users get.
 func Tuned() Target {
 	return Target{
-		Workers: 1,
+		Workers: 1, MaxBytes: math.MaxInt64,
 		Machine: Machine{Lanes: 4, CacheCells: 24 << 10, Grain: 16},
 		Thresholds: Thresholds{
 			MinChain: 16, MaxSharingTree: 700, MaxCutTree: 96, MinAlike: 4,
@@ -87,6 +101,9 @@ func Tuned() Target {
 			MinScanColumns: 16, MaxLoopedProduct: 64, MaxPadding: 16, MaxPaddedParts: 8,
 
 			MaxRecomputed: 288,
+
+			MaxSavedBytes: 32 << 20, MaxStateBytes: 2 << 30, MaxSnapshotBytes: 64 << 20, TileRuns: 64,
+			UnrollPercent: 200, MaxUnrolledWork: 8000, MinPeeledLanes: 16,
 
 			HistoryDepth: 12, MinPackedLanes: 4096,
 			MinFusedWork: 320, MaxFusedWork: 6000, MinRefinedRow: 16, MaxOpenLoops: 32, MaxRefusedLoops: 500,
@@ -102,7 +119,7 @@ func Tuned() Target {
 // operations reaches every transformation.
 func Shrunk() Target {
 	return Target{
-		Workers: 1, Verify: true,
+		Workers: 1, Verify: true, MaxBytes: math.MaxInt64,
 		Machine: Machine{Lanes: 4, CacheCells: 4, Grain: 1},
 		Thresholds: Thresholds{
 			MinChain: 3, MaxSharingTree: 24, MaxCutTree: 6, MinAlike: 2,
@@ -113,6 +130,9 @@ func Shrunk() Target {
 			MinScanColumns: 2, MaxLoopedProduct: 4, MaxPadding: 1, MaxPaddedParts: 0,
 
 			MaxRecomputed: 16,
+
+			MaxSavedBytes: 256, MaxStateBytes: 2 << 30, MaxSnapshotBytes: 128, TileRuns: 2,
+			UnrollPercent: 200, MaxUnrolledWork: 300, MinPeeledLanes: 2,
 
 			HistoryDepth: 3, MinPackedLanes: 4,
 			MinFusedWork: 160, MaxFusedWork: 600, MinRefinedRow: 1, MaxOpenLoops: 2, MaxRefusedLoops: 50,

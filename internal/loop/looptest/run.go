@@ -33,7 +33,7 @@ func NewMemory(p *loop.Program, stage loop.Stage) Memory {
 			m[id] = make([]float64, b.Len)
 		case b.Role == loop.Input || b.Role == loop.Total:
 			m[id] = Numbers(b.Len, id)
-		case stage == loop.Initialised:
+		case stage >= loop.Initialised:
 			m[id] = slices.Repeat([]float64{math.NaN()}, b.Len)
 		default:
 			m[id] = slices.Repeat([]float64{b.Fill}, b.Len)
@@ -81,6 +81,8 @@ func (m Memory) run(s loop.Stmt, shifts []int32) {
 	case *loop.Call:
 		cells := m.spans(s, shifts)
 		s.Func.Run(cells[:len(s.Reads)], cells[len(s.Reads):])
+	case *loop.Repeat:
+		repeat(s, m.spans(s, shifts))
 	case *loop.Product:
 		cells := m.spans(s, shifts)
 		product(s, cells[2], cells[0], cells[1])
