@@ -108,9 +108,13 @@ func TestRandomProgramsCallEveryMethod(t *testing.T) {
 	}
 }
 
+// Run it with -fuzzminimizetime 0, or nearly all the time goes on shortening the
+// inputs that reach new code. A failure is shrunk by report.
 func FuzzPrograms(f *testing.F) {
-	for seed := range uint64(8) {
-		f.Add(genomeOf(seed))
+	first := 0
+	for i, family := range families {
+		f.Add(slices.Concat([]byte{byte(first)}, genomeOf(uint64(i))[1:]))
+		first += family.share
 	}
 	f.Fuzz(func(t *testing.T, genome []byte) {
 		if _, failed := check(generate(genome)); failed != nil {
