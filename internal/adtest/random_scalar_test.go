@@ -159,7 +159,7 @@ func (g *generator) checkpoint() value {
 	// A tight budget makes the reverse pass run steps again. It suits only steps that are all alike.
 	tight, denied, budget := g.oneIn(2), permit(0), int64(1<<20)
 	if tight {
-		denied = mayCompare
+		denied = mayCompare | mayCall // a selection records less when it selects a constant
 	}
 	start, params := g.operand(g.extent(0)%6), g.operand(g.extent(0)%4)
 	n, steps, e := start.len(), g.length()%60+g.intn(4), g.expression(1+g.intn(2), 2+params.len(), denied)
