@@ -142,7 +142,7 @@ func (w *writer) copy(body *graph.Graph) []graph.Ref {
 
 // differentiate stores the partials of one result, and returns its edges.
 func (w *writer) differentiate(result graph.Ref, active []bool) (edges []Edge) {
-	adjoints, taken := graph.Absent(int32(len(active))), w.Reached(result, active)
+	adjoints, taken := graph.Absent(len(active)), w.Reached(result, active)
 	adjoints[result] = w.Const(1)
 	w.Reverse(adjoints, active)
 	for j, partial := range adjoints[:w.inputs] {

@@ -43,7 +43,7 @@ func (g *Graph) Reverse(adjoints []Ref, active []bool) {
 // Reached returns, for each active node, one that is 1 where a derivative of
 // result is routed to it at all and 0 elsewhere, or None if none ever is.
 func (g *Graph) Reached(result Ref, active []bool) []Ref {
-	reached, always := Absent(int32(len(active))), g.Const(1)
+	reached, always := Absent(len(active)), g.Const(1)
 	reached[result] = always
 	for r := result; r >= 0; r-- {
 		n := *g.At(r)
@@ -65,7 +65,7 @@ func (g *Graph) Reached(result Ref, active []bool) []Ref {
 }
 
 // Absent returns n times None.
-func Absent(n int32) []Ref {
+func Absent[N ~int | ~int32](n N) []Ref {
 	refs := make([]Ref, n)
 	for i := range refs {
 		refs[i] = None

@@ -10,7 +10,7 @@ import (
 )
 
 // A Ref is the position of a node in its graph. Operands precede their users.
-type Ref = int32
+type Ref int32
 
 // None is the absent Ref.
 const None Ref = -1
@@ -47,7 +47,10 @@ type Node struct {
 func (n *Node) Operands() []Ref { return n.Args[:n.N] }
 
 // Index returns the number that a Block, Elem, Load or Carried node holds.
-func (n *Node) Index() int32 { return n.Args[2] }
+func (n *Node) Index() int32 { return int32(n.Args[2]) }
+
+// SetIndex changes the number that Index returns.
+func (n *Node) SetIndex(index int32) { n.Args[2] = Ref(index) }
 
 // Displacement returns the operand of a Load, or None.
 func (n *Node) Displacement() Ref {
@@ -97,9 +100,9 @@ func PrimNode(op prims.Op, args [prims.MaxArity]Ref) Node {
 // operand unless that is None.
 func IndexNode(kind Kind, operand Ref, index int32) Node {
 	if operand == None {
-		return Node{Kind: kind, Args: [3]Ref{2: index}}
+		return Node{Kind: kind, Args: [3]Ref{2: Ref(index)}}
 	}
-	return Node{Kind: kind, N: 1, Args: [3]Ref{operand, 0, index}}
+	return Node{Kind: kind, N: 1, Args: [3]Ref{operand, 0, Ref(index)}}
 }
 
 const pageBits = 12
@@ -108,13 +111,13 @@ const pageBits = 12
 type Graph struct {
 	// In pages, so that a trace of millions of nodes is never copied.
 	pages [][]Node
-	n     int32
+	n     Ref
 	// An open-addressed set of the nodes, each as its Ref plus 1.
 	table []Ref
 }
 
-// Len returns the number of nodes.
-func (g *Graph) Len() int32 { return g.n }
+// Len returns the number of nodes, which is also the Ref of the next.
+func (g *Graph) Len() Ref { return g.n }
 
 // At returns a node. The pointer is valid until the graph grows.
 func (g *Graph) At(r Ref) *Node { return &g.pages[r>>pageBits][r&(1<<pageBits-1)] }

@@ -183,13 +183,13 @@ func (b *Builder) Finish() *Loop {
 		switch n.Kind {
 		case graph.Load:
 			if readAt[n.Index()] == graph.None {
-				readAt[n.Index()] = int32(len(l.Reads))
+				readAt[n.Index()] = graph.Ref(len(l.Reads))
 				l.Reads = append(l.Reads, b.l.Reads[n.Index()])
 			}
-			n.Args[2] = readAt[n.Index()]
+			n.SetIndex(int32(readAt[n.Index()]))
 		case graph.Carried:
 			l.Carries = append(l.Carries, b.l.Carries[n.Index()])
-			n.Args[2] = int32(len(l.Carries) - 1)
+			n.SetIndex(int32(len(l.Carries) - 1))
 		}
 		refs[r] = graph.Ref(len(l.Body))
 		l.Body = append(l.Body, n)

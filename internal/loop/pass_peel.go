@@ -138,7 +138,7 @@ func (e *peeler) loop(part peelPart) *Loop {
 	if part == recurrence {
 		form = Serial
 	}
-	b, refs := e.p.NewBuilder(form, l.Counts), graph.Absent(int32(len(l.Body)))
+	b, refs := e.p.NewBuilder(form, l.Counts), graph.Absent(len(l.Body))
 	var carried []graph.Ref
 	for i := 0; part == recurrence && i < len(l.Carries); i++ {
 		carried = append(carried, b.Carry(l.Carries[i].Init))

@@ -213,7 +213,7 @@ func (d *Adjoint) reverseLoop(l *Loop) *Loop {
 	}
 	// The adjoint of a carry is a carry, from the final value to the initial one.
 	// Carries come first in the graph, so carry k is node k.
-	back := graph.Absent(int32(len(l.Carries)))
+	back := graph.Absent(len(l.Carries))
 	for k, c := range b.l.Carries {
 		if active[k] || active[c.Next] {
 			back[k] = b.Carry(d.orZero(d.ofWrite(c.Final), len(l.Counts)))

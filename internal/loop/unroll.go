@@ -87,7 +87,7 @@ func (p *Program) newUnroller(stmts []Stmt, readers, writers []int) *unroller {
 		switch {
 		case n == 0:
 		case n == writers[id] && !dynamic[id] && b.Role != Total && b.Len <= p.For().MaxUnrolledWork:
-			u.cells[id], u.stored[id] = graph.Absent(int32(b.Len)), b.Role != Temp || reads[id] < readers[id]
+			u.cells[id], u.stored[id] = graph.Absent(b.Len), b.Role != Temp || reads[id] < readers[id]
 		case reads[id] > 0:
 			return nil
 		}

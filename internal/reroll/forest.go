@@ -26,14 +26,17 @@ type template struct {
 }
 
 // A treeID is a position in forest.trees. Trees follow those that they use.
-type treeID = int32
+type treeID int32
+
+// noTree is the absent treeID.
+const noTree treeID = -1
 
 // A tree is a unit of scheduling.
 type tree struct {
 	root     graph.Ref
 	template int32  // or noTemplate for a join: a reduction or block, done when its terms are
 	first    int32  // where its operands start
-	join     treeID // what it is a term of, or None
+	join     treeID // what it is a term of, or noTree
 	cell     int32  // of a term, its place in the join; of a join, its number of cells
 }
 
@@ -62,16 +65,21 @@ type forestBuilder struct {
 	templateIDs map[string]int32
 	callIDs     map[*trace.Function]int32
 
+	// By node, the last tree to meet it and its place among that tree's nodes.
+	// They take over the memory of the cutter's count and owner.
+	metBy   []int32
+	placeIn []graph.Ref
+
 	nodes []graph.Node // of the tree in hand
 	key   []byte
 }
 
 func (c *cutter) forest() *forest {
 	f := &forestBuilder{cutter: c, templateIDs: map[string]int32{}, callIDs: map[*trace.Function]int32{}}
-	// From here on, owner is the last tree to meet a node and count its place there.
+	f.metBy, f.placeIn = c.count, c.owner
 	trees := len(c.terms)
-	for r := range c.owner {
-		c.owner[r] = graph.None
+	for r := range f.metBy {
+		f.metBy[r] = int32(noTree)
 		if n := c.t.At(graph.Ref(r)); n.Kind == graph.Block {
 			trees += 1 + len(c.t.Block(graph.Ref(r)).Operands)
 		} else if computed(n) && c.has(graph.Ref(r), root) {
@@ -104,7 +112,7 @@ func (f *forestBuilder) addBlock(r graph.Ref) {
 			f.callIDs[b.Call] = int32(len(f.templates))
 			f.templates = append(f.templates, template{call: b.Call, routines: b.Call == nil, slots: []graph.Kind{graph.Block}})
 		}
-		f.trees = append(f.trees, tree{r, f.callIDs[b.Call], int32(len(f.leaves)), graph.None, 0})
+		f.trees = append(f.trees, tree{r, f.callIDs[b.Call], int32(len(f.leaves)), noTree, 0})
 		f.leaves = append(f.leaves, b.Operands...)
 		return
 	}
@@ -133,12 +141,12 @@ func (f *forestBuilder) join(r graph.Ref, first, cells int) {
 	for i := first; i < len(f.trees); i++ {
 		f.trees[i].join = treeID(len(f.trees))
 	}
-	f.trees = append(f.trees, tree{r, noTemplate, int32(len(f.leaves)), graph.None, int32(cells)})
+	f.trees = append(f.trees, tree{r, noTemplate, int32(len(f.leaves)), noTree, int32(cells)})
 }
 
 // addTree adds the tree that computes r. Unless it defines r, a root is a leaf to it.
 func (f *forestBuilder) addTree(r graph.Ref, defines bool, mode loop.Mode, negated bool) {
-	f.trees = append(f.trees, tree{root: r, first: int32(len(f.leaves)), join: graph.None})
+	f.trees = append(f.trees, tree{root: r, first: int32(len(f.leaves)), join: noTree})
 	f.nodes, f.key = f.nodes[:0], append(f.key[:0], byte(mode), 0)
 	if negated {
 		f.key[1] = 1
@@ -164,8 +172,8 @@ func (f *forestBuilder) addTree(r graph.Ref, defines bool, mode loop.Mode, negat
 func (f *forestBuilder) visit(r graph.Ref, expand bool) graph.Ref {
 	id, n := treeID(len(f.trees)-1), *f.t.At(r)
 	// Constants get a slot for each use: two may be equal in just one row of data.
-	if f.owner[r] == id && n.Kind != graph.Const {
-		return f.count[r]
+	if treeID(f.metBy[r]) == id && n.Kind != graph.Const {
+		return f.placeIn[r]
 	}
 	if computed(&n) && (expand || !f.has(r, root)) {
 		for i, a := range n.Operands() {
@@ -182,9 +190,9 @@ func (f *forestBuilder) visit(r graph.Ref, expand bool) graph.Ref {
 		f.leaves = append(f.leaves, r)
 	}
 	f.key = append(f.key, byte(n.Kind), byte(n.Op))
-	f.owner[r], f.count[r] = id, int32(len(f.nodes))
+	f.metBy[r], f.placeIn[r] = int32(id), graph.Ref(len(f.nodes))
 	f.nodes = append(f.nodes, n)
-	return f.count[r]
+	return f.placeIn[r]
 }
 
 // build adds the template to a loop body and returns its result. The function leaf

@@ -49,7 +49,7 @@ func (s *scheduler) partition(template *template, group []treeID) [][]treeID {
 				key = binary.LittleEndian.AppendUint32(key, uint32(s.locate(a).buf))
 			}
 		}
-		if join := s.trees[id].join; join != graph.None {
+		if join := s.trees[id].join; join != noTree {
 			key = binary.LittleEndian.AppendUint32(key, uint32(s.places[join].buf))
 		} else {
 			key = append(key, 0)
@@ -80,7 +80,7 @@ func (s *scheduler) partition(template *template, group []treeID) [][]treeID {
 // That is typical of a loss that reads a little of each time step.
 func (s *scheduler) worthCollecting(template *template, group []treeID, parts int) bool {
 	joinBuf := func(id treeID) loop.BufferID {
-		if join := s.trees[id].join; join != graph.None {
+		if join := s.trees[id].join; join != noTree {
 			return s.places[join].buf
 		}
 		return loop.NoBuffer - 1
@@ -129,7 +129,7 @@ func (s *scheduler) emitLoop(template *template, trees []treeID, results loop.Bu
 			columns[slot] = l.addColumn(func(lane int) int32 { return at(lane, slot).cell })
 		}
 	}
-	isTerm := s.trees[trees[0]].join != graph.None
+	isTerm := s.trees[trees[0]].join != noTree
 	if isTerm {
 		l.addResults(s.joinCells(trees, results))
 	}

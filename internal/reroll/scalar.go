@@ -37,7 +37,7 @@ func (s *scheduler) addScalar(id treeID) {
 	}
 	r.trees = append(r.trees, id)
 	join := s.trees[id].join
-	if join == graph.None {
+	if join == noTree {
 		s.places[id].buf = r.values
 		return
 	}
@@ -59,24 +59,24 @@ func (s *scheduler) isOpenJoin(leaf graph.Ref) bool {
 	return open
 }
 
-// inRun returns the tree of the run that gives a leaf its value, or None.
+// inRun returns the tree of the run that gives a leaf its value, or noTree.
 func (s *scheduler) inRun(leaf graph.Ref) treeID {
-	if id := s.producer(leaf); id != graph.None && s.places[id].buf == s.scalars.values {
+	if id := s.producer(leaf); id != noTree && s.places[id].buf == s.scalars.values {
 		return id
 	}
-	return graph.None
+	return noTree
 }
 
 // awaitsScalars reports whether a tree needs a result of the run.
 func (s *scheduler) awaitsScalars(id treeID) bool {
 	return len(s.scalars.trees) > 0 && slices.ContainsFunc(s.operands(id), func(leaf graph.Ref) bool {
-		return s.inRun(leaf) != graph.None || s.isOpenJoin(leaf)
+		return s.inRun(leaf) != noTree || s.isOpenJoin(leaf)
 	})
 }
 
 // positionOf returns the position in the closed run of a leaf's tree, or −1.
 func (s *scheduler) positionOf(leaf graph.Ref) int {
-	if id := s.inRun(leaf); id != graph.None {
+	if id := s.inRun(leaf); id != noTree {
 		return int(s.scalars.position[id])
 	}
 	return -1
@@ -154,8 +154,8 @@ func (s *scheduler) repeatsAfter(start, at, period int) bool {
 	trees := s.scalars.trees
 	for k := at; k < at+period; k++ {
 		x, y := &s.trees[trees[k]], &s.trees[trees[k+period]]
-		if x.template != y.template || (x.join == graph.None) != (y.join == graph.None) ||
-			x.join != graph.None && s.places[x.join].buf != s.places[y.join].buf {
+		if x.template != y.template || (x.join == noTree) != (y.join == noTree) ||
+			x.join != noTree && s.places[x.join].buf != s.places[y.join].buf {
 			return false
 		}
 		theirs := s.operands(trees[k+period])
@@ -243,7 +243,7 @@ func (s *scheduler) emitSegment(start, period, repeats int) {
 			return carried[len(carried)-1]
 		}, func(slot int32) loop.Access { return s.array(g.leaf(0, k, slot), counts) })
 
-		if first.join != graph.None {
+		if first.join != noTree {
 			b.Write(g.access(counts, func(i int) place {
 				term := &s.trees[g.tree(i, k)]
 				return place{s.places[term.join].buf, s.places[term.join].cell + term.cell}

@@ -51,7 +51,7 @@ func newScheduler(t *trace.Trace, f *forest) *scheduler {
 		if t.At(tr.root).Kind == graph.Block {
 			s.places[id].buf = t.Block(tr.root).Buf
 		}
-		if tr.join != graph.None {
+		if tr.join != noTree {
 			s.waiting[tr.join]++
 		}
 	}
@@ -72,7 +72,7 @@ func newScheduler(t *trace.Trace, f *forest) *scheduler {
 func (s *scheduler) eachUse(f func(operand, user treeID)) {
 	for user := range treeID(len(s.trees)) {
 		for _, a := range s.operands(user) {
-			if id := s.producer(a); id != graph.None && (s.trees[id].template != noTemplate || s.trees[id].cell > 0) {
+			if id := s.producer(a); id != noTree && (s.trees[id].template != noTemplate || s.trees[id].cell > 0) {
 				f(id, user)
 			}
 		}
@@ -81,11 +81,11 @@ func (s *scheduler) eachUse(f func(operand, user treeID)) {
 
 func (s *scheduler) usersOf(id treeID) []treeID { return s.users[s.firstUser[id]:s.firstUser[id+1]] }
 
-// producer returns the tree that gives a leaf its value, None for a constant.
+// producer returns the tree that gives a leaf its value, noTree for a constant.
 func (s *scheduler) producer(leaf graph.Ref) treeID {
 	switch n := s.t.At(leaf); n.Kind {
 	case graph.Const:
-		return graph.None
+		return noTree
 	case graph.Elem:
 		return s.treeAt[n.Args[0]]
 	}
@@ -131,7 +131,7 @@ func (s *scheduler) run() {
 func (s *scheduler) byUrgency() (order []treeID, heights []int32) {
 	heights = make([]int32, len(s.trees))
 	for id := treeID(len(s.trees)) - 1; id >= 0; id-- {
-		if join := s.trees[id].join; join != graph.None {
+		if join := s.trees[id].join; join != noTree {
 			heights[id] = heights[join] + 1
 		}
 		for _, user := range s.usersOf(id) {
@@ -174,7 +174,7 @@ func (s *scheduler) finish(id treeID) {
 	for _, user := range s.usersOf(id) {
 		arrive(user)
 	}
-	if join := s.trees[id].join; join != graph.None {
+	if join := s.trees[id].join; join != noTree {
 		arrive(join)
 	}
 }

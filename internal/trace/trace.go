@@ -20,6 +20,7 @@ type Trace struct {
 
 	blocks    []Block
 	refs      []graph.Ref // holds the operands of blocks
+	offsets   []int32     // and their offsets
 	jacobians int64       // the cells that calls need
 	guards    int
 	guard     graph.Ref // the number of the first guard to fail so far, if guards > 0
@@ -36,12 +37,14 @@ type Block struct {
 }
 
 // Size returns the number of nodes, and of cells that blocks have for them.
-func (t *Trace) Size() int64 { return int64(t.Len()) + int64(len(t.refs)) + t.jacobians/16 }
+func (t *Trace) Size() int64 {
+	return int64(t.Len()) + int64(len(t.refs)+len(t.offsets)) + t.jacobians/16
+}
 
 // Reset empties the trace and keeps its memory.
 func (t *Trace) Reset() {
 	t.Graph.Reset()
-	t.Program.Stmts, t.jacobians = nil, 0
+	t.Program.Stmts, t.jacobians, t.offsets = nil, 0, t.offsets[:0]
 	clear(t.blocks)
 	clear(t.Program.Buffers)
 	t.Program.Buffers, t.blocks, t.refs, t.guards = t.Program.Buffers[:0], t.blocks[:0], t.refs[:0], 0
@@ -72,7 +75,9 @@ func (t *Trace) Pack(buf loop.BufferID, elements []graph.Ref) graph.Ref {
 
 // Apply returns the block of a routine's results. Input i starts at offsets[i] in blocks[i].
 func (t *Trace) Apply(r *array.Routine, blocks []graph.Ref, offsets []int32) graph.Ref {
-	return t.newBlock(Block{Buf: t.Program.NewTemp(r.Len()), Operands: t.keep(blocks), Routine: r, Offsets: t.keep(offsets)})
+	t.offsets = append(t.offsets, offsets...)
+	offsets = t.offsets[len(t.offsets)-len(offsets):]
+	return t.newBlock(Block{Buf: t.Program.NewTemp(r.Len()), Operands: t.keep(blocks), Routine: r, Offsets: offsets})
 }
 
 // Buffer returns the buffer of a block that is not a call.
@@ -86,10 +91,10 @@ func (t *Trace) AppendKey(key []byte) []byte {
 			key = binary.LittleEndian.AppendUint32(key, uint32(n))
 		}
 	}
-	put(t.Len(), int32(len(t.Program.Buffers)))
+	put(int32(t.Len()), int32(len(t.Program.Buffers)))
 	for r := range t.Len() {
 		n := t.At(r)
-		put(int32(n.Kind)<<8|int32(n.Op), n.Args[0], n.Args[1], n.Args[2])
+		put(int32(n.Kind)<<8|int32(n.Op), int32(n.Args[0]), int32(n.Args[1]), int32(n.Args[2]))
 	}
 	for _, b := range t.Program.Buffers {
 		put(int32(b.Role), int32(b.Len))
@@ -102,7 +107,9 @@ func (t *Trace) AppendKey(key []byte) []byte {
 			id = b.Routine.ID
 		}
 		put(int32(b.Buf), int32(id), int32(id>>32), int32(len(b.Operands)))
-		put(b.Operands...)
+		for _, a := range b.Operands {
+			put(int32(a))
+		}
 		put(b.Offsets...)
 	}
 	return key
