@@ -163,3 +163,14 @@ func (s *Stream) spellFold(like Tensor, op string, combine *operator, dest Tenso
 	}
 	return TensorOf(result).view(0, like.shape)
 }
+
+// notePosition tells a diagnosis that a position chooses an element, so that a jump
+// in the position is a jump in the function.
+func notePosition(op string, position Var) {
+	for position.r.isNest() {
+		position = position.r.unwrap(op, position)
+	}
+	if r := position.r; r.family() == inTrace && r.trace.log != nil {
+		r.trace.log.NoteBranch(r.ref(op, position))
+	}
+}

@@ -177,6 +177,7 @@ func (t *Tensor) element(op string, i int) Var {
 // checkedTake is [Tensor.Take]. It checks the position now if it can, and has
 // code that is compiled check it on every run.
 func (t Tensor) checkedTake(op string, position Var) Var {
+	notePosition(op, position)
 	switch r := innermost(t.v.r, position.r); {
 	case t.Len() == 0 && r == position.r && r.traits().captures:
 		checkedIndex(op, position, 0) // which is an error only if the body is ever run

@@ -27,7 +27,7 @@ func compilerOutput(t *testing.T, flag string) string {
 func TestHotMethodsInline(t *testing.T) {
 	out := compilerOutput(t, "-m=2")
 	for _, name := range []string{
-		"Const", "Var.Add", "Var.AddConst", "Var.Sub", "Var.Mul", "Var.MulConst", "Var.Div", "Var.Neg",
+		"Const", "Var.Add", "Var.AddConst", "Var.Sub", "Var.SubConst", "Var.DivConst", "Var.Mul", "Var.MulConst", "Var.Div", "Var.Neg",
 		"Var.Square", "Var.Recip", "Var.MulAdd", "Var.Value", "Var.Less", "Var.Adjoint",
 	} {
 		verdict := regexp.MustCompile(`can(not)? inline ` + regexp.QuoteMeta(name) + `( with|:).{0,60}`).FindString(out)

@@ -33,6 +33,14 @@ func (a Var) Sub(b Var) Var {
 // Sub is [Var.Sub] for each element.
 func (t Tensor) Sub(u Tensor) Tensor { return elementwise(prims.Sub, t, u) }
 
+// SubConst is Sub with a constant scalar.
+func (t Tensor) SubConst(c float64) Tensor { return t.Sub(Const(c).Tensor()) }
+
+// SubConst is Sub with a constant operand.
+func (a Var) SubConst(c float64) Var {
+	return a.unary(prims.Sub, c, a.v-c, 1)
+}
+
 // Mul returns a · b.
 func (a Var) Mul(b Var) Var {
 	return a.binary(prims.Mul, b, a.v*b.v, b.v, a.v)
@@ -56,6 +64,14 @@ func (a Var) Div(b Var) Var {
 
 // Div is [Var.Div] for each element.
 func (t Tensor) Div(u Tensor) Tensor { return elementwise(prims.Div, t, u) }
+
+// DivConst is Div with a constant scalar.
+func (t Tensor) DivConst(c float64) Tensor { return t.Div(Const(c).Tensor()) }
+
+// DivConst is Div with a constant operand.
+func (a Var) DivConst(c float64) Var {
+	return a.unary(prims.Div, c, a.v/c, 1/c)
+}
 
 // Pow returns a to the power b.
 func (a Var) Pow(b Var) Var {
@@ -145,6 +161,14 @@ func (a Var) Min(b Var) Var {
 // Min is [Var.Min] for each element.
 func (t Tensor) Min(u Tensor) Tensor { return elementwise(prims.Min, t, u) }
 
+// MinConst is Min with a constant scalar.
+func (t Tensor) MinConst(c float64) Tensor { return t.Min(Const(c).Tensor()) }
+
+// MinConst is Min with a constant operand.
+func (a Var) MinConst(c float64) Var {
+	return a.Min(Const(c))
+}
+
 // Max returns the larger of a and b: a on a tie, the NaN if there is one.
 // The whole derivative goes to the operand returned.
 func (a Var) Max(b Var) Var {
@@ -156,6 +180,14 @@ func (a Var) Max(b Var) Var {
 
 // Max is [Var.Max] for each element.
 func (t Tensor) Max(u Tensor) Tensor { return elementwise(prims.Max, t, u) }
+
+// MaxConst is Max with a constant scalar.
+func (t Tensor) MaxConst(c float64) Tensor { return t.Max(Const(c).Tensor()) }
+
+// MaxConst is Max with a constant operand.
+func (a Var) MaxConst(c float64) Var {
+	return a.Max(Const(c))
+}
 
 // Step returns 1 where a ≥ b, else 0. It has no derivative.
 func (a Var) Step(b Var) Var {
@@ -553,3 +585,108 @@ func (a Var) StopGradient() Var {
 
 // StopGradient is [Var.StopGradient] for each element.
 func (t Tensor) StopGradient() Tensor { return elementwise(prims.StopGradient, t) }
+
+// Floor returns the greatest whole number not above a. It has no derivative.
+func (a Var) Floor() Var {
+	return flat(prims.Floor, a, Var{}, math.Floor(a.v))
+}
+
+// Floor is [Var.Floor] for each element.
+func (t Tensor) Floor() Tensor { return elementwise(prims.Floor, t) }
+
+// Ceil returns the least whole number not below a. It has no derivative.
+func (a Var) Ceil() Var {
+	return flat(prims.Ceil, a, Var{}, math.Ceil(a.v))
+}
+
+// Ceil is [Var.Ceil] for each element.
+func (t Tensor) Ceil() Tensor { return elementwise(prims.Ceil, t) }
+
+// Trunc returns a without its fraction. It has no derivative.
+func (a Var) Trunc() Var {
+	return flat(prims.Trunc, a, Var{}, math.Trunc(a.v))
+}
+
+// Trunc is [Var.Trunc] for each element.
+func (t Tensor) Trunc() Tensor { return elementwise(prims.Trunc, t) }
+
+// Round returns the whole number nearest to a, with ties away from zero.
+// It has no derivative.
+func (a Var) Round() Var {
+	return flat(prims.Round, a, Var{}, math.Round(a.v))
+}
+
+// Round is [Var.Round] for each element.
+func (t Tensor) Round() Tensor { return elementwise(prims.Round, t) }
+
+// RoundToEven returns the whole number nearest to a, with ties to even.
+// It has no derivative.
+func (a Var) RoundToEven() Var {
+	return flat(prims.RoundToEven, a, Var{}, math.RoundToEven(a.v))
+}
+
+// RoundToEven is [Var.RoundToEven] for each element.
+func (t Tensor) RoundToEven() Tensor { return elementwise(prims.RoundToEven, t) }
+
+// Logb returns the binary exponent of a. It has no derivative.
+func (a Var) Logb() Var {
+	return flat(prims.Logb, a, Var{}, math.Logb(a.v))
+}
+
+// Logb is [Var.Logb] for each element.
+func (t Tensor) Logb() Tensor { return elementwise(prims.Logb, t) }
+
+// Mod returns what is left of a by dividing it by b, as [math.Mod] does: exactly,
+// and with the sign of a.
+func (a Var) Mod(b Var) Var {
+	z := special.Mod(a.v, b.v)
+	var da, db float64
+	if a.r != nil {
+		da = 1
+	}
+	if b.r != nil {
+		db = math.RoundToEven((z / b.v) - (a.v / b.v))
+	}
+	return a.binary(prims.Mod, b, z, da, db)
+}
+
+// Mod is [Var.Mod] for each element.
+func (t Tensor) Mod(u Tensor) Tensor { return elementwise(prims.Mod, t, u) }
+
+// ModConst is Mod with a constant scalar.
+func (t Tensor) ModConst(c float64) Tensor { return t.Mod(Const(c).Tensor()) }
+
+// ModConst is Mod with a constant operand.
+func (a Var) ModConst(c float64) Var {
+	z := special.Mod(a.v, c)
+	if a.r == nil {
+		return Const(z)
+	}
+	return a.unary(prims.Mod, c, z, 1)
+}
+
+// Remainder returns a less the nearest multiple of b, as [math.Remainder] does.
+// With b = 2π, it wraps an angle into [−π, π].
+func (a Var) Remainder(b Var) Var {
+	z := math.Remainder(a.v, b.v)
+	var da, db float64
+	if a.r != nil {
+		da = 1
+	}
+	if b.r != nil {
+		db = math.RoundToEven((z / b.v) - (a.v / b.v))
+	}
+	return a.binary(prims.Remainder, b, z, da, db)
+}
+
+// Remainder is [Var.Remainder] for each element.
+func (t Tensor) Remainder(u Tensor) Tensor { return elementwise(prims.Remainder, t, u) }
+
+// Copysign returns |a| with the sign of b. It has no derivative by b, and at a = 0
+// its derivative is 0.
+func (a Var) Copysign(b Var) Var {
+	return variables{}.Apply(prims.Copysign, [3]Var{a, b})
+}
+
+// Copysign is [Var.Copysign] for each element.
+func (t Tensor) Copysign(u Tensor) Tensor { return elementwise(prims.Copysign, t, u) }

@@ -57,11 +57,11 @@ import (
 			strings.ReplaceAll(table[op].doc, "\n", "\n// "), []string{"", "b Var", "b, c Var"}[op.Arity()-1], m.body())
 		fmt.Fprintf(&b, "\n// %s is [Var.%[1]s] for each element.\nfunc (t Tensor) %[1]s(%s) Tensor { return elementwise(prims.%[1]s, %[3]s) }\n",
 			m.name(), []string{"", "u Tensor", "u, v Tensor"}[op.Arity()-1], "t, u, v"[:3*op.Arity()-2])
-		if op == Add || op == Mul || op == Pow {
+		if slices.Contains([]Op{Add, Sub, Mul, Div, Pow, Mod, Min, Max}, op) {
 			fmt.Fprintf(&b, "\n// %sConst is %[1]s with a constant scalar.\nfunc (t Tensor) %[1]sConst(c float64) Tensor { return t.%[1]s(Const(c).Tensor()) }\n", m.name())
 			m.operands = []string{"a.v", "c"}
 			fmt.Fprintf(&b, "\n// %sConst is %[1]s with a constant operand.\nfunc (a Var) %[1]sConst(c float64) Var {\n%s\n}\n",
-				m.name(), m.unaryBody("c"))
+				m.name(), m.constBody())
 		}
 	}
 	return b.String()
@@ -95,6 +95,8 @@ func (m method) body() string {
 	case len(rules) == 3:
 		return fmt.Sprintf("return a.ternary(%s, b, c, %s, %s, %s, %s)",
 			op, m.value(), m.partial(0), m.partial(1), m.partial(2))
+	case rules[1] == nil:
+		return fmt.Sprintf("return variables{}.Apply(%s, [3]Var{a, b})", op) // which gives b no edge
 	case cheap(rules[0]) && cheap(rules[1]):
 		return fmt.Sprintf("return a.binary(%s, b, %s, %s, %s)", op, m.value(), m.partial(0), m.partial(1))
 	}
@@ -107,6 +109,14 @@ func (m method) body() string {
 			db = %s
 		}
 		return a.binary(%s, b, z, da, db)`, m.value(), m.source(rules[0], "z"), m.source(rules[1], "z"), op)
+}
+
+// constBody is body for a second operand that is the float64 c.
+func (m method) constBody() string {
+	if m.op.Routes() {
+		return fmt.Sprintf("return a.%s(Const(c))", m.name())
+	}
+	return m.unaryBody("c")
 }
 
 func (m method) unaryBody(second string) string {

@@ -80,6 +80,10 @@ func smoothPoint(op Op, rng *rand.Rand) point {
 		p[0] = 1 + math.Abs(p[0])
 	case Min, Max, Step, Less, Equal:
 		p[1] += p[0]
+	case Round, RoundToEven, Logb:
+		p[0] = math.Trunc(p[0]) + 0.3
+	case Mod, Remainder:
+		p[0] = p[1] * (math.Trunc(p[0]) + math.Copysign(0.3, p[2]))
 	}
 	return p
 }
@@ -155,6 +159,11 @@ func TestDerivativesByConvention(t *testing.T) {
 		{LogAddExp, point{-inf, -inf}, []int{0}, 0},
 		{LogAddExp, point{1e300, 1e300}, []int{0}, 0.5},
 		{MulZero, point{0, 3}, []int{0}, 3},
+		{Copysign, point{0, -1}, []int{0}, 0},
+		{Copysign, point{2, math.Copysign(0, -1)}, []int{0}, -1},
+		{Mod, point{1, 0.1}, []int{1}, -9}, // 1/0.1 rounds to 10
+		{Mod, point{3, inf}, []int{1}, 0},
+		{Remainder, point{math.MaxFloat64, 0x1p1023}, []int{1}, -2},
 	} {
 		f := termOf(c.op)
 		for _, i := range c.by {

@@ -59,6 +59,15 @@ const (
 	Equal
 	MulZero       // x·y, but 0 where x is 0, even if y is infinite or NaN
 	MulEitherZero // x·y, but 0 where either is 0, whatever the other
+	Floor
+	Ceil
+	Trunc
+	Round
+	RoundToEven
+	Logb
+	Mod
+	Remainder
+	Copysign
 	sign
 	normal
 	sigmoidDerivative
@@ -97,6 +106,9 @@ var (
 	oneMinusSquare = MulAdd.of(Neg.of(x), x, one)
 
 	radius = Hypot.of(x, y)
+
+	// −q, where z = x − q·y for a whole q. Rounding x/y alone could give its neighbour.
+	minusQuotient = RoundToEven.of(z.over(y).minus(x.over(y)))
 
 	// For any s, 1/(1 + x²) = s / (s + x·(x·s)). With this one neither part overflows.
 	atanScale = StopGradient.of(Recip.of(Max.of(Abs.of(x), one)))
@@ -185,6 +197,20 @@ var table = [opCount]entry{
 	Softplus: {"softplus", f1(special.Softplus), d{Sigmoid.of(x)}, "log(1 + exp(a)) without overflow"},
 	Lgamma:   {"lgamma", f1(special.Lgamma), d{Digamma.of(x)}, "log |Γ(a)|"},
 	Digamma:  {"digamma", f1(special.Digamma), d{powerLaw(polygamma.of(one, x), x, num(-1))}, "the derivative of log |Γ| at a"},
+
+	Floor: {"floor", f1(math.Floor), d{nil}, "the greatest whole number not above a. It has no derivative"},
+	Ceil:  {"ceil", f1(math.Ceil), d{nil}, "the least whole number not below a. It has no derivative"},
+	Trunc: {"trunc", f1(math.Trunc), d{nil}, "a without its fraction. It has no derivative"},
+	Round: {"round", f1(math.Round), d{nil}, "the whole number nearest to a, with ties away from zero.\nIt has no derivative"},
+	RoundToEven: {"round_to_even", f1(math.RoundToEven), d{nil},
+		"the whole number nearest to a, with ties to even.\nIt has no derivative"},
+	Logb: {"logb", f1(math.Logb), d{nil}, "the binary exponent of a. It has no derivative"},
+	Mod: {"mod", f2(special.Mod), d{one, minusQuotient},
+		"what is left of a by dividing it by b, as [math.Mod] does: exactly,\nand with the sign of a"},
+	Remainder: {"remainder", f2(math.Remainder), d{one, minusQuotient},
+		"a less the nearest multiple of b, as [math.Remainder] does.\nWith b = 2π, it wraps an angle into [−π, π]"},
+	Copysign: {"copysign", f2(math.Copysign), d{sign.of(x).times(Copysign.of(one, y)), nil},
+		"|a| with the sign of b. It has no derivative by b, and at a = 0\nits derivative is 0"},
 
 	MulAdd: {"muladd", f3(math.FMA), d{y, x, one}, "a·b + c, rounded once"},
 	StopGradient: {"stop_gradient", f1(special.Identity), d{nil},

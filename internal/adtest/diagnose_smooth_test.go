@@ -12,11 +12,14 @@ import (
 	. "github.com/ad/ad/internal/adtest"
 )
 
-// blamedLine is that of the latest call of blamed.
-var blamedLine int
+// The place of the latest call of blamed.
+var (
+	blamedFile string
+	blamedLine int
+)
 
 func blamed[T any](v T) T {
-	_, _, blamedLine, _ = runtime.Caller(1)
+	_, blamedFile, blamedLine, _ = runtime.Caller(1)
 	return v
 }
 
@@ -25,7 +28,7 @@ func requireSingular(t *testing.T, op string, err error) {
 	var e *SingularError
 	require.ErrorAs(t, err, &e)
 	assert.Equal(t, op, e.Op)
-	assert.Contains(t, e.File, "diagnose_smooth_test.go")
+	assert.Equal(t, blamedFile, e.File)
 	assert.Equal(t, blamedLine, e.Line)
 }
 

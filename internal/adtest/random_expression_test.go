@@ -30,6 +30,11 @@ var forms = []form{
 	{"mul", 0, func(a, b num, _ float64) num { return a.mul(b) }},
 	{"mix", 0, func(a, b num, c float64) num { return a.scale(c).sub(b.scale(0.4)) }},
 	{"shift", 0, func(a, _ num, c float64) num { return a.neg().shift(c) }},
+	{"constant operands", mayCall, func(a, b num, c float64) num {
+		a = a.withConst("Sub", c, ad.Var.SubConst, ad.Tensor.SubConst).withConst("Max", -0.7, ad.Var.MaxConst, ad.Tensor.MaxConst)
+		b = b.withConst("Div", 1+c, ad.Var.DivConst, ad.Tensor.DivConst).withConst("Min", 0.7, ad.Var.MinConst, ad.Tensor.MinConst)
+		return a.add(b).withConst("Mod", 0.9, ad.Var.ModConst, ad.Tensor.ModConst)
+	}},
 	{"ratio", 0, func(a, b num, _ float64) num { return a.div(b.square().shift(1.5)) }},
 	{"root", 0, func(a, b num, _ float64) num { return a.square().add(b.square()).shift(0.25).call("Sqrt") }},
 	{"either", 0, func(a, b num, c float64) num { return map[bool]num{true: a, false: b}[c > 0.5] }},

@@ -51,7 +51,7 @@ func (a num) call(name string, others ...num) num {
 	return ofVar(p.onVars(a.variable, b.variable, c.variable))
 }
 
-// withConst applies AddConst, MulConst or PowConst.
+// withConst applies a method such as AddConst.
 func (a num) withConst(name string, c float64, onVar func(ad.Var, float64) ad.Var, onTensor func(ad.Tensor, float64) ad.Tensor) num {
 	switch {
 	case a.node != nil:

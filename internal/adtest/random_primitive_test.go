@@ -85,6 +85,16 @@ func init() {
 		"Sigmoid":  unary(func(x float64) float64 { return 1 / (1 + math.Exp(-x)) }, func(z, _ num) num { return z.sub(z.square()) }, nil),
 		"Softplus": unary(func(x float64) float64 { return math.Log1p(math.Exp(x)) }, func(_, x num) num { return x.call("Sigmoid") }, nil),
 
+		"Floor":       staircase(math.Floor),
+		"Ceil":        staircase(math.Ceil),
+		"Trunc":       staircase(math.Trunc),
+		"Round":       staircase(math.Round),
+		"RoundToEven": staircase(math.RoundToEven),
+		"Logb":        {model: staircase(math.Logb).model, domain: positive},
+		"Mod":         {model: leftover("Trunc"), domain: divisor},
+		"Remainder":   {model: leftover("RoundToEven"), domain: divisor},
+		"Copysign":    {model: modelCopysign, domain: func(x, y num) (num, num) { return x, y.shift(0.3) }},
+
 		"ErfDerivative": {model: func(x, _, _ num) num { return x.square().neg().call("Exp").scale(2 / math.SqrtPi) }},
 		"StopGradient":  {model: func(x, _, _ num) num { return x.node.model.constant(x.node.bounded) }},
 		"Max":           {model: func(x, y, _ num) num { return choose(x, y, x.node.value >= y.node.value) }},
@@ -165,6 +175,25 @@ func modelStep(x, y, _ num) num {
 		return x.like(1)
 	}
 	return x.like(0)
+}
+
+// staircase returns a primitive that is monotonic, and constant between its jumps.
+func staircase(f func(float64) float64) *primitive {
+	return &primitive{model: func(x, _, _ num) num {
+		if a := x.node.bounded; f(a.value-2*a.err) == f(a.value+2*a.err) {
+			return x.like(f(a.value))
+		}
+		return x.node.model.constant(unknown)
+	}}
+}
+
+// leftover returns the model of x − q·y, where q is x/y rounded by the named primitive.
+func leftover(rounding string) func(x, y, _ num) num {
+	return func(x, y, _ num) num { return x.sub(x.div(y).call(rounding).mul(y)) }
+}
+
+func modelCopysign(x, y, _ num) num {
+	return x.call("Abs").mul(y.call("Step", y.like(0)).scale(2).shift(-1))
 }
 
 func modelWhere(mask, x, y num) num {

@@ -2,6 +2,7 @@ package adtest
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/ad/ad"
@@ -31,6 +32,13 @@ var viewConstructs = []construct{
 		position := g.position(a)
 		return g.step(by.shape, fmt.Sprintf("%v.Take at the %s of each of %v", a, position.text, by), func(f *frame) []num {
 			return mapped(f.at(by), func(b num) num { return f.take(a, position.eval([]num{b}, 0)) })
+		}, nil)
+	}},
+	{"Interpolate", 1, mayTensor | mayCall, func(g *generator) value {
+		values, by := g.operand(2+g.intn(5)), g.operand(g.extent(0)%9)
+		knots, cubic := []float64{-0.9, -0.6, -0.1, 0.3, 0.45, 1.1}[:pick(g, 2, values.shape[0])], g.oneIn(2)
+		return g.step(by.shape, fmt.Sprintf("%v at knots %v, cubic %v, at each of %v", values, knots, cubic, by), func(f *frame) []num {
+			return mapped(f.at(by), func(x num) num { return f.interpolate(knots, values, cubic, x) })
 		}, nil)
 	}},
 	{"Permute", 2, mayTensor, func(g *generator) value {
@@ -137,6 +145,51 @@ func (f *frame) take(a value, position num) num {
 		return rough(unknown, f.at(a)...)
 	}
 	return f.at(a)[int(position.node.value)]
+}
+
+// interpolate is InterpolateLinear or InterpolateCubic on nums. The model blends the
+// polynomials through each two or three neighbouring knots, in Lagrange's form.
+func (f *frame) interpolate(knots []float64, values value, cubic bool, x num) num {
+	if x.node == nil && cubic {
+		return ofVar(ad.InterpolateCubic(ad.ConstTensor(knots), f.tensor(values), x.variable))
+	} else if x.node == nil {
+		return ofVar(ad.InterpolateLinear(ad.ConstTensor(knots), f.tensor(values), x.variable))
+	}
+	y := f.at(values)
+	n, i := len(y), 0
+	k := mapped(knots, x.like)
+	if len(k) != n {
+		k = tabulate(n, func(i int) num { return k[1].sub(k[0]).scale(float64(i) / float64(n-1)).add(k[0]) })
+	}
+	for j, knot := range k {
+		if math.Abs(x.node.value-knot.node.value) <= x.node.err+1e-12 || math.IsNaN(x.node.err) {
+			return rough(unknown, append(slices.Clone(y), x)...)
+		} else if x.node.value > knot.node.value {
+			i = min(j, n-2)
+		}
+	}
+	lagrange := func(first, count int, x num) num {
+		return chain(x, tabulate(count, func(a int) num {
+			term := y[first+a]
+			for b := range count {
+				if b != a {
+					term = term.mul(x.sub(k[first+b]).div(k[first+a].sub(k[first+b])))
+				}
+			}
+			return term
+		}))
+	}
+	// The library may touch a neighbour whose weight is 0 but for rounding.
+	noise := chain(x, y).mul(x.square().shift(1)).mul(x.node.model.constant(bounded{err: 64 * unit}))
+	if !cubic || n == 2 {
+		return lagrange(i, 2, x).add(noise)
+	}
+	inside := x.max(k[0]).min(k[n-1])
+	left := func(x num) num { return lagrange(max(i-1, 0), 3, x) }
+	right := func(x num) num { return lagrange(min(i, n-3), 3, x) }
+	blend := left(inside).add(right(inside).sub(left(inside)).mul(inside.sub(k[i]).div(k[i+1].sub(k[i]))))
+	slope := left(inside.shift(0.5)).sub(left(inside.shift(-0.5))) // exact for a parabola
+	return blend.add(slope.mul(x.sub(inside))).add(noise)
 }
 
 // An indexMap takes an index in one shape, which it may change, to one in another.

@@ -19,7 +19,7 @@ type Log struct {
 	origins  []origin             // by node
 	calls    map[graph.Ref]call   // by output
 	arrays   map[graph.Ref]*array // by block; constant blocks have none
-	branches []graph.Ref          // the comparisons whose outcome Go code has learnt
+	branches []graph.Ref          // the comparisons and positions whose values Go code has learnt
 }
 
 // An origin is a call in the user's code, and a place in the function that it calls.
@@ -94,7 +94,7 @@ func (l *Log) NotePack(block graph.Ref, elements []graph.Ref) {
 // NoteRoutine records that a noted block holds the results of a routine.
 func (l *Log) NoteRoutine(block graph.Ref, r *Routine) { l.arrays[block].routine = r }
 
-// NoteBranch records that Go code has learnt the outcome of a comparison.
+// NoteBranch records that Go code has learnt the outcome of a comparison, or a position.
 func (l *Log) NoteBranch(comparison graph.Ref) { l.branches = append(l.branches, comparison) }
 
 // operands returns the scalars that a primitive or a call is applied to.

@@ -48,6 +48,21 @@ func atJump(n *graph.Node, args [prims.MaxArity]float64, moving [prims.MaxArity]
 		return moving[1] && y == 0
 	case prims.Atan2:
 		return x == 0 && (moving[0] && y <= 0 || moving[1] && y == 0)
+	case prims.Floor, prims.Ceil:
+		return moving[0] && math.Mod(x, 1) == 0
+	case prims.Trunc:
+		return moving[0] && math.Mod(x, 1) == 0 && x != 0
+	case prims.Round, prims.RoundToEven:
+		return moving[0] && math.Abs(math.Mod(x, 1)) == 0.5
+	case prims.Logb:
+		fraction, _ := math.Frexp(math.Abs(x))
+		return moving[0] && fraction <= 0.5
+	case prims.Mod:
+		return (moving[0] || moving[1]) && (y == 0 || math.Mod(x, y) == 0 && x != 0)
+	case prims.Remainder:
+		return (moving[0] || moving[1]) && (y == 0 || 2*math.Abs(math.Remainder(x, y)) == math.Abs(y))
+	case prims.Copysign:
+		return moving[1] && y == 0
 	}
 	return false
 }
@@ -65,7 +80,7 @@ func atKink(n *graph.Node, args [prims.MaxArity]float64, moving [prims.MaxArity]
 			return moving[0] && (moving[1] || y < 0 || y != math.Floor(y)) || moving[1] && y == 0
 		}
 		return moving[1] && x < 0
-	case prims.Abs, prims.Sqrt, prims.Cbrt, prims.Log, prims.Log2, prims.Log10:
+	case prims.Abs, prims.Copysign, prims.Sqrt, prims.Cbrt, prims.Log, prims.Log2, prims.Log10:
 		return moving[0] && x == 0
 	case prims.Log1p:
 		return moving[0] && x == -1

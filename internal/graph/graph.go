@@ -78,9 +78,12 @@ func (n *Node) Cost() int {
 	}
 	switch n.Op {
 	case prims.Add, prims.Sub, prims.Mul, prims.MulZero, prims.MulEitherZero, prims.MulAdd, prims.Neg, prims.Abs,
-		prims.Square, prims.Min, prims.Max, prims.Step, prims.Less, prims.Equal, prims.Where, prims.StopGradient:
+		prims.Square, prims.Min, prims.Max, prims.Step, prims.Less, prims.Equal, prims.Where, prims.StopGradient,
+		prims.Copysign, prims.RoundToEven:
 		return 1
-	case prims.Div, prims.Recip, prims.Sqrt:
+	case prims.Floor, prims.Ceil, prims.Trunc, prims.Round:
+		return 4
+	case prims.Div, prims.Recip, prims.Sqrt, prims.Mod, prims.Remainder, prims.Logb:
 		return 8
 	}
 	return ElementaryCost

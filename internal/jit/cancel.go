@@ -79,9 +79,10 @@ func (l *lowerer) passHazards(in *vm.Instr, own *hazard) {
 		mark(critical, x)
 		mark(*own&(critical|cancelling), y, w)
 	case prims.Sqrt, prims.Cbrt, prims.Pow, prims.Recip, prims.Abs, prims.Log, prims.Log2, prims.Log10, prims.Log1p,
-		prims.Asin, prims.Acos, prims.Acosh, prims.Atanh, prims.Lgamma, prims.Digamma:
+		prims.Asin, prims.Acos, prims.Acosh, prims.Atanh, prims.Lgamma, prims.Digamma,
+		prims.Floor, prims.Ceil, prims.Trunc, prims.Round, prims.RoundToEven, prims.Logb:
 		mark(critical, x)
-	case prims.Less, prims.Equal, prims.Step, prims.Min, prims.Max, prims.Atan2:
+	case prims.Less, prims.Equal, prims.Step, prims.Min, prims.Max, prims.Atan2, prims.Mod, prims.Remainder, prims.Copysign:
 		mark(critical, x, y)
 	}
 }

@@ -16,14 +16,14 @@ func (b lanes) split(x Value, least float64, offset Value) (k, shift Value) {
 	return b.sub(biased, offset), b.and(i, b.Bits(0xfff<<fractionBits))
 }
 
-// normalize writes x as 2ᵏ·m, with √½ ≤ m < √2. Where the logarithm of x is not
-// finite, k is that logarithm and m is still in range.
-func (b lanes) normalize(x Value) (m, k Value) {
+// normalize writes x as 2ᵏ·m, with least ≤ m < 2·least. Where the logarithm of x is
+// not finite, k is that logarithm and m is still in range.
+func (b lanes) normalize(x Value, least float64) (m, k Value) {
 	const boost = 54
 	subnormal := b.less(x, b.num(minNormal))
 	normal := b.choose(subnormal, b.mul(x, b.num(1<<boost)), x)
 	offset := b.choose(subnormal, b.num(splitOffset+boost), b.num(splitOffset))
-	k, shift := b.split(normal, math.Sqrt2/2, offset)
+	k, shift := b.split(normal, least, offset)
 	return b.Op(SubInt, normal, shift), b.logSpecials(x, k)
 }
 
@@ -47,7 +47,7 @@ func (b lanes) logShortfall(f, twoPlusF Value, fit []float64) (z, g Value) {
 
 // logParts writes log(x) as k·ln 2 + f − z·g.
 func (b lanes) logParts(x Value) (k, f, z, g Value) {
-	m, k := b.normalize(x)
+	m, k := b.normalize(x, math.Sqrt2/2)
 	f = b.sub(m, b.num(1))
 	z, g = b.logShortfall(f, b.add(m, b.num(1)), logFit)
 	return k, f, z, g

@@ -9,8 +9,8 @@ import (
 // Lower builds op applied to args. It returns false, having built nothing, for
 // a primitive that has no vector form and must be computed in Go.
 //
-// Arithmetic, comparisons and selections agree with [prims.Op.Eval] bit for
-// bit, except for the payload of a NaN and the sign of a zero from a masked product.
+// Arithmetic, roundings, comparisons and selections agree with [prims.Op.Eval] bit
+// for bit, except for the payload of a NaN and the sign of a zero from a masked product.
 // Elementary functions are within 2 ulp of the true value, and have the special
 // values of package math. The exception is logaddexp, which has the error of
 // the formula max(x, y) + log1p(exp(−|x − y|)).
@@ -45,6 +45,12 @@ var (
 		"square":        lanes.square,
 		"recip":         lanes.recip,
 		"sqrt":          lanes.sqrt,
+		"floor":         lanes.floor,
+		"ceil":          lanes.ceil,
+		"trunc":         lanes.trunc,
+		"round":         lanes.round,
+		"round_to_even": lanes.roundToEven,
+		"logb":          lanes.logb,
 
 		"exp":                lanes.exp,
 		"exp2":               lanes.exp2,
@@ -79,6 +85,9 @@ var (
 		"equal":   lanes.isEqual,
 
 		"muleitherzero": lanes.mulEitherZero,
+		"mod":           lanes.mod,
+		"remainder":     lanes.remainder,
+		"copysign":      lanes.copysign,
 
 		"pow":       lanes.pow,
 		"hypot":     lanes.hypot,

@@ -32,7 +32,7 @@ func (b lanes) logPair(x Value) pair {
 		twelfthLo = 1.0/12 - twelfthHi
 	)
 	one, half := b.num(1), b.num(0.5)
-	m, k := b.normalize(x)
+	m, k := b.normalize(x, math.Sqrt2/2)
 
 	// log(m) = 2·atanh(z/2) for z = f/(1 + f/2), plus what rounding z lost.
 	f := b.sub(m, one)

@@ -66,6 +66,10 @@ func (s sampler) args(op prims.Op) Args {
 		if args[0] < 0 {
 			args[1] = math.Round(args[1])
 		}
+	case prims.Floor, prims.Ceil, prims.Trunc, prims.Round, prims.RoundToEven:
+		args[0] = s.near(s.half())
+	case prims.Mod, prims.Remainder:
+		args[0] = s.near(s.half() * args[1])
 	case prims.Hypot, prims.LogAddExp:
 		args[1] = args[0] * s.magnitude(-3, 3)
 	}
@@ -103,6 +107,9 @@ func (s sampler) within(limit float64) float64 { return limit * (2*s.Float64() -
 func (s sampler) magnitude(lo, hi int) float64 {
 	return math.Copysign(math.Ldexp(1+s.Float64(), lo+s.IntN(hi-lo)), s.within(1))
 }
+
+// half is a multiple of ½, of any size up to where all numbers are whole.
+func (s sampler) half() float64 { return math.Round(s.magnitude(-1, 55)) / 2 }
 
 // near is anything from x itself to an eighth away.
 func (s sampler) near(x float64) float64 { return x + x*s.magnitude(-58, -3) }
