@@ -61,12 +61,20 @@ func (b box) room(i int, x, move float64) float64 {
 	return b.upper[i] - x
 }
 
-// drawIn returns, in the storage of dst, the box whose sides are nine tenths of
-// the way from x to those of b.
+// drawIn returns, in the storage of dst, a box round x that keeps off the likely
+// edges of a domain. Its sides are nine tenths of the way to those of b, or to 0.
 func (b box) drawIn(dst box, x []float64) box {
 	for i, v := range x {
-		dst.lower[i], dst.upper[i] = max(b.lower[i], v+0.9*(b.lower[i]-v)), min(b.upper[i], v+0.9*(b.upper[i]-v))
+		below, above := b.room(i, v, -1), b.room(i, v, 1)
+		if v > 0 {
+			below = min(below, v)
+		} else if v < 0 {
+			above = min(above, -v)
+		}
+		dst.lower[i], dst.upper[i] = v-0.9*below, v+0.9*above
 	}
+	b.project(dst.lower) // against rounding
+	b.project(dst.upper)
 	return dst
 }
 

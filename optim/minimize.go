@@ -31,10 +31,7 @@ func Minimize(gradient func(grad, x []float64) (float64, error), start []float64
 	vector := func() []float64 { return make([]float64, n) }
 	m := &minimizer{
 		run: r, gradient: gradient, history: newHistory(n), next: newPoint(n), trial: newPoint(n),
-		direction: vector(), step: vector(), zero: vector(), free: vector(), projected: vector(),
-	}
-	if r.lower != nil {
-		m.inner = box{vector(), vector()}
+		direction: vector(), step: vector(), zero: vector(), free: vector(), projected: vector(), inner: box{vector(), vector()},
 	}
 	if err := r.begin(start, m.evaluate); err != nil {
 		return nil, err
@@ -57,7 +54,7 @@ type minimizer struct {
 
 	next, trial     *point // the best of a search, and its latest
 	direction, step []float64
-	inner           box       // the bounds, drawn in towards the current point
+	inner           box       // storage for box.drawIn
 	zero            []float64 // a product with this is NaN unless the other vector is finite
 
 	free      []float64 // 0 for a variable that is held, else 1; unused without bounds

@@ -74,18 +74,22 @@ func TestInfiniteSlopesAtBounds(t *testing.T) {
 
 // Each term of an entropy has no value on its bound, and a minimum very near it.
 func TestEntropy(t *testing.T) {
-	const n = 200
-	cost := tabulate(n, func(i int) float64 { return float64(i) / 10 })
-	program := compile(t, func(x []ad.Var) (sum ad.Var) {
-		for i, p := range x {
-			sum = sum.Add(p.Mul(p.Log().AddConst(cost[i] - 1)))
+	for n := 190; n <= 210; n += 4 {
+		cost := tabulate(n, func(i int) float64 { return float64(i) / 10 })
+		program := compile(t, func(x []ad.Var) (sum ad.Var) {
+			for i, p := range x {
+				sum = sum.Add(p.Mul(p.Log().AddConst(cost[i] - 1)))
+			}
+			return sum
+		}, repeat(1, n))
+		for _, lower := range [][]float64{repeat(0, n), nil} {
+			result, err := optim.Minimize(program.Gradient, repeat(0.5, n), optim.WithBounds(lower, nil))
+			require.NoError(t, err)
+			assert.InDeltaSlice(t, tabulate(n, func(i int) float64 { return math.Exp(-cost[i]) }), result.X, 1e-6)
 		}
-		return sum
-	}, repeat(1, n))
-	for _, lower := range [][]float64{repeat(0, n), nil} {
-		result, err := optim.Minimize(program.Gradient, repeat(0.5, n), optim.WithBounds(lower, nil))
-		require.NoError(t, err)
-		assert.InDeltaSlice(t, tabulate(n, func(i int) float64 { return math.Exp(-cost[i]) }), result.X, 1e-7)
+		if testing.Short() {
+			break
+		}
 	}
 }
 

@@ -43,7 +43,7 @@ func (m *minimizer) search(t float64) (found outcome) {
 	}
 	// A minimum lies between low, where the path descends, and high.
 	low, high := origin, sample{t: math.Inf(1)}
-	bounds, drawnIn, cut := m.box, false, 0.5
+	bounds, guessed, cut := m.box, false, 0.5
 	for tries := 1; m.status == 0 && t > low.t && t < high.t; tries++ {
 		kernel.AddScaled(m.trial.x, m.at.x, t, m.direction)
 		bent := bounds.project(m.trial.x)
@@ -55,11 +55,16 @@ func (m *minimizer) search(t float64) (found outcome) {
 			}
 		}
 		s := m.sample(t, bounds, bent)
-		if math.IsNaN(s.f) && bent && !drawnIn {
-			// A bound may be the edge of the domain, as 0 is for x·log x. A shorter
-			// step would let the variable nearest to it hold back all the others.
-			bounds, drawnIn = m.drawIn(m.inner, m.at.x), true
-			continue
+		if math.IsNaN(s.f) && !guessed && m.status == 0 {
+			// Perhaps only a few variables left the domain. With a shorter step, the
+			// one nearest to its edge would hold back all the others.
+			guessed = true
+			if inner := m.drawIn(m.inner, m.at.x); inner.project(m.trial.x) {
+				kernel.AddScaled(m.step, m.trial.x, -1, m.at.x)
+				if s = m.sample(t, inner, true); !math.IsNaN(s.f) {
+					bounds, bent = inner, true
+				}
+			}
 		}
 
 		flatter := math.Abs(s.slope) <= -remainingSlope*origin.slope
