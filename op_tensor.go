@@ -13,7 +13,10 @@ import (
 )
 
 // A TensorOp is a tensor operation of the user's own. Goroutines may share it.
-type TensorOp struct{ op *array.Op }
+type TensorOp struct {
+	op       *array.Op
+	stateful *statefulRule // nil unless the rule has a State
+}
 
 // A TensorRule defines a [TensorOp]. Its functions must depend on their
 // arguments alone, keep none of them, and be safe to call from any goroutine.
@@ -30,12 +33,22 @@ type TensorRule struct {
 	// has derivatives of every order. It is traced once for each set of shapes,
 	// and so must not compare its arguments or read their values.
 	Reverse func(adjoints []Tensor, adjoint, result Tensor, operands []Tensor)
+	// State, if not nil, returns how many numbers Eval keeps for Reverse, such as a
+	// factorisation. Eval stores them in out, after the result, and Reverse gets them
+	// as a vector after the operands. They have no derivative, so a higher derivative
+	// that needs one is NaN. To avoid that, hand state.StopGradient() to a second
+	// operation along with the operands, and let its rule account for those.
+	State func(operands [][]int) int
 }
 
 // NewTensorOp returns the operation that a rule defines. If the rule has no
 // Reverse, a derivative that is needed fails with [ErrDerivative].
 func NewTensorOp(rule TensorRule) *TensorOp {
-	return &TensorOp{array.NewOp(rule.Name, func(b *array.Builder, _ []int) {
+	if rule.State != nil && rule.Shape != nil {
+		s := &statefulRule{TensorRule: rule}
+		return &TensorOp{NewTensorOp(s.plain()).op, s}
+	}
+	return &TensorOp{op: array.NewOp(rule.Name, func(b *array.Builder, _ []int) {
 		shapes := b.Shapes()
 		if rule.Shape == nil {
 			panic(errNil(rule.Name, "the Shape of its TensorRule"))
@@ -74,7 +87,11 @@ func (op *TensorOp) Apply(operands ...Tensor) Tensor {
 	} else if len(operands) > maxOperands-firstTensorOperand {
 		panic(fault.New(op.op.Name, ErrShape, "it has %d operands and the limit is %d", len(operands), maxOperands-firstTensorOperand))
 	}
-	return apply(op.op, nil, operands...)
+	result := apply(op.op, nil, operands...)
+	if op.stateful != nil {
+		return result.view(0, op.stateful.resultShape(operands))
+	}
+	return result
 }
 
 type evalScratch struct {
