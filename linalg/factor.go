@@ -63,11 +63,26 @@ func (s system) eval(out []float64, in [][]float64, shapes [][]int) error {
 	}
 	copy(out, in[1])
 	x := general(out, n, len(out)/n)
-	if s.lower { // which is a Cholesky factor, and so not singular
-		blas64.Trsm(blas.Left, trans, 1, blas64.Triangular{Uplo: blas.Lower, Diag: blas.NonUnit, N: n, Stride: n, Data: in[0]}, x)
-		return nil
+	if s.lower {
+		return solveTriangle(trans, in[0], x)
 	}
 	return withLU(out, in[0], n, func(factors blas64.General, pivots []int) { lapack64.Getrs(trans, factors, x, pivots) })
+}
+
+func solveTriangle(trans blas.Transpose, l []float64, x blas64.General) error {
+	n, singular := x.Rows, false
+	for i := range n {
+		if !allFinite(l[i*n:][:i+1]) {
+			fill(x.Data, math.NaN())
+			return nil
+		}
+		singular = singular || l[i*n+i] == 0
+	}
+	if singular {
+		return errSingular
+	}
+	blas64.Trsm(blas.Left, trans, 1, blas64.Triangular{Uplo: blas.Lower, Diag: blas.NonUnit, N: n, Stride: n, Data: l}, x)
+	return nil
 }
 
 // An lu is a matrix and its factors. A reverse rule meets the matrix that its

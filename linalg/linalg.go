@@ -1,5 +1,7 @@
-// Package linalg differentiates through gonum's LAPACK, and converts between
-// tensors and gonum's matrices.
+// Package linalg has differentiable factorisations and solves, dense and sparse,
+// and converts between tensors and gonum's matrices. Dense matrices go to gonum's
+// LAPACK, except that those of order up to 8 are written out in scalars, which a
+// compiled program runs in line.
 //
 // Its operations work wherever those of [ad.Tensor] do, and have derivatives of
 // every order. Like them, they panic on bad input, with an error that calls
@@ -19,13 +21,58 @@ import (
 
 // Cholesky returns the lower triangular L with L·Lᵀ = (a + aᵀ)/2, which must be
 // positive definite. The gradient by a is thus symmetric.
-func Cholesky(a ad.Tensor) ad.Tensor { return cholesky.Apply(a) }
+func Cholesky(a ad.Tensor) ad.Tensor {
+	if inline(a) {
+		return inlineCholesky(a)
+	}
+	return choleskyOp.Apply(a)
+}
 
 // Solve returns a⁻¹·b for an [n n] matrix a, and b of the shape [n] or [n k].
-func Solve(a, b ad.Tensor) ad.Tensor { return solvers[system{}].Apply(a, b) }
+func Solve(a, b ad.Tensor) ad.Tensor {
+	if inlineSystem(a, b) {
+		return inlineSolve(a, b)
+	}
+	return solvers[system{}].Apply(a, b)
+}
+
+// SolveLower is [Solve] for a lower triangular matrix, such as one from
+// [Cholesky]. It does not read what is above the diagonal.
+func SolveLower(l, b ad.Tensor) ad.Tensor {
+	if inlineSystem(l, b) {
+		return inlineTriangular(l, b, true)
+	}
+	return solvers[system{lower: true}].Apply(l, b)
+}
+
+// SolveUpper is [Solve] for an upper triangular matrix. It does not read what is
+// below the diagonal.
+func SolveUpper(u, b ad.Tensor) ad.Tensor {
+	if inlineSystem(u, b) {
+		return inlineTriangular(u, b, false)
+	}
+	mustBeSquare("SolveUpper", u)
+	return solvers[system{lower: true, transposed: true}].Apply(transpose(u), b)
+}
+
+// SolveCholesky returns a⁻¹·b, given l = Cholesky(a).
+func SolveCholesky(l, b ad.Tensor) ad.Tensor {
+	y := SolveLower(l, b)
+	return SolveUpper(transpose(l), y)
+}
+
+// LogDetDefinite is [LogDet] of (a + aᵀ)/2, which must be positive definite, as a
+// covariance must. LogDet would give a finite value for an indefinite matrix,
+// and so let an optimiser wander there.
+func LogDetDefinite(a ad.Tensor) ad.Tensor { return Diag(Cholesky(a)).Log().Sum().MulConst(2) }
 
 // LogDet returns log |det a| as a scalar. That of an empty matrix is 0.
-func LogDet(a ad.Tensor) ad.Tensor { return logDet.Apply(a) }
+func LogDet(a ad.Tensor) ad.Tensor {
+	if inline(a) {
+		return inlineLogDet(a)
+	}
+	return logDetOp.Apply(a)
+}
 
 // A system says how to read the matrix of a linear system.
 type system struct {
@@ -33,27 +80,33 @@ type system struct {
 	transposed bool
 }
 
+const triangularSolve = "triangular solve"
+
 var (
-	cholesky, logDet *ad.TensorOp
-	solvers          = make(map[system]*ad.TensorOp)
+	choleskyOp, logDetOp *ad.TensorOp
+	solvers              = make(map[system]*ad.TensorOp)
 )
 
 // The rules refer to the operations, which therefore cannot have initialisers.
 func init() {
-	cholesky = ad.NewTensorOp(ad.TensorRule{
+	choleskyOp = ad.NewTensorOp(ad.TensorRule{
 		Name:    "Cholesky",
 		Shape:   func(in [][]int) ([]int, error) { return in[0], checkSquare(in[0]) },
 		Eval:    evalCholesky,
 		Reverse: reverseCholesky,
 	})
-	logDet = ad.NewTensorOp(ad.TensorRule{
+	logDetOp = ad.NewTensorOp(ad.TensorRule{
 		Name:    "LogDet",
 		Shape:   func(in [][]int) ([]int, error) { return nil, checkSquare(in[0]) },
 		Eval:    evalLogDet,
 		Reverse: reverseLogDet,
 	})
 	for _, s := range []system{{false, false}, {false, true}, {true, false}, {true, true}} {
-		solvers[s] = ad.NewTensorOp(ad.TensorRule{Name: "Solve", Shape: solutionShape, Eval: s.eval, Reverse: s.reverse})
+		name := "Solve"
+		if s.lower {
+			name = triangularSolve
+		}
+		solvers[s] = ad.NewTensorOp(ad.TensorRule{Name: name, Shape: solutionShape, Eval: s.eval, Reverse: s.reverse})
 	}
 }
 

@@ -23,7 +23,15 @@ type (
 	mode func(f ad.TensorFunc, at floats) gradientFunc
 )
 
+// inEveryMode runs a test with small matrices in line, and again through LAPACK.
 func inEveryMode(t *testing.T, test func(*testing.T, mode)) {
+	t.Run("inline", func(t *testing.T) { inEachEngine(t, test) })
+	inlineOrder = 0
+	defer func() { inlineOrder = maxInline }()
+	t.Run("LAPACK", func(t *testing.T) { inEachEngine(t, test) })
+}
+
+func inEachEngine(t *testing.T, test func(*testing.T, mode)) {
 	t.Run("eager", func(t *testing.T) {
 		tape := ad.NewTape()
 		defer tape.Close()
@@ -113,16 +121,22 @@ func objectives(n int) (fs map[string]ad.TensorFunc, x, v floats) {
 		x[i*n+i] += float64(n)
 	}
 	return map[string]ad.TensorFunc{
-		"Cholesky":     func(x ad.Tensor) ad.Tensor { return Cholesky(a.In(x)).AddConst(0.3).Sin().Sum() },
-		"LogDet":       func(x ad.Tensor) ad.Tensor { return LogDet(a.In(x)).Square() },
-		"Solve":        func(x ad.Tensor) ad.Tensor { return Solve(a.In(x), b.In(x)).Exp().Sum() },
-		"Solve vector": func(x ad.Tensor) ad.Tensor { return Solve(a.In(x), x.Slice(1, n+1)).Exp().Sum() },
+		"Cholesky":       func(x ad.Tensor) ad.Tensor { return Cholesky(a.In(x)).AddConst(0.3).Sin().Sum() },
+		"LogDet":         func(x ad.Tensor) ad.Tensor { return LogDet(a.In(x)).Square() },
+		"Solve":          func(x ad.Tensor) ad.Tensor { return Solve(a.In(x), b.In(x)).Exp().Sum() },
+		"SolveLower":     func(x ad.Tensor) ad.Tensor { return SolveLower(a.In(x), b.In(x)).Exp().Sum() },
+		"SolveUpper":     func(x ad.Tensor) ad.Tensor { return SolveUpper(a.In(x), x.Slice(1, n+1)).Exp().Sum() },
+		"LogDetDefinite": func(x ad.Tensor) ad.Tensor { return LogDetDefinite(a.In(x)).Square() },
+		"Solve vector":   func(x ad.Tensor) ad.Tensor { return Solve(a.In(x), x.Slice(1, n+1)).Exp().Sum() },
 	}, x, v
 }
 
 func TestHigherDerivativesMatchDifferences(t *testing.T) {
 	inEveryMode(t, func(t *testing.T, prepare mode) {
 		for _, size := range []struct{ n, orders int }{{1, 2}, {3, 3}, {70, 1}} { // 70 is past LAPACK's block size
+			if size.n > maxInline && inlineOrder > 0 {
+				continue
+			}
 			fs, x, v := objectives(size.n)
 			direction := ad.ConstTensor(v)
 			along := func(h float64) floats { return ad.ConstTensor(x).Add(direction.MulConst(h)).Values(nil) }
@@ -231,6 +245,12 @@ func TestWarmOperationsDoNotAllocate(t *testing.T) {
 	}
 	inEveryMode(t, func(t *testing.T, prepare mode) {
 		fs, x, grad := objectives(12)
+		if inlineOrder > 0 {
+			fs, x, grad = objectives(4)
+		}
+		s, values := springs(t, 2, 0)
+		a := ad.ConstTensor(values)
+		fs["sparse"] = func(x ad.Tensor) ad.Tensor { return s.Solve(a, x.Slice(0, 2)).Sum() }
 		for name, f := range fs {
 			gradient := prepare(f, x)
 			assert.Zero(t, testing.AllocsPerRun(5, func() {

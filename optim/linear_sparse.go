@@ -31,7 +31,7 @@ func (m *sparseModel) evaluate(half, norms, x []float64, f *misfit) error {
 		if m.gram, err = cholesky.NewGram(len(x), m.jac.RowStart, m.jac.ColIndex); err != nil {
 			return err
 		}
-		m.factor, m.rhs = m.gram.NewFactor(), make([]float64, len(x))
+		m.factor, m.rhs = m.gram.NewFactor(make([]float64, m.gram.Cells())), make([]float64, len(x))
 	}
 	clear(half)
 	clear(norms)

@@ -77,7 +77,7 @@ func TestSolvesRandomSystems(t *testing.T) {
 		m := randomMatrix(rng)
 		g, err := NewGram(m.n, m.start, m.index)
 		require.NoError(t, err)
-		f, b := g.NewFactor(), make([]float64, m.n)
+		f, b := g.NewFactor(make([]float64, g.Cells())), make([]float64, m.n)
 		for _, removed := range []int{rng.IntN(m.n), none} {
 			g.Form(f.Cells, m.values)
 			for j := range b {
@@ -102,7 +102,7 @@ func TestSolvesRandomSystems(t *testing.T) {
 func TestRefusesWhatIsNotPositiveDefinite(t *testing.T) {
 	a, err := Analyse(Graph{{1}, {0}})
 	require.NoError(t, err)
-	f := a.NewFactor()
+	f := a.NewFactor(make([]float64, a.Cells()))
 	for off, want := range map[float64]bool{0.999: true, 1: false, -2: false, math.NaN(): false} {
 		f.Cells[a.Cell(0, 0)], f.Cells[a.Cell(1, 1)], f.Cells[a.Cell(0, 1)] = 0.1, 10, off
 		assert.Equal(t, want, f.Factorise(), off)
@@ -164,7 +164,7 @@ func BenchmarkGrid(b *testing.B) {
 		}
 	})
 	b.Run("factorise", func(b *testing.B) {
-		f := g.NewFactor()
+		f := g.NewFactor(make([]float64, g.Cells()))
 		for b.Loop() {
 			g.Form(f.Cells, m.values)
 			require.True(b, f.Factorise())

@@ -25,11 +25,12 @@ type Factor struct {
 	vector           []float64
 }
 
-// NewFactor returns a matrix of zeros.
-func (a *Analysis) NewFactor() *Factor {
+// NewFactor returns a factor that works in the given cells, which are [Analysis.Cells]
+// many. The caller may supply them later instead.
+func (a *Analysis) NewFactor(cells []float64) *Factor {
 	n, nodes := len(a.variable), len(a.nodes)
 	return &Factor{
-		Cells: make([]float64, a.cells), a: a,
+		Cells: cells, a: a,
 		waiting: make([]int32, nodes), next: make([]int32, nodes), done: make([]int32, nodes),
 		place: make([]int32, n), places: make([]int32, a.tallest), vector: make([]float64, n),
 		product: make([]float64, maxWidth*a.tallest), scratch: make([]float64, kernel.Scratch(maxWidth, a.tallest, maxWidth)),
