@@ -23,11 +23,11 @@ func nary(op prims.Op, args [3]Var, z float64, partials [3]float64) Var {
 	if r.isTape() {
 		return r.node(op.String(), args[:], z, partials[:])
 	}
-	return r.offTape(op, args, z)
+	return r.offTape(op, &args, z)
 }
 
 // routeSlow is route for any operands.
-func routeSlow(op prims.Op, args [3]Var, chosen int) Var {
+func routeSlow(op prims.Op, args *[3]Var, chosen int) Var {
 	r := owner(args[:])
 	if r.isTape() {
 		return r.tapeRoute(op.String(), args, chosen)
@@ -43,27 +43,32 @@ func flat(op prims.Op, a, b Var, z float64) Var {
 		r.check(op.String(), args[:])
 		return r.inert(op.String(), z)
 	}
-	return r.offTape(op, args, z)
+	return r.offTape(op, &args, z)
 }
 
 // Apply applies a primitive that is known only by its number.
 func (variables) Apply(op prims.Op, args [3]Var) Var {
 	r, z := owner(args[:op.Arity()]), op.Eval(args[0].v, args[1].v, args[2].v)
 	if r.isTape() {
-		return r.tapePrim(op, args, z)
+		return r.tapePrim(op, &args, z)
 	}
-	return r.offTape(op, args, z)
+	return r.offTape(op, &args, z)
 }
 
 // offTape records op(args), whose value is z, where its partials are not needed.
-func (r *recorder) offTape(op prims.Op, args [3]Var, z float64) Var {
+func (r *recorder) offTape(op prims.Op, args *[3]Var, z float64) (a Var) {
 	switch r.family() {
+	case onConstants:
+		return Const(z)
 	case inTrace:
-		return smoothed(variables{}, op, args, r.tracePrim(op, args, z))
+		a = r.tracePrim(op, args, z)
 	case inNest:
-		return smoothed(variables{}, op, args, r.nestPrim(op, args))
+		a = r.nestPrim(op, args)
 	}
-	return Const(z)
+	if isRoot(op) || args[0].r.hasNotedScalars() || args[1].r.hasNotedScalars() {
+		return smoothed(variables{}, op, *args, a)
+	}
+	return a
 }
 
 // compare records that Go code has learnt the outcome of op(a, b), and returns that.
@@ -77,7 +82,7 @@ func compare(op prims.Op, a, b Var, outcome bool) bool {
 	case onTape:
 		r.check(name, args[:])
 	case inTrace:
-		r.guard(op, args, outcome)
+		r.guard(op, a, b, outcome)
 	case inNest:
 		return compare(op, r.unwrap(name, a), r.unwrap(name, b), outcome)
 	}

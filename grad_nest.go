@@ -169,7 +169,7 @@ func (r *recorder) nestAppend(op string, n nestNode) Var {
 }
 
 // nestPrim applies op at the enclosing level, and records it if it has a derivative here.
-func (r *recorder) nestPrim(op prims.Op, args [3]Var) Var {
+func (r *recorder) nestPrim(op prims.Op, args *[3]Var) Var {
 	n, name := nestNode{kind: nestPrim, op: op}, op.String()
 	differentiable := false
 	for i := range op.Arity() {

@@ -41,6 +41,14 @@ func (n *rootNotes) reset() {
 	n.tensors.Reset()
 }
 
+// hasNotedScalars reports whether r, which may be nil, has a note on any variable.
+func (r *recorder) hasNotedScalars() bool {
+	notes := r.roots()
+	return notes != nil && notes.scalars.Len() > 0
+}
+
+func isRoot(op prims.Op) bool { return op == prims.Abs || op == prims.Hypot }
+
 func findNote[T any](notes *paged.List[rootNote[T]], id uint64) *rootNote[T] {
 	if i := sort.Search(notes.Len(), func(i int) bool { return notes.At(i).id >= id }); i < notes.Len() && notes.At(i).id == id {
 		return notes.At(i)
@@ -69,7 +77,7 @@ type noting[T any] interface {
 func smoothed[T any](b noting[T], op prims.Op, args [3]T, z T) T {
 	x, y := args[0], args[1]
 	switch {
-	case op == prims.Abs || op == prims.Hypot:
+	case isRoot(op):
 		b.setNote(z, rootNote[T]{op: op, args: [2]T{x, y}})
 	case op == prims.Square || op == prims.Pow && b.isTwo(y):
 		if root, product, ok := productAtZero(b, x, x); ok {

@@ -91,9 +91,11 @@ func (r *recorder) traits() *traits {
 }
 
 func (r *recorder) family() family { return r.traits().family }
-func (r *recorder) isTape() bool   { return r.family() == onTape }
 func (r *recorder) isTrace() bool  { return r.family() == inTrace }
 func (r *recorder) isNest() bool   { return r.family() == inNest }
+
+// isTape is asked so often that it relies on tapes being the first kinds.
+func (r *recorder) isTape() bool { return r != nil && r.kind < programTrace }
 
 // isSymbolic reports whether r records operations themselves, not their partials.
 func (r *recorder) isSymbolic() bool { return r.isTrace() || r.isNest() }

@@ -93,7 +93,7 @@ func (r *recorder) traced(op string, ref graph.Ref, z float64) Var {
 }
 
 // tracePrim adds op(args), whose value is z.
-func (r *recorder) tracePrim(op prims.Op, args [3]Var, z float64) Var {
+func (r *recorder) tracePrim(op prims.Op, args *[3]Var, z float64) Var {
 	var refs [3]graph.Ref
 	name := op.String()
 	for i := range op.Arity() {
@@ -116,9 +116,9 @@ func (r *recorder) traceInputVars(op string, b loop.Buffer, values []float64, va
 	}
 }
 
-// guard requires op(args) to come out in a replay as it has now.
-func (r *recorder) guard(op prims.Op, args [3]Var, outcome bool) {
-	cond := r.offTape(op, args, op.Eval(args[0].v, args[1].v, 0))
+// guard requires op(a, b) to come out in a replay as it has now.
+func (r *recorder) guard(op prims.Op, a, b Var, outcome bool) {
+	cond := r.offTape(op, &[3]Var{a, b}, op.Eval(a.v, b.v, 0))
 	r.permit(branch)
 	if log := r.trace.log; log != nil {
 		log.NoteBranch(r.ref(r.trace.op, cond))
@@ -152,11 +152,11 @@ func (r *recorder) guardValue(a Var) {
 		return
 	}
 	if a.v != a.v {
-		r.guard(prims.Equal, [3]Var{a, a}, false)
+		r.guard(prims.Equal, a, a, false)
 		return
 	}
-	r.guard(prims.Equal, [3]Var{a, Const(a.v)}, true)
+	r.guard(prims.Equal, a, Const(a.v), true)
 	if a.v == 0 { // its sign counts too
-		r.guard(prims.Less, [3]Var{a.Recip(), {}}, 1/a.v < 0)
+		r.guard(prims.Less, a.Recip(), Var{}, 1/a.v < 0)
 	}
 }

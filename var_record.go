@@ -92,11 +92,11 @@ func route(op prims.Op, args [3]Var, chosen int) Var {
 	if r := a.r; r != nil && r.tape.HasRoom() && r.holds(args[0]) && r.holds(args[1]) && r.holds(args[2]) {
 		return r.newVar(r.tape.Append1(uint32(a.id-r.base), 1), a.v)
 	}
-	return routeSlow(op, args, chosen)
+	return routeSlow(op, &args, chosen)
 }
 
 // tapeRoute is route on the tape r, for any operands.
-func (r *recorder) tapeRoute(op string, args [3]Var, chosen int) Var {
+func (r *recorder) tapeRoute(op string, args *[3]Var, chosen int) Var {
 	r.check(op, args[:])
 	a := args[chosen]
 	if a.r == nil {
@@ -108,7 +108,7 @@ func (r *recorder) tapeRoute(op string, args [3]Var, chosen int) Var {
 
 // tapePrim records op(args), whose value is z, on the tape r. It works the
 // partials out from the rule, where a generated method has them written out.
-func (r *recorder) tapePrim(op prims.Op, args [3]Var, z float64) Var {
+func (r *recorder) tapePrim(op prims.Op, args *[3]Var, z float64) Var {
 	if (op == prims.MulZero || op == prims.MulEitherZero) && args[0].r == nil && args[0].v == 1 {
 		return args[1] // the commonest seed
 	}
@@ -152,7 +152,7 @@ func (r *recorder) edge(op prims.Op, a Var, chain func(seed float64) float64) (V
 // inert returns z, a value on the tape r that has no derivative, but that would be
 // a variable in a trace.
 func (r *recorder) inert(op string, z float64) Var {
-	if !r.traits().mirrorsTrace {
+	if !kinds[r.kind].mirrorsTrace {
 		return Const(z)
 	}
 	return r.edgeless(op, z)

@@ -115,7 +115,13 @@ func (p *Program) replay(q *Request, seen *[]data.Version) (value float64, done 
 		if p.credit.Load() <= 0 {
 			break
 		}
-		switch value, failed, err := p.run(v, q, seen); {
+		var failed failure
+		if e := v.executables[q.Kind].Load(); e != nil && !e.callsUser {
+			value, failed, err = v.run(e, q, seen)
+		} else {
+			value, failed, err = p.runWithUserCode(v, q, seen)
+		}
+		switch {
 		case err != nil:
 			return 0, true, err
 		case failed == noFailure:
@@ -129,12 +135,9 @@ func (p *Program) replay(q *Request, seen *[]data.Version) (value float64, done 
 	return 0, false, nil
 }
 
-// run replays one variant. Making its executable may trace a user's rule, and
-// running that may call a user's operation.
-func (p *Program) run(v *variant, q *Request, seen *[]data.Version) (value float64, failed failure, err error) {
-	if e := v.executables[q.Kind].Load(); e != nil && !e.callsUser {
-		return v.run(e, q, seen)
-	}
+// runWithUserCode replays a variant whose executable calls a user's operation, or
+// is yet to be made, which may trace a user's rule.
+func (p *Program) runWithUserCode(v *variant, q *Request, seen *[]data.Version) (value float64, failed failure, err error) {
 	p.userCode.Run(func() {
 		var e *executable
 		if e, err = v.executable(q.Op, q.Kind, p.Config); err == nil {
