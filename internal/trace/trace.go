@@ -76,8 +76,8 @@ func (t *Trace) Pack(buf loop.BufferID, elements []graph.Ref) graph.Ref {
 // Apply returns the block of a routine's results. Input i starts at offsets[i] in blocks[i].
 func (t *Trace) Apply(r *array.Routine, blocks []graph.Ref, offsets []int32) graph.Ref {
 	t.offsets = append(t.offsets, offsets...)
-	offsets = t.offsets[len(t.offsets)-len(offsets):]
-	return t.newBlock(Block{Buf: t.Program.NewTemp(r.Len()), Operands: t.keep(blocks), Routine: r, Offsets: offsets})
+	kept := t.offsets[len(t.offsets)-len(offsets):]
+	return t.newBlock(Block{Buf: t.Program.NewTemp(r.Len()), Operands: t.keep(blocks), Routine: r, Offsets: kept})
 }
 
 // Buffer returns the buffer of a block that is not a call.
