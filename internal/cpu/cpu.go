@@ -10,7 +10,7 @@ import (
 	"github.com/klauspost/cpuid/v2"
 )
 
-// A Backend is a way to run code. Later ones have wider vectors.
+// A Backend is a way to run code. Each has vectors twice as wide as the one before.
 type Backend uint8
 
 // The back ends. With Interpreter, the process runs nothing but compiled Go.
@@ -25,6 +25,9 @@ var names = []string{Interpreter: "interpreter", NEON: "neon", AVX2: "avx2", AVX
 
 // String returns the name that AD_BACKEND and statistics use.
 func (b Backend) String() string { return names[b] }
+
+// Lanes returns how many float64s a vector register holds.
+func (b Backend) Lanes() int { return 1 << b }
 
 // Limit is the widest back end that AD_BACKEND allows. If the variable has an
 // unknown value, Limit is Interpreter and LimitErr says so.
@@ -50,8 +53,10 @@ func supported() []Backend {
 		return []Backend{Interpreter, NEON}
 	case !assembly || !cpuid.CPU.Supports(cpuid.AVX2, cpuid.FMA3):
 		return []Backend{Interpreter}
+	case !cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512DQ, cpuid.AVX512VL, cpuid.BMI2):
+		return []Backend{Interpreter, AVX2}
 	}
-	return []Backend{Interpreter, AVX2}
+	return []Backend{Interpreter, AVX2, AVX512}
 }
 
 // widest treats the limit as a width, so that one setting suits machines of

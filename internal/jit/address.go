@@ -234,7 +234,9 @@ func (g *generator) cell(n *node, c, lane int) isa.Mem {
 	case n.args[0] != none:
 		g.asm.LoadInt(isa.Index, slot(indicesAt+4*int32(lane)))
 	default:
-		return g.element(s, c*g.lanes+lane)
+		m := g.element(s, c*g.lanes+lane)
+		m.Partial = g.partial
+		return m
 	}
 	if g.inLoop {
 		return isa.Mem{Base: g.element(s, 0).Base, Index: isa.Index, Scale: 8}

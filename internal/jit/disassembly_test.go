@@ -33,7 +33,8 @@ var (
 		[]string{"x86_64-linux-gnu-objdump", "-m", "i386:x86-64", "-M", "intel"},
 		`\(bad\)|\b[re]?[sb]pl?\b`,
 	}
-	neon = architecture{
+	avx512 = architecture{func() isa.Assembler { return amd64.NewAVX512(0) }, avx2.objdump, avx2.forbidden}
+	neon   = architecture{
 		func() isa.Assembler { return arm64.New(0) },
 		[]string{"aarch64-linux-gnu-objdump", "-m", "aarch64"},
 		`undefined|udf|\b(w?sp|[xw](18|27|28|29|30))\b`,
@@ -141,7 +142,7 @@ func TestAVX2Encodings(t *testing.T) {
 
 		{func(a asm) { a.Store(4, near, 9) }, "vmovupd YMMWORD [rdi+0x20],ymm9"},
 		{func(a asm) { a.Store(1, near, 1) }, "vmovsd QWORD [rdi+0x20],xmm1"},
-		{func(a asm) { a.Broadcast(0, v9) }, "vbroadcastsd ymm0,xmm9"},
+		{func(a asm) { a.Broadcast(4, 0, v9) }, "vbroadcastsd ymm0,xmm9"},
 		{func(a asm) { a.Insert(3, 1, mem) }, "vmovhpd xmm3,xmm3,QWORD [rdi+0x20]"},
 		{func(a asm) { a.Insert(3, 1, v1) }, "vunpcklpd xmm3,xmm3,xmm1"},
 		{func(a asm) { a.Insert(3, 3, mem) }, "vbroadcastsd ymm15,QWORD [rdi+0x20]; vblendpd ymm3,ymm3,ymm15,0x8"},
@@ -211,7 +212,7 @@ func TestNEONEncodings(t *testing.T) {
 		{func(a asm) { a.Store(2, indexed, 9) }, "add x16, x6, x0, lsl #3; str q9, [x16]"},
 		{func(a asm) { a.Store(2, isa.At(isa.Frame, 8), 9) }, "stur q9, [x2, #8]"},
 		{func(a asm) { a.Store(1, near, 1) }, "str d1, [x2, #32]"},
-		{func(a asm) { a.Broadcast(0, v9) }, "dup v0.2d, v9.d[0]"},
+		{func(a asm) { a.Broadcast(2, 0, v9) }, "dup v0.2d, v9.d[0]"},
 		{func(a asm) { a.Insert(3, 1, v1) }, "mov v3.d[1], v1.d[0]"},
 		{func(a asm) { a.Extract(0, 9, 1) }, "mov d0, v9.d[1]"},
 		{func(a asm) { a.LoadInts(1, 3, near) }, "ldr s3, [x2, #32]; sxtl v3.2d, v3.2s; scvtf v3.2d, v3.2d"},
@@ -227,7 +228,7 @@ func TestGeneratedCodeDecodesAndLeavesGoItsRegisters(t *testing.T) {
 	for _, op := range prims.All() {
 		kernels = append(kernels, apply(vm.Once, op))
 	}
-	for name, arch := range map[string]architecture{"avx2": avx2, "neon": neon} {
+	for name, arch := range map[string]architecture{"avx2": avx2, "avx512": avx512, "neon": neon} {
 		t.Run(name, func(t *testing.T) {
 			forbidden := regexp.MustCompile(arch.forbidden)
 			lines := arch.disassemble(t, jit.Generate(arch.assembler(), kernels))

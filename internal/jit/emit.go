@@ -7,16 +7,18 @@ import (
 
 // A shape says how the block being emitted runs.
 type shape struct {
-	inLoop bool
-	lanes  int // in each instruction
-	copies int
-	sums   int // copies of each accumulator in use
+	inLoop  bool
+	lanes   int // in each instruction
+	copies  int
+	sums    int  // copies of each accumulator in use
+	partial bool // only the lanes of isa.Tail count
 }
 
 // emitBlock emits the copies of a block node by node, so that their chains of
 // dependent instructions overlap.
 func (g *generator) emitBlock(block []value, s shape) {
 	g.shape, g.held = s, 0
+	g.forgetGuards()
 	for _, v := range block {
 		switch {
 		case g.usage[v].lazy:
@@ -40,7 +42,11 @@ func (g *generator) emitNode(v value, c int) {
 	var dst isa.Reg
 	switch n.kind {
 	case arithmetic:
-		dst = g.emitArithmetic(v, c)
+		if n.guarded() {
+			dst = g.emitGuarded(v, c)
+		} else {
+			dst = g.emitArithmetic(v, c)
+		}
 	case shift:
 		g.fetch(v, c, false)
 		src := g.operand(n.args[0], c)
@@ -54,12 +60,16 @@ func (g *generator) emitNode(v value, c int) {
 	case left:
 		dst = g.emitLeft(c)
 	case store, update:
-		g.emitWrite(v, c)
+		if n.guarded() {
+			g.emitGuardedUpdate(v, c)
+		} else {
+			g.emitWrite(v, c)
+		}
 	case carry:
 		g.fetch(v, c, true)
 		g.copyTo(1, g.usage[g.carried[n.stream]].home, g.operand(n.args[0], c))
 	}
-	g.consume(v, c, 0, 2)
+	g.consume(v, c, 0, maxArgs-1)
 	if !n.kind.hasEffect() {
 		g.define(v, c, dst)
 	}
@@ -148,10 +158,16 @@ func (g *generator) emitAccumulate(v value) {
 	}
 	for c := range g.copies {
 		g.locked = 1 << first
+		mask := g.mask(v, c)
 		g.fetch(v, c, true)
 		r := first + isa.Reg(c%g.sums)
-		g.combine(n.op, g.lanes, r, g.operand(n.args[1], c), g.operand(n.args[2], c), r.Operand())
-		g.consume(v, c, 1, 2)
+		x, y, z := combine(n.op, g.operand(n.args[1], c), g.operand(n.args[2], c), r.Operand())
+		if mask == isa.NoMask {
+			g.asm.Op(n.op, g.lanes, r, x, y, z)
+		} else {
+			g.masks.OpWhere(n.op, g.lanes, r, mask, x, y, z)
+		}
+		g.consume(v, c, 1, maxArgs-1)
 	}
 	g.copyTo(g.lanes, home, first.Operand())
 }
@@ -178,8 +194,8 @@ func (g *generator) emitLeft(c int) isa.Reg {
 	g.asm.StoreWord(slot(indicesAt), isa.Left)
 	g.asm.LoadInts(1, dst, slot(indicesAt))
 	if g.lanes > 1 {
-		g.asm.Broadcast(dst, dst.Operand())
-		g.asm.Op(vmath.Sub, g.lanes, dst, dst.Operand(), slot(countingAt+int32(8*c*g.lanes)).Operand(), isa.Operand{})
+		g.asm.Broadcast(g.lanes, dst, dst.Operand())
+		g.asm.Op(vmath.Sub, g.lanes, dst, dst.Operand(), g.frame.counting(c*g.lanes).Operand(), isa.Operand{})
 	}
 	return dst
 }
@@ -191,12 +207,16 @@ func (g *generator) hoist(v value) {
 	if home.InMemory {
 		r = g.allocate()
 	}
-	if g.width > 1 {
-		g.asm.Broadcast(r, g.operand(v, 0))
+	lanes := g.width
+	if home.Mem.Repeat {
+		lanes = 1
+	}
+	if lanes > 1 {
+		g.asm.Broadcast(lanes, r, g.operand(v, 0))
 	} else {
 		g.asm.Move(1, r, g.operand(v, 0))
 	}
-	g.copyTo(g.width, home, r.Operand())
+	g.copyTo(lanes, home, r.Operand())
 	if g.usage[v].first == never {
 		g.discard(g.place(v, 0))
 	}

@@ -1,6 +1,7 @@
 package jit
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/ad/ad/internal/jit/isa"
@@ -19,29 +20,31 @@ const finished = 0
 
 // An exit says what Go has to do, and where the code goes on.
 type exit struct {
-	resume int      // a position in the code
-	lanes  int      // how many to patch; 0 if the fuel ran out
-	prim   prims.Op // what to patch them with
+	restore int // the position of the code that loads the saved registers,
+	resume  int // and of the code that it jumps to
+
+	lanes    int      // how many to patch; 0 if the fuel ran out
+	partial  bool     // only the first isa.Left of them count
+	prim     prims.Op // what to patch them with
+	exchange int      // the offset in the frame of a row of lanes for each operand of the patch
 }
 
 // stubs holds the positions of the code that all kernels share.
 type stubs struct {
-	exits   []exit
-	finish  int // ends the schedule
-	suspend int // saves the registers and returns the exit in isa.Index
-	restore int // the entry that undoes suspend
-	pause   int // an exit between rows
+	exits  []exit
+	finish int // ends the schedule
+	pause  int // an exit between rows
 }
 
 // A detour is a rare path through an exit. It is emitted after its kernel, out
 // of the way of the common one.
 type detour struct {
-	from          isa.Jump
-	back          int
-	prim          prims.Op
-	lanes, copies int
-	temp          isa.Reg
-	operands      [maxCopies][maxArgs]isa.Operand // as in a patch, with the result first
+	from isa.Jump
+	back int
+	prim prims.Op
+	shape
+	temp     isa.Reg
+	operands [maxCopies][maxArgs]isa.Operand // as in a patch, with the result first
 }
 
 func (g *generator) emitStubs() {
@@ -50,33 +53,42 @@ func (g *generator) emitStubs() {
 	g.asm.Set(isa.Index, finished)
 	g.asm.Return()
 
-	lanes := g.machine.Lanes
-	g.suspend = g.here()
-	for r := range int32(g.machine.Regs) {
-		g.asm.Store(lanes, slot(vectorsAt+8*maxWidth*r), isa.Reg(r))
-	}
-	g.eachSavedGPR(func(r isa.GPR, m isa.Mem) { g.asm.StoreWord(m, r) })
-	g.asm.Return()
-
-	g.restore = g.here()
-	for r := range int32(g.machine.Regs) {
-		g.asm.Move(lanes, isa.Reg(r), slot(vectorsAt+8*maxWidth*r).Operand())
-	}
-	g.eachSavedGPR(g.asm.LoadWord)
-	g.asm.JumpVia(slot(resumeAt))
-
 	g.pause = g.here()
-	g.emitExit(exit{})
+	g.asm.StoreWord(slot(rowAt), isa.Row)
+	g.asm.Set(isa.Index, int64(len(g.exits)))
+	g.asm.Return()
+	g.exits = append(g.exits, exit{restore: g.here()})
+	g.asm.LoadWord(isa.Row, slot(rowAt))
 	g.emitDispatch()
 }
 
-// eachSavedGPR leaves out the temporaries and what the trampoline sets afresh.
-func (g *generator) eachSavedGPR(f func(isa.GPR, isa.Mem)) {
-	for r := isa.Row; r < isa.FirstPointer+isa.GPR(g.machine.Pointers); r++ {
-		if r != isa.Fuel {
-			f(r, slot(gprsAt+8*int32(r)))
+// emitSuspension emits the code that saves the current kernel's registers at an
+// offset of the frame and returns the exit in isa.Index, and the code that loads
+// them again. It leaves out the temporaries and what the trampoline sets afresh.
+func (g *generator) emitSuspension(at int32) (suspend, restore int) {
+	each := func(vector func(isa.Mem, isa.Reg), general func(isa.Mem, isa.GPR)) {
+		offset := at
+		for r := range isa.Reg(g.machine.Regs) {
+			if g.used&(1<<r) != 0 {
+				vector(slot(offset), r)
+				offset += 8 * int32(g.width)
+			}
 		}
+		for r := isa.FirstPointer; r < g.spare; r++ {
+			general(slot(offset), r)
+			offset += 8
+		}
+		general(slot(rowAt), isa.Row)
+		general(slot(leftAt), isa.Left)
 	}
+	suspend = g.here()
+	each(func(m isa.Mem, r isa.Reg) { g.asm.Store(g.width, m, r) }, g.asm.StoreWord)
+	g.asm.Return()
+
+	restore = g.here()
+	each(func(m isa.Mem, r isa.Reg) { g.asm.Move(g.width, r, m.Operand()) }, func(m isa.Mem, r isa.GPR) { g.asm.LoadWord(r, m) })
+	g.asm.JumpVia(slot(resumeAt))
+	return suspend, restore
 }
 
 // emitDispatch jumps to the kernel of the current row. Each kernel has its own
@@ -91,14 +103,6 @@ func (g *generator) emitDispatch() {
 func (g *generator) burn(cost int) isa.Jump {
 	g.increase(isa.Fuel, -cost)
 	return g.asm.JumpIfLess(isa.Fuel, 0)
-}
-
-// emitExit returns to Go, which resumes at the next instruction.
-func (g *generator) emitExit(e exit) {
-	g.asm.Set(isa.Index, int64(len(g.exits)))
-	g.asm.Link(g.asm.Jump(), g.suspend)
-	e.resume = g.here()
-	g.exits = append(g.exits, e)
 }
 
 // emitPatch emits all copies of a patch, with one exit between them.
@@ -117,13 +121,17 @@ func (g *generator) emitPatch(v value) {
 		g.define(v, c, r)
 	}
 
-	d := detour{prim: n.prim, lanes: g.lanes, copies: g.copies, temp: g.allocate()}
+	d := detour{prim: n.prim, shape: g.shape, temp: g.allocate()}
 	g.asm.Move(g.lanes, d.temp, g.operand(mask, 0))
 	for c := 1; c < g.copies; c++ {
 		g.asm.Op(vmath.Or, g.lanes, d.temp, d.temp.Operand(), g.operand(mask, c), isa.Operand{})
 	}
+	if g.partial {
+		g.masks.Blend(g.lanes, d.temp, isa.Tail, d.temp.Operand(), g.constant(0))
+	}
 	d.from = g.asm.JumpIfAny(g.lanes, d.temp)
 	d.back, g.held = g.here(), 0
+	g.forgetGuards()
 	for c := range g.copies {
 		d.operands[c][0] = g.operand(v, c)
 		for i := 1; i < maxArgs; i++ {
@@ -135,19 +143,33 @@ func (g *generator) emitPatch(v value) {
 }
 
 func (g *generator) emitDetours() {
+	if len(g.detours) == 0 {
+		return
+	}
+	exchangeWords := 0
+	if slices.ContainsFunc(g.detours, func(d detour) bool { return d.copies > 0 }) {
+		exchangeWords = maxArgs * g.width * g.unroll
+	}
+	area := g.frame.exitArea(exchangeWords + g.width*bits.OnesCount32(uint32(g.used)) + int(g.spare-isa.FirstPointer))
+	suspend, restore := g.emitSuspension(area + 8*int32(exchangeWords))
 	for i := range g.detours {
 		d := &g.detours[i]
+		e := exit{restore: restore, lanes: d.copies * d.lanes, partial: d.partial, prim: d.prim, exchange: int(area)}
+		exchange := func(c, arg int) isa.Operand { return slot(area + int32(8*(arg*e.lanes+c*d.lanes))).Operand() }
 		g.land(d.from)
 		g.free = 1 << d.temp // for copyTo
-		exchange := func(c, arg int) isa.Operand {
-			return slot(int32(exchangeAt + 8*(arg*maxStep+c*d.lanes))).Operand()
-		}
 		for c := range d.copies {
 			for arg := range 2 + d.prim.Arity() {
 				g.copyTo(d.lanes, exchange(c, arg), d.operands[c][arg])
 			}
 		}
-		g.emitExit(exit{lanes: d.copies * d.lanes, prim: d.prim})
+		g.asm.Set(isa.Index, int64(len(g.exits)))
+		g.asm.Link(g.asm.Jump(), suspend)
+		e.resume = g.here()
+		g.exits = append(g.exits, e)
+		if d.partial {
+			g.masks.SetTail()
+		}
 		for c := range d.copies {
 			g.copyTo(d.lanes, d.operands[c][0], exchange(c, 0))
 		}

@@ -16,5 +16,7 @@ func Generate(asm isa.Assembler, kernels []vm.Kernel) []byte {
 //go:norace
 func Abandon(b vm.Backend) {
 	own := b.(*backend)
-	own.restore = int(own.image[own.endAt-countingAt/8] - uint64(own.code.Addr()))
+	for i := range own.exits {
+		own.exits[i].restore = int(own.image[own.endAt] - uint64(own.code.Addr()))
+	}
 }

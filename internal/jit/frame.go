@@ -7,24 +7,21 @@ import (
 )
 
 const (
-	maxWidth = 4                    // lanes in the widest vector
+	maxWidth = 8                    // lanes in the widest vector
 	maxStep  = maxWidth * maxCopies // lanes that run together
-	maxRegs  = 32                   // of either kind
+	maxRegs  = 32                   // vector registers
 )
 
 // A frame is a runner's memory for everything but cells. These are the byte
-// offsets of its fixed part, which starts as zeros up to countingAt. The jump
-// table follows the spaces, and constants and slots follow that as the kernels
-// ask for them.
+// offsets of its fixed part. The jump table follows the spaces, and all else
+// follows that as the kernels ask for it.
 const (
-	exchangeAt = 0                              // a row of maxStep lanes for each operand of a patch
-	vectorsAt  = exchangeAt + 8*maxStep*maxArgs // vector registers while Go runs
-	gprsAt     = vectorsAt + 8*maxWidth*maxRegs // general registers while Go runs
-	countingAt = gprsAt + 8*maxRegs             // 0, 1, 2 and so on
-	indicesAt  = countingAt + 8*maxStep         // a vector of computed indices, as int32s
-	resumeAt   = indicesAt + 4*maxWidth         // where to go on after an exit
-	tableAt    = resumeAt + 8                   // the address of the int32 table
-	spacesAt   = tableAt + 8                    // the address of each space
+	indicesAt = 0                      // a vector of computed indices, as int32s
+	resumeAt  = indicesAt + 4*maxWidth // where to go on after an exit
+	rowAt     = resumeAt + 8           // isa.Row while Go runs
+	leftAt    = rowAt + 8              // isa.Left while Go runs
+	tableAt   = leftAt + 8             // the address of the int32 table
+	spacesAt  = tableAt + 8            // the address of each space
 )
 
 // The byte offsets in a row.
@@ -42,6 +39,9 @@ type layout struct {
 	jumpsAt   int32 // the entry of kernel 0; that of vm.End comes just before
 	constants map[splat]int32
 	slots     [maxWidth + 1]struct{ all, free []int32 } // by lanes
+
+	countingAt       int32 // see counting; 0 until it is needed
+	exitAt, exitSize int32 // see exitArea
 }
 
 type splat struct {
@@ -52,16 +52,38 @@ type splat struct {
 func newLayout(spaces, kernels int) layout {
 	jumpsAt := spacesAt + 8*spaces + 8
 	words := jumpsAt/8 + kernels
-	l := layout{
+	return layout{
 		image:     make([]uint64, words, words+256),
 		spaces:    spaces,
 		jumpsAt:   int32(jumpsAt),
 		constants: make(map[splat]int32),
 	}
-	for i := range maxStep {
-		l.image[countingAt/8+i] = math.Float64bits(float64(i))
+}
+
+// reserve appends so many words of zeros, aligned for any vector.
+func (l *layout) reserve(words int) int32 {
+	offset := l.extend(0, maxWidth)
+	l.image = append(l.image, make([]uint64, max(words-maxWidth, 0))...)
+	return offset
+}
+
+// counting returns where the numbers from n on are. They stop before maxStep.
+func (l *layout) counting(n int) isa.Mem {
+	if l.countingAt == 0 {
+		l.countingAt = l.reserve(maxStep)
+		for i := range maxStep {
+			l.image[int(l.countingAt)/8+i] = math.Float64bits(float64(i))
+		}
 	}
-	return l
+	return slot(l.countingAt + int32(8*n))
+}
+
+// exitArea returns the offset of so many words that nothing but exits uses.
+func (l *layout) exitArea(words int) int32 {
+	if int32(words) > l.exitSize {
+		l.exitAt, l.exitSize = l.reserve(words), int32(words)
+	}
+	return l.exitAt
 }
 
 // extend appends an aligned vector with the given bits in each lane.

@@ -1,4 +1,5 @@
-// Package jit compiles kernels to machine code: AVX2 and FMA on amd64, NEON on arm64.
+// Package jit compiles kernels to machine code: AVX-512, or AVX2 and FMA, on amd64,
+// and NEON on arm64.
 //
 // One call runs a whole schedule, since each kernel ends by jumping to that of
 // the next row. A kernel goes through these passes, each linear in its size:
@@ -6,6 +7,7 @@
 //	lower.go      instructions to nodes, which are machine operations
 //	contract.go   products into the sums that read them, where cancel.go allows
 //	builder.go    merging of equal nodes, and with simplify.go, folding
+//	guard.go      comparisons into mask registers, if the machine has those
 //	liveness.go   dead nodes dropped, uniform ones hoisted to a prologue
 //	plan.go       unrolling, and homes for values that last a whole row
 //	row.go        the loop, its tail and the accumulators
@@ -18,7 +20,6 @@ package jit
 import (
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 
 	"github.com/ad/ad/arena"
@@ -50,13 +51,12 @@ func Compile(kernels []vm.Kernel) (vm.Backend, error) {
 	}
 	b := &backend{
 		code: code, size: len(text),
-		spaces: g.frame.spaces, endAt: int(g.frame.jumpsAt/8) + vm.End,
-		exits: g.exits, restore: g.restore,
+		image: slices.Clone(g.frame.image), spaces: g.frame.spaces, endAt: int(g.frame.jumpsAt/8) + vm.End,
+		exits: g.exits,
 	}
 	for i, entry := range entries {
-		g.frame.image[b.endAt+i] = uint64(code.Addr()) + uint64(entry)
+		b.image[b.endAt+i] = uint64(code.Addr()) + uint64(entry)
 	}
-	b.image = slices.Clone(g.frame.image[countingAt/8:])
 	return b, nil
 }
 
@@ -65,8 +65,11 @@ func newAssembler(kernels []vm.Kernel) isa.Assembler {
 	for _, k := range kernels {
 		size += 16 * len(k.Code)
 	}
-	if runtime.GOARCH == "arm64" {
+	switch cpu.Active {
+	case cpu.NEON:
 		return arm64.New(size)
+	case cpu.AVX512:
+		return amd64.NewAVX512(size)
 	}
 	return amd64.New(size)
 }
@@ -79,7 +82,7 @@ func generate(asm isa.Assembler, kernels []vm.Kernel) (*generator, []int) {
 			spaces = max(spaces, s.Space+1)
 		}
 	}
-	g := &generator{asm: asm, machine: asm.Machine(), frame: newLayout(int(spaces), len(kernels))}
+	g := newGenerator(asm, newLayout(int(spaces), len(kernels)))
 	g.emitStubs()
 	entries := append(make([]int, 0, 1+len(kernels)), g.finish)
 	for i := 0; i < len(kernels) && g.here() <= maxCodeBytes; i++ {

@@ -26,6 +26,15 @@ func needMachineCode(t testing.TB) {
 	}
 }
 
+// onEachBackend runs a test with every instruction set that this process may use.
+func onEachBackend(t *testing.T, test func(*testing.T)) {
+	needMachineCode(t)
+	defer func(b cpu.Backend) { cpu.Active = b }(cpu.Active)
+	for _, cpu.Active = range cpu.Usable()[1:] {
+		t.Run(cpu.Active.String(), test)
+	}
+}
+
 func compile(t testing.TB, kernels ...vm.Kernel) vm.Backend {
 	needMachineCode(t)
 	backend, err := jit.Compile(kernels)
@@ -40,7 +49,9 @@ func bind(backend vm.Backend, spaces ...[]float64) vm.Runner {
 	return runner
 }
 
-func TestMachineCodeConforms(t *testing.T) { vmtest.Conform(t, compile) }
+func TestMachineCodeConforms(t *testing.T) {
+	onEachBackend(t, func(t *testing.T) { vmtest.Conform(t, compile) })
+}
 
 func TestUnsupportedProcessor(t *testing.T) {
 	defer func(b cpu.Backend) { cpu.Active = b }(cpu.Active)
@@ -57,7 +68,9 @@ func apply(form vm.Form, op prims.Op) vm.Kernel {
 	return k.Kernel
 }
 
-func TestPrimitivesAreAccurateAndAlikeInEveryLane(t *testing.T) {
+func TestPrimitivesAreAccurateAndAlikeInEveryLane(t *testing.T) { onEachBackend(t, testPrimitives) }
+
+func testPrimitives(t *testing.T) {
 	n := 2000
 	if testing.Short() {
 		n = 200
@@ -98,7 +111,9 @@ func sameBits(x, y float64) bool {
 	return math.Float64bits(x) == math.Float64bits(y) || math.IsNaN(x) && math.IsNaN(y)
 }
 
-func TestFoldingConstantsChangesNoBits(t *testing.T) {
+func TestFoldingConstantsChangesNoBits(t *testing.T) { onEachBackend(t, testFolding) }
+
+func testFolding(t *testing.T) {
 	for _, op := range prims.All() {
 		points := vmathtest.Points(op, 30, 2)
 		r := rand.New(rand.NewPCG(1, 2))
@@ -125,7 +140,9 @@ func TestFoldingConstantsChangesNoBits(t *testing.T) {
 	}
 }
 
-func TestSumsDoNotDependOnAlignment(t *testing.T) {
+func TestSumsDoNotDependOnAlignment(t *testing.T) { onEachBackend(t, testAlignment) }
+
+func testAlignment(t *testing.T) {
 	const n = 203
 	x := randomCells(n)
 	backend := compile(t, dot())
@@ -183,7 +200,9 @@ func peek(cell *float64) float64 { return *cell }
 
 // The body is longer than a conditional jump reaches on arm64, and its constants
 // lie further into the frame than a load does.
-func TestHugeKernel(t *testing.T) {
+func TestHugeKernel(t *testing.T) { onEachBackend(t, testHugeKernel) }
+
+func testHugeKernel(t *testing.T) {
 	const terms, lanes = 60_000, 7
 	k := vmtest.NewKernel(vm.Vector)
 	x := k.Load(0, 1)

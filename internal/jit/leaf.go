@@ -25,7 +25,8 @@ func CompileLeaf(k vm.Kernel) *Leaf {
 		return nil
 	}
 	asm := newAssembler([]vm.Kernel{k})
-	g := &generator{asm: asm, machine: asm.Machine(), frame: newLayout(0, 0), leaf: true}
+	g := newGenerator(asm, newLayout(0, 0))
+	g.leaf = true
 	g.startKernel(&k)
 	g.emitBlock(g.prologue, shape{lanes: 1, copies: 1})
 	asm.Return()

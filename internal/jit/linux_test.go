@@ -59,7 +59,9 @@ func sparse[T int32 | float64](t *testing.T, n int, positions ...int) []T {
 }
 
 // Guard cells show stray writes. Only a fault shows a stray read.
-func TestNothingIsReadPastTheLastLane(t *testing.T) {
+func TestNothingIsReadPastTheLastLane(t *testing.T) { onEachBackend(t, testLastLane) }
+
+func testLastLane(t *testing.T) {
 	cells, ints := sparse[float64](t, os.Getpagesize()/8, 0), sparse[int32](t, os.Getpagesize()/4, 0)
 	for _, form := range []vm.Form{vm.Vector, vm.Serial, vm.Once} {
 		for _, stride := range []int32{1, 0, -1, 2} {
@@ -67,10 +69,11 @@ func TestNothingIsReadPastTheLastLane(t *testing.T) {
 				k := vmtest.NewKernel(form)
 				entry := k.Instr(vm.Int, k.Stream(0, stride))
 				args := []vm.Ref{k.Load(0, stride), k.Load(0, stride), k.Load(0, stride)}
-				k.Write(vm.AddTo, 1, 0, k.Prim(prims.Add, entry, k.Prim(op, args[:op.Arity()]...)))
+				sum := k.Prim(prims.Add, entry, k.Prim(op, args[:op.Arity()]...))
+				k.Write(vm.AddTo, 1, 0, k.Prim(prims.Tanh, sum)) // enough work for a partial vector
 				runner := compile(t, k.Kernel).NewRunner()
 				runner.Bind(vm.Memory{Spaces: [][]float64{cells, {0}}, Ints: ints})
-				for count := int32(1); count < 20 && (count == 1 || form != vm.Once); count++ {
+				for count := int32(1); count < 42 && (count == 1 || form != vm.Once); count++ {
 					first := func(length int) int32 {
 						if stride < 0 {
 							return count - 1
@@ -85,7 +88,9 @@ func TestNothingIsReadPastTheLastLane(t *testing.T) {
 	}
 }
 
-func TestStridesTooLongForADisplacement(t *testing.T) {
+func TestStridesTooLongForADisplacement(t *testing.T) { onEachBackend(t, testLongStrides) }
+
+func testLongStrides(t *testing.T) {
 	const count, stride = 5, 1 << 28
 	var positions []int
 	for i := range count {

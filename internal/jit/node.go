@@ -48,6 +48,9 @@ const (
 // hasEffect reports whether nodes of this kind are kept though nothing uses them.
 func (k kind) hasEffect() bool { return k >= store }
 
+// guarded reports whether a node has a guard; see guard.go.
+func (n *node) guarded() bool { return n.kind != patch && n.args[firstCompared] != none }
+
 // A level says how late a value becomes known.
 type level uint8
 

@@ -2,6 +2,8 @@ package jit
 
 import (
 	"cmp"
+	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/ad/ad/internal/jit/isa"
@@ -17,6 +19,13 @@ const (
 	minPool = 4
 	// sumLatency is roughly how many nodes run while one addition completes.
 	sumLatency = 12
+	// gatherCost is roughly how many nodes a gather or a scatter is worth. Where
+	// those are most of the work, vectors beyond maxGatherWidth only add shuffles.
+	gatherCost     = 8
+	maxGatherWidth = 4
+	// maskedStoreCost is the same for a store under a mask, which delays the next
+	// load of its cells.
+	maskedStoreCost = 16
 )
 
 // A plan is the shape of a kernel's main loop.
@@ -25,6 +34,8 @@ type plan struct {
 	unroll   int // copies of the body, interleaved
 	partials int // copies of each accumulator, in consecutive registers
 	pool     int // registers from 0 on that are left to the allocator
+
+	partialTail bool // the last lanes of a row run as one vector, under a mask
 }
 
 // makePlan chooses the plan, and gives a home to each value that lasts a whole
@@ -38,10 +49,7 @@ func (g *generator) makePlan() {
 		}
 	}
 	if g.kernel.Form == vm.Vector {
-		g.width = g.machine.Lanes
-		for g.unroll < maxCopies && 2*g.unroll*len(g.body) <= maxUnrolled {
-			g.unroll *= 2
-		}
+		g.planVectors()
 	}
 	g.frame.startKernel(g.width)
 
@@ -58,6 +66,39 @@ func (g *generator) makePlan() {
 		g.settle(v, g.partials, min(needed, 2*g.machine.Regs/3))
 	}
 	g.settleInvariants(needed)
+}
+
+// planVectors chooses vectors and steps that are no longer than the rows need.
+func (g *generator) planVectors() {
+	var apart, writes int
+	for _, v := range g.body {
+		n := &g.nodes[v]
+		if g.laneByLane(n) {
+			apart++
+		}
+		if n.kind == store || n.kind == update {
+			writes++
+		}
+	}
+	widest, longest := g.machine.Lanes, int(cmp.Or(g.kernel.Longest, math.MaxInt32))
+	if apart*gatherCost > len(g.body) {
+		widest = min(widest, maxGatherWidth)
+	}
+	// A mask cannot keep an access that is made lane by lane inside the row. And
+	// lanes that fill one narrower vector are quicker in that.
+	g.partialTail = g.masks != nil && apart == 0 && len(g.body) >= (1+writes)*maskedStoreCost &&
+		bits.OnesCount(uint(longest%widest)) != 1
+	for g.width < widest && (2*g.width <= longest || g.partialTail && g.width < longest) {
+		g.width *= 2
+	}
+	for g.unroll < maxCopies && 2*g.unroll*len(g.body) <= maxUnrolled && 2*g.unroll*g.width <= longest {
+		g.unroll *= 2
+	}
+}
+
+// laneByLane reports whether n is an access that takes an instruction for each lane.
+func (g *generator) laneByLane(n *node) bool {
+	return (n.kind == load || n.kind == integer || n.kind == store || n.kind == update) && !g.contiguous(n)
 }
 
 // settleInvariants offers the spare registers to the most used first.
@@ -87,8 +128,18 @@ func (g *generator) settle(v value, regs, needed int) {
 		g.pool -= regs
 		*home = isa.Reg(g.pool).Operand()
 	case n.kind == constant:
-		*home = g.frame.constant(n.bits, g.width).Operand()
+		*home = g.constant(n.bits)
+	case n.level == uniform && g.machine.Repeats:
+		*home = slot(g.frame.take(1)).Repeated().Operand()
 	default:
 		*home = slot(g.frame.take(g.width)).Operand()
 	}
+}
+
+// constant returns memory that gives every lane of the current kernel the same bits.
+func (g *generator) constant(c uint64) isa.Operand {
+	if g.machine.Repeats {
+		return g.frame.constant(c, 1).Repeated().Operand()
+	}
+	return g.frame.constant(c, g.width).Operand()
 }

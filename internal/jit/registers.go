@@ -27,6 +27,7 @@ type registers struct {
 	places       []place
 	holder       [maxRegs]*place
 	free, locked regSet // locked ones serve the node being emitted
+	used         regSet // by the current kernel so far, homes included
 }
 
 // shared reports whether v stays in its home throughout the current block, for
@@ -70,20 +71,23 @@ func (g *generator) operand(v value, c int) isa.Operand {
 
 // fetch locks the operands of a node in registers. If mayFold is set, it may
 // leave one in memory.
-func (g *generator) fetch(v value, c int, mayFold bool) {
-	args := g.nodes[v].args[:3]
-	var missing [3]bool
-	for i, a := range args {
-		if a == none {
+func (g *generator) fetch(v value, c int, mayFold bool) { g.fetchSome(v, c, 0, 2, mayFold) }
+
+// fetchSome is fetch for the operands from first to last.
+func (g *generator) fetchSome(v value, c, first, last int, mayFold bool) {
+	args := &g.nodes[v].args
+	var missing [maxArgs]bool
+	for i := first; i <= last; i++ {
+		if args[i] == none {
 			continue
 		}
-		if r, ok := g.register(a, c); ok {
+		if r, ok := g.register(args[i], c); ok {
 			g.locked |= 1 << r
 		} else {
 			missing[i] = true
 		}
 	}
-	for i := len(args) - 1; i >= 0; i-- {
+	for i := last; i >= first; i-- {
 		if !missing[i] || g.place(args[i], c).inReg {
 			continue
 		}
@@ -136,6 +140,7 @@ func (g *generator) allocate() isa.Reg {
 	}
 	r := isa.Reg(bits.TrailingZeros32(uint32(g.free &^ g.locked)))
 	g.locked |= 1 << r
+	g.used |= 1 << r
 	return r
 }
 

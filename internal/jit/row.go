@@ -12,6 +12,7 @@ import (
 // describes the current kernel, and the next reuses the memory.
 type generator struct {
 	asm     isa.Assembler
+	masks   isa.MaskAssembler // asm, if the machine has mask registers
 	machine isa.Machine
 	frame   layout
 	leaf    bool // see Leaf
@@ -27,7 +28,13 @@ type generator struct {
 	addressing
 	registers
 	shape
+	guards
 	detours []detour
+}
+
+func newGenerator(asm isa.Assembler, frame layout) *generator {
+	masks, _ := asm.(isa.MaskAssembler)
+	return &generator{asm: asm, masks: masks, machine: asm.Machine(), frame: frame}
 }
 
 func (g *generator) here() int       { return len(g.asm.Code()) }
@@ -36,10 +43,14 @@ func (g *generator) land(j isa.Jump) { g.asm.Link(j, g.here()) }
 // startKernel runs the passes that come before any code is emitted.
 func (g *generator) startKernel(k *vm.Kernel) {
 	g.lower(k)
+	if g.masks != nil {
+		g.attachGuards()
+	}
 	g.analyse()
 	g.makePlan()
 	g.places = zeroed(g.places, len(g.nodes)*g.unroll)
 	g.free = 1<<g.pool - 1
+	g.used = (1<<g.machine.Regs - 1) &^ g.free
 }
 
 // emitKernel emits the code that runs one row and goes on to the next.
@@ -48,7 +59,7 @@ func (g *generator) emitKernel(k *vm.Kernel) {
 	g.setUpAddresses()
 	for _, v := range g.invariants {
 		if home := g.usage[v].home; g.isConstant(v) && !home.InMemory {
-			g.asm.Move(g.width, home.Reg, g.frame.constant(g.nodes[v].bits, g.width).Operand())
+			g.asm.Move(g.width, home.Reg, g.constant(g.nodes[v].bits))
 		}
 	}
 	g.emitBlock(g.prologue, shape{lanes: 1, copies: 1})
@@ -64,8 +75,9 @@ func (g *generator) emitKernel(k *vm.Kernel) {
 }
 
 // emitLanes emits the main loop, and then a step of half as many lanes, and so
-// on down to one. Each of those runs at most once, so a short row pays for few
-// iterations, and which lanes run together depends only on the count.
+// on down to one, or to a partial vector. Each of those runs at most once, so a
+// short row pays for few iterations, and which lanes run together depends only
+// on the count.
 func (g *generator) emitLanes() {
 	for i, c := range g.kernel.Carries {
 		g.copyTo(1, g.usage[g.carried[i]].home, g.rowStart(source{stream: c.Init}).Operand())
@@ -76,15 +88,15 @@ func (g *generator) emitLanes() {
 	g.emitLoop()
 	for step := g.width * g.unroll / 2; step > 0; step /= 2 {
 		if step < g.width {
+			if g.partialTail && step == g.width/2 {
+				g.emitStep(1, shape{lanes: g.width, copies: 1, partial: true})
+			}
 			g.narrowAccumulators(step)
 		}
-		skip := g.asm.JumpIfLess(isa.Left, uint8(step))
-		lanes := min(step, g.width)
-		g.emitBlock(g.body, shape{inLoop: true, lanes: lanes, copies: step / lanes, sums: 1})
-		if step > 1 {
-			g.advance(step)
+		if step >= g.width || !g.partialTail {
+			lanes := min(step, g.width)
+			g.emitStep(step, shape{lanes: lanes, copies: step / lanes})
 		}
-		g.land(skip)
 	}
 
 	g.held = 0
@@ -94,6 +106,20 @@ func (g *generator) emitLanes() {
 			g.copyTo(1, g.rowStart(source{stream: c.Final}).Operand(), g.usage[g.carried[i]].home)
 		}
 	}
+}
+
+// emitStep runs the body once if at least so many lanes are left.
+func (g *generator) emitStep(least int, s shape) {
+	skip := g.asm.JumpIfLess(isa.Left, uint8(least))
+	if s.partial {
+		g.masks.SetTail()
+	}
+	s.inLoop, s.sums = true, 1
+	g.emitBlock(g.body, s)
+	if least > 1 {
+		g.advance(least)
+	}
+	g.land(skip)
 }
 
 func (g *generator) emitLoop() {
@@ -132,7 +158,7 @@ func (g *generator) clearAccumulators(first, end int) {
 		for i := first; i < end; i++ {
 			home := g.usage[v].home
 			home.Reg += isa.Reg(i)
-			g.copyTo(g.width, home, g.frame.constant(neutral, g.width).Operand())
+			g.copyTo(g.width, home, g.constant(neutral))
 		}
 	}
 }

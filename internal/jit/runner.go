@@ -14,13 +14,12 @@ import (
 // is mapped, so it does not move.
 
 type backend struct {
-	code    *arena.Code
-	size    int
-	image   []uint64 // a new frame, from countingAt on
-	spaces  int
-	endAt   int // the word of the frame where the jump table starts
-	exits   []exit
-	restore int
+	code   *arena.Code
+	size   int
+	image  []uint64
+	spaces int
+	endAt  int // the word of the frame where the jump table starts
+	exits  []exit
 }
 
 func (b *backend) CodeBytes() int { return b.size }
@@ -30,11 +29,10 @@ func (b *backend) Close() error   { return b.code.Release() }
 // two and runners on different cores share none.
 func (b *backend) NewRunner() vm.Runner {
 	const lineWords = 8
-	size := countingAt/8 + len(b.image)
-	words := make([]uint64, size+2*lineWords)
-	frame := words[-addressOf(words)/8%lineWords:][:size]
-	copy(frame[countingAt/8:], b.image)
-	return &Runner{backend: b, header: (*[spacesAt / 8]uint64)(frame), bases: frame[spacesAt/8:][:b.spaces], entries: frame[b.endAt:]}
+	words := make([]uint64, len(b.image)+2*lineWords)
+	frame := words[-addressOf(words)/8%lineWords:][:len(b.image)]
+	copy(frame, b.image)
+	return &Runner{backend: b, frame: frame, header: (*[spacesAt / 8]uint64)(frame), bases: frame[spacesAt/8:][:b.spaces], entries: frame[b.endAt:]}
 }
 
 func addressOf[T any](s []T) uint64 { return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(s)))) }
@@ -43,6 +41,7 @@ func addressOf[T any](s []T) uint64 { return uint64(uintptr(unsafe.Pointer(unsaf
 // indirect call, which is much of the cost of a small schedule.
 type Runner struct {
 	*backend
+	frame          []uint64
 	header         *[spacesAt / 8]uint64 // the parts of the frame that Go uses
 	bases, entries []uint64
 	boundSpaces    *[]float64 // these keep the memory reachable
@@ -76,15 +75,19 @@ func (r *Runner) serve(exit int) {
 		e := &r.exits[exit]
 		r.patch(e)
 		r.header[resumeAt/8] = uint64(start) + uint64(e.resume)
-		exit = enter(start+uintptr(r.restore), &r.header[0], nil)
+		exit = enter(start+uintptr(e.restore), &r.header[0], nil)
 	}
 }
 
-// patch does what a patch node leaves to Go. See exchangeAt.
+// patch does what a patch node leaves to Go.
 func (r *Runner) patch(e *exit) {
-	const mask, x, y, w = 1 * maxStep, 2 * maxStep, 3 * maxStep, 4 * maxStep
-	for lane := range e.lanes {
-		if cells := r.header[exchangeAt/8+lane:]; cells[mask] != 0 {
+	mask, x, y, w := e.lanes, 2*e.lanes, 3*e.lanes, 4*e.lanes
+	lanes := e.lanes
+	if e.partial {
+		lanes = int(r.header[leftAt/8])
+	}
+	for lane := range lanes {
+		if cells := r.frame[e.exchange/8+lane:]; cells[mask] != 0 {
 			cells[0] = math.Float64bits(e.prim.Eval(
 				math.Float64frombits(cells[x]), math.Float64frombits(cells[y]), math.Float64frombits(cells[w])))
 		}

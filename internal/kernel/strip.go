@@ -29,9 +29,12 @@ type panels struct {
 //
 //go:noinline
 func multiplyStrip(c []float64, stride int, a *Matrix, b *panels, m, n, k int, add bool) {
-	if cpu.SIMD() {
+	switch {
+	case cpu.Active == cpu.AVX512 && n > panelCols:
+		multiplyStripAVX512(c, stride, a, b, m, n, k, add)
+	case cpu.SIMD():
 		multiplyStripSIMD(c, stride, a, b, m, n, k, add)
-	} else {
+	default:
 		multiplyStripGo(c, stride, a, b, m, n, k, add)
 	}
 }

@@ -15,20 +15,22 @@ func needSIMD(t *testing.T) {
 	}
 }
 
-func TestMultiplyStripMatchesItsTwin(t *testing.T) {
+func TestMultiplyStripMatchesItsTwin(t *testing.T) { eachPath(t, testMultiplyStrip) }
+
+func testMultiplyStrip(t *testing.T) {
 	needSIMD(t)
 	rng := newRand()
 	for m := 1; m <= stripRows; m++ {
-		for n := 1; n <= 3*panelCols; n++ {
+		for n := 1; n <= 9*panelCols; n++ {
 			for l := range layouts {
 				for _, add := range []bool{false, true} {
 					k, stride := 1+rng.IntN(9), n+rng.IntN(3)
 					a := l.store(rng, integers(rng, m*k), m, k)
-					b := panels{integers(rng, 3*100), panelCols + rng.IntN(3), 100}
+					b := panels{integers(rng, 9*100), panelCols + rng.IntN(3), 100}
 					want, got := integers(rng, m*stride), newFenced(rng, m*stride)
 					copy(got.cells, want)
 					multiplyStripGo(want, stride, &a, &b, m, n, k, add)
-					multiplyStripSIMD(got.cells, stride, &a, &b, m, n, k, add)
+					multiplyStrip(got.cells, stride, &a, &b, m, n, k, add)
 					about := productCase{m: m, n: n, k: k, a: l, add: add}
 					requireSameBits(t, want, got.cells, about)
 					require.True(t, got.intact(), "%+v", about)

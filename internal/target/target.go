@@ -8,6 +8,8 @@ package target
 import (
 	"math"
 	"sync/atomic"
+
+	"github.com/ad/ad/internal/cpu"
 )
 
 // A Target says what a compilation is for. Targets can be compared, and equal
@@ -89,9 +91,10 @@ type Thresholds struct {
 
 // Tuned returns the target that users get.
 func Tuned() Target {
+	lanes := max(cpu.Active.Lanes(), 4) // so that a grain is at least two cache lines
 	return Target{
 		Workers: 1, MaxBytes: math.MaxInt64,
-		Machine: Machine{Lanes: 4, CacheCells: 24 << 10, Grain: 16},
+		Machine: Machine{Lanes: lanes, CacheCells: 24 << 10, Grain: 4 * lanes},
 		Thresholds: Thresholds{
 			MinChain: 16, MaxSharingTree: 700, MaxCutTree: 96, MinAlike: 4,
 			MinLoopLanes: 8, MinLoopWork: 64, MinSortedLanes: 16,

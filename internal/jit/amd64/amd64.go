@@ -1,5 +1,5 @@
-// Package amd64 encodes the instruction set of package isa with AVX2 and FMA.
-// It builds on every platform.
+// Package amd64 encodes the instruction set of package isa with AVX2 and FMA,
+// or with AVX-512. It builds on every platform.
 package amd64
 
 import (
@@ -8,15 +8,20 @@ import (
 	"github.com/ad/ad/internal/jit/isa"
 )
 
-// An Assembler is an [isa.Assembler].
-type Assembler struct{ code []byte }
+// An Assembler is the [isa.Assembler] for AVX2.
+type Assembler struct {
+	code []byte
+	// scratch is the last vector register. It holds a memory operand that an
+	// instruction cannot take.
+	scratch isa.Reg
+}
 
 // New returns an assembler with room for about size bytes. It grows as needed.
-func New(size int) *Assembler { return &Assembler{code: make([]byte, 0, size)} }
+func New(size int) *Assembler { return &Assembler{code: make([]byte, 0, size), scratch: 15} }
 
 // Machine implements [isa.Assembler].
-func (*Assembler) Machine() isa.Machine {
-	return isa.Machine{Lanes: 4, Regs: int(scratch), Pointers: len(gprs) - int(isa.FirstPointer), FoldsLoads: true}
+func (a *Assembler) Machine() isa.Machine {
+	return isa.Machine{Lanes: 4, Regs: int(a.scratch), Pointers: len(gprs) - int(isa.FirstPointer), FoldsLoads: true}
 }
 
 // Code implements [isa.Assembler].
@@ -64,6 +69,11 @@ func (a *Assembler) JumpIfAtLeast(r isa.GPR, n uint8) isa.Jump {
 // JumpIfAny implements [isa.Assembler].
 func (a *Assembler) JumpIfAny(lanes int, mask isa.Reg) isa.Jump {
 	a.vex(vmovmskpd, lanes, isa.Reg(gprs[isa.Index]), 0, mask.Operand())
+	return a.jumpIfAnyBit(lanes)
+}
+
+// jumpIfAnyBit jumps if Index has the bit of any lane set.
+func (a *Assembler) jumpIfAnyBit(lanes int) isa.Jump {
 	a.bytes(0xA8, 1<<lanes-1) // test al
 	return a.jump(0x0F, 0x85)
 }
@@ -87,7 +97,7 @@ func (a *Assembler) JumpVia(m isa.Mem) {
 		a.bytes(0x40 | high)
 	}
 	a.bytes(0xFF)
-	a.address(4, m)
+	a.address(4, m, 1)
 }
 
 // Return implements [isa.Assembler].

@@ -5,23 +5,20 @@ import (
 	"github.com/ad/ad/internal/jit/vmath"
 )
 
-// scratch holds a memory operand that an instruction cannot take.
-const scratch isa.Reg = 15
-
 const (
 	vmovupdLoad  = p66 | m0F | 0x10
-	vmovupdStore = p66 | m0F | 0x11
+	vmovupdStore = p66 | m0F | 0x11 | merging
 	vunpcklpd    = p66 | m0F | 0x14
 	vunpckhpd    = p66 | m0F | 0x15
-	vmovhpd      = p66 | m0F | 0x16
+	vmovhpd      = p66 | m0F | 0x16 | oneCell
 	vmovapd      = p66 | m0F | 0x28
 	vmovmskpd    = p66 | m0F | 0x50
-	vmovdLoad    = p66 | m0F | 0x6E
+	vmovdLoad    = p66 | m0F | 0x6E | int32s
 	vshiftq      = p66 | m0F | 0x73
-	vmovdStore   = p66 | m0F | 0x7E
+	vmovdStore   = p66 | m0F | 0x7E | int32s
 	vcvttpd2dq   = p66 | m0F | 0xE6
-	vcvtdq2pd    = pF3 | m0F | 0xE6
-	vbroadcastsd = p66 | m0F38 | 0x19
+	vcvtdq2pd    = pF3 | m0F | 0xE6 | int32s
+	vbroadcastsd = p66 | m0F38 | 0x19 | oneCell
 	vpermpd      = p66 | m0F3A | 0x01 | w1
 	vroundpd     = p66 | m0F3A | 0x09
 	vblendpd     = p66 | m0F3A | 0x0D
@@ -39,7 +36,7 @@ type binaryOp struct {
 	bitwise     bool // has no scalar form, so it reads at least 16 bytes
 }
 
-var binaryOps = [...]binaryOp{
+var binaryOps = [vmath.ShiftLeft]binaryOp{
 	vmath.Add:      {opcode: p66 | m0F | 0x58, commutative: true},
 	vmath.Mul:      {opcode: p66 | m0F | 0x59, commutative: true},
 	vmath.Sub:      {opcode: p66 | m0F | 0x5C},
@@ -58,6 +55,13 @@ var binaryOps = [...]binaryOp{
 	vmath.NotEqual: {opcode: vcmppd, predicate: 4, commutative: true},
 }
 
+// fusedOps holds the packed 132 form of each multiply-add.
+var fusedOps = [...]opcode{
+	vmath.MulAdd:    p66 | m0F38 | w1 | 0x98,
+	vmath.MulSub:    p66 | m0F38 | w1 | 0x9A,
+	vmath.NegMulAdd: p66 | m0F38 | w1 | 0x9C,
+}
+
 // sized turns a packed instruction into its scalar form if there is one lane.
 func sized(packed opcode, lanes int) opcode {
 	if lanes == 1 {
@@ -69,27 +73,23 @@ func sized(packed opcode, lanes int) opcode {
 // Op implements [isa.Assembler].
 func (a *Assembler) Op(op vmath.Op, lanes int, dst isa.Reg, x, y, z isa.Operand) {
 	switch op {
-	case vmath.MulAdd:
-		a.fused(0x98, lanes, dst, x, y, z)
-	case vmath.MulSub:
-		a.fused(0x9A, lanes, dst, x, y, z)
-	case vmath.NegMulAdd:
-		a.fused(0x9C, lanes, dst, x, y, z)
+	case vmath.MulAdd, vmath.MulSub, vmath.NegMulAdd:
+		a.fused(fusedOps[op], lanes, dst, x, y, z)
 	case vmath.Sqrt:
 		if lanes > 1 {
-			a.vex(vsqrtpd, lanes, dst, 0, x)
+			a.encode(vsqrtpd, lanes, dst, 0, x)
 			break
 		}
 		// The upper lane comes from the source, so as not to wait for dst.
 		src := a.inRegister(lanes, x)
-		a.vex(sized(vsqrtpd, lanes), lanes, dst, src, src.Operand())
+		a.encode(sized(vsqrtpd, lanes), lanes, dst, src, src.Operand())
 	case vmath.Round:
 		const nearestQuietly = 8
-		a.vex(vroundpd, lanes, dst, 0, a.packed(lanes, x))
+		a.encode(vroundpd, lanes, dst, 0, a.packed(lanes, x))
 		a.bytes(nearestQuietly)
 	case vmath.Select:
 		mask := a.inRegister(lanes, x)
-		a.vex(vblendvpd, lanes, dst, a.inRegister(lanes, z), a.packed(lanes, y))
+		a.encode(vblendvpd, lanes, dst, a.inRegister(lanes, z), a.packed(lanes, y))
 		a.bytes(byte(mask) << 4)
 	case vmath.AndNot: // vandnpd complements its first operand
 		a.binary(binaryOps[op], lanes, dst, y, x)
@@ -103,19 +103,18 @@ func (a *Assembler) binary(op binaryOp, lanes int, dst isa.Reg, x, y isa.Operand
 		x, y = y, x
 	}
 	if op.bitwise {
-		a.vex(op.opcode, lanes, dst, a.inRegister(lanes, x), a.packed(lanes, y))
+		a.encode(op.opcode, lanes, dst, a.inRegister(lanes, x), a.packed(lanes, y))
 		return
 	}
-	a.vex(sized(op.opcode, lanes), lanes, dst, a.inRegister(lanes, x), y)
-	if op.opcode == vcmppd {
+	a.encode(sized(op.opcode, lanes), lanes, dst, a.inRegister(lanes, x), y)
+	if byte(op.opcode) == byte(vcmppd&0xFF) {
 		a.bytes(op.predicate)
 	}
 }
 
-// fused appends a multiply-add of x·y and z, given the opcode of its packed 132 form.
+// fused appends a multiply-add of x·y and z.
 func (a *Assembler) fused(op opcode, lanes int, dst isa.Reg, x, y, z isa.Operand) {
 	const form132, form213, form231, scalar = 0, 0x10, 0x20, 1
-	op |= p66 | m0F38 | w1
 	if lanes == 1 {
 		op |= scalar
 	}
@@ -124,12 +123,12 @@ func (a *Assembler) fused(op opcode, lanes int, dst isa.Reg, x, y, z isa.Operand
 	}
 	switch {
 	case x.Is(dst) && y.InMemory:
-		a.vex(op+form132, lanes, dst, z.Reg, y)
+		a.encode(op+form132, lanes, dst, z.Reg, y)
 	case x.Is(dst):
-		a.vex(op+form213, lanes, dst, y.Reg, z)
+		a.encode(op+form213, lanes, dst, y.Reg, z)
 	default:
 		a.Move(lanes, dst, z)
-		a.vex(op+form231, lanes, dst, x.Reg, y)
+		a.encode(op+form231, lanes, dst, x.Reg, y)
 	}
 }
 
@@ -140,7 +139,7 @@ func (a *Assembler) Shift(op vmath.Op, lanes int, dst isa.Reg, src isa.Operand, 
 	if op == vmath.ShiftLeft {
 		direction = left
 	}
-	a.vex(vshiftq, lanes, direction, dst, a.inRegister(lanes, src).Operand())
+	a.encode(vshiftq, lanes, direction, dst, a.inRegister(lanes, src).Operand())
 	a.bytes(n)
 }
 
@@ -149,8 +148,8 @@ func (a *Assembler) inRegister(lanes int, x isa.Operand) isa.Reg {
 	if !x.InMemory {
 		return x.Reg
 	}
-	a.Move(lanes, scratch, x)
-	return scratch
+	a.Move(lanes, a.scratch, x)
+	return a.scratch
 }
 
 // packed returns x in a form that an instruction with no scalar form may read.
@@ -164,32 +163,37 @@ func (a *Assembler) packed(lanes int, x isa.Operand) isa.Operand {
 // Move implements [isa.Assembler].
 func (a *Assembler) Move(lanes int, dst isa.Reg, src isa.Operand) {
 	switch {
+	case src.InMemory && src.Mem.Repeat && lanes > 1:
+		a.Broadcast(lanes, dst, src)
 	case src.InMemory:
-		a.vex(sized(vmovupdLoad, lanes), lanes, dst, 0, src)
+		a.encode(sized(vmovupdLoad, lanes), lanes, dst, 0, src)
 	case src.Reg != dst:
-		a.vex(vmovapd, lanes, dst, 0, src)
+		a.encode(vmovapd, lanes, dst, 0, src)
 	}
 }
 
 // Store implements [isa.Assembler].
 func (a *Assembler) Store(lanes int, dst isa.Mem, src isa.Reg) {
-	a.vex(sized(vmovupdStore, lanes), lanes, src, 0, dst.Operand())
+	a.encode(sized(vmovupdStore, lanes), lanes, src, 0, dst.Operand())
 }
 
 // Broadcast implements [isa.Assembler].
-func (a *Assembler) Broadcast(dst isa.Reg, src isa.Operand) { a.vex(vbroadcastsd, 4, dst, 0, src) }
+func (a *Assembler) Broadcast(lanes int, dst isa.Reg, src isa.Operand) {
+	src.Mem.Repeat = false
+	a.encode(vbroadcastsd, max(lanes, 4), dst, 0, src)
+}
 
 // Insert implements [isa.Assembler].
 func (a *Assembler) Insert(dst isa.Reg, lane int, src isa.Operand) {
 	switch {
 	case lane > 1:
-		a.Broadcast(scratch, src)
-		a.vex(vblendpd, 4, dst, dst, scratch.Operand())
+		a.Broadcast(4, a.scratch, src)
+		a.encode(vblendpd, 4, dst, dst, a.scratch.Operand())
 		a.bytes(1 << lane)
 	case src.InMemory:
-		a.vex(vmovhpd, 2, dst, dst, src)
+		a.encode(vmovhpd, 2, dst, dst, src)
 	default:
-		a.vex(vunpcklpd, 2, dst, dst, src)
+		a.encode(vunpcklpd, 2, dst, dst, src)
 	}
 }
 
@@ -197,12 +201,12 @@ func (a *Assembler) Insert(dst isa.Reg, lane int, src isa.Operand) {
 func (a *Assembler) Extract(dst, src isa.Reg, lane int) {
 	switch lane {
 	case 1:
-		a.vex(vunpckhpd, 2, dst, src, src.Operand())
+		a.encode(vunpckhpd, 2, dst, src, src.Operand())
 	case 2:
-		a.vex(vextractf128, 4, src, 0, dst.Operand())
+		a.encode(vextractf128, 4, src, 0, dst.Operand())
 		a.bytes(1)
 	default:
-		a.vex(vpermpd, 4, dst, 0, src.Operand())
+		a.encode(vpermpd, 4, dst, 0, src.Operand())
 		a.bytes(byte(lane))
 	}
 }
@@ -211,18 +215,18 @@ func (a *Assembler) Extract(dst, src isa.Reg, lane int) {
 func (a *Assembler) LoadInts(lanes int, dst isa.Reg, src isa.Mem) {
 	ints := src.Operand()
 	if lanes == 1 {
-		a.vex(vmovdLoad, 1, dst, 0, ints)
+		a.encode(vmovdLoad, 1, dst, 0, ints)
 		ints = dst.Operand()
 	}
-	a.vex(vcvtdq2pd, lanes, dst, 0, ints)
+	a.encode(vcvtdq2pd, lanes, dst, 0, ints)
 }
 
 // StoreInts implements [isa.Assembler].
 func (a *Assembler) StoreInts(lanes int, dst isa.Mem, src isa.Reg) {
-	a.vex(vcvttpd2dq, lanes, scratch, 0, src.Operand())
+	a.encode(vcvttpd2dq, lanes, a.scratch, 0, src.Operand())
 	if lanes == 1 {
-		a.vex(vmovdStore, 1, scratch, 0, dst.Operand())
+		a.encode(vmovdStore, 1, a.scratch, 0, dst.Operand())
 	} else {
-		a.Store(lanes/2, dst, scratch)
+		a.Store(lanes/2, dst, a.scratch)
 	}
 }

@@ -148,7 +148,7 @@ func (a *Assembler) Store(lanes int, dst isa.Mem, src isa.Reg) {
 }
 
 // Broadcast implements [isa.Assembler].
-func (a *Assembler) Broadcast(dst isa.Reg, src isa.Operand) {
+func (a *Assembler) Broadcast(_ int, dst isa.Reg, src isa.Operand) {
 	const dupLane0 = 0x4E080400
 	a.emit(dupLane0, dst, a.inRegister(1, src), 0)
 }

@@ -14,6 +14,8 @@ type Machine struct {
 	// OverwritesAddend is set if a fused multiply-add costs extra moves when
 	// its destination is one of its factors.
 	OverwritesAddend bool
+	// Repeats is set if an operand may be [Mem.Repeated].
+	Repeats bool
 }
 
 // A Reg is a vector register.
@@ -37,7 +39,17 @@ const (
 type Mem struct {
 	Base, Index GPR
 	Scale       uint8
-	Disp        int32
+	// Repeat gives every lane the one cell at the address.
+	Repeat bool
+	// Partial leaves untouched the cells of the lanes outside [Tail].
+	Partial bool
+	Disp    int32
+}
+
+// Repeated returns m with Repeat set.
+func (m Mem) Repeated() Mem {
+	m.Repeat = true
+	return m
 }
 
 // At returns the address base + disp.
@@ -83,13 +95,14 @@ type Assembler interface {
 	Move(lanes int, dst Reg, src Operand)
 	// Store copies src to memory.
 	Store(lanes int, dst Mem, src Reg)
-	// Broadcast copies lane 0 of src to every lane of dst.
-	Broadcast(dst Reg, src Operand)
+	// Broadcast copies lane 0 of src to two or more lanes of dst.
+	Broadcast(lanes int, dst Reg, src Operand)
 	// Insert copies lane 0 of src to a lane of dst other than 0, and keeps the
-	// lanes below that.
+	// lanes below that. Lanes are inserted in order, with at most loads between,
+	// and an even one need not arrive until the next is inserted.
 	Insert(dst Reg, lane int, src Operand)
 	// Extract copies a lane of src other than 0 to lane 0 of dst. If the lane
-	// is even, the next one goes to lane 1.
+	// is a power of two, as many lanes are copied, from that one on.
 	Extract(dst, src Reg, lane int)
 	// LoadInts converts int32s in memory to float64s.
 	LoadInts(lanes int, dst Reg, src Mem)
@@ -121,4 +134,34 @@ type Assembler interface {
 	JumpVia(m Mem)
 	// Return returns to Go.
 	Return()
+}
+
+// A Mask is a register with a bit for each lane.
+type Mask uint8
+
+// The mask registers.
+const (
+	NoMask    Mask = iota // stands for all lanes
+	Tail                  // see [MaskAssembler.SetTail]
+	FirstMask             // this and those after it are for comparisons
+	LastMask  Mask = 6
+)
+
+// A MaskAssembler is the assembler of a machine with mask registers. Those are
+// lost at a return to Go.
+type MaskAssembler interface {
+	Assembler
+
+	// SetTail sets Tail to the first Left lanes, which are fewer than a vector
+	// has. It overwrites Index.
+	SetTail()
+	// Compare applies Less, LessEq, Equal or NotEqual. The lanes outside within,
+	// which is NoMask or Tail, come out clear. At most one operand is in memory.
+	Compare(op vmath.Op, lanes int, dst, within Mask, x, y Operand)
+	// Blend sets dst to x where m is set, else to y. At most one is in memory.
+	Blend(lanes int, dst Reg, m Mask, x, y Operand)
+	// OpWhere is Op for Add, Sub, Mul, Smaller, Larger and the multiply-adds, but
+	// dst keeps what it has where m is clear. The addend of a multiply-add is dst.
+	// If an operand is Partial, m lies within Tail.
+	OpWhere(op vmath.Op, lanes int, dst Reg, m Mask, x, y, z Operand)
 }

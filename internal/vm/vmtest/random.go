@@ -3,6 +3,7 @@ package vmtest
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/ad/ad/internal/vm"
 	"github.com/ad/ad/prims"
@@ -67,6 +68,7 @@ type writer struct {
 	bounds  map[vm.Ref]float64
 	strides []int32 // to choose from
 	reach   int     // how far back operands are taken from, which sets the register pressure
+	dense   bool    // no access is indexed or skips cells, which a back end may exploit
 	state   []int32 // streams whose cells are both read and written
 }
 
@@ -77,6 +79,9 @@ func (p *program) addKernel(form vm.Form, steps int) {
 		strides: pick(p.Rand, []int32{1}, []int32{1, 0}, []int32{3, 3, 3, 1}, []int32{1, 1, 0, -1, 2, -3}),
 		reach:   pick(p.Rand, 2, 6, 100),
 	}
+	if w.dense = p.IntN(3) == 0; w.dense {
+		w.strides = []int32{1, 1, 1, 0}
+	}
 	w.addState()
 	w.input()
 	if form == vm.Serial {
@@ -85,8 +90,11 @@ func (p *program) addKernel(form vm.Form, steps int) {
 			w.Carries = append(w.Carries, vm.Carry{Init: w.stream(p.inputs, 0), Final: vm.None})
 		}
 	}
+	// Some kernels compute much more than they write.
+	choices := []func(){w.input, w.input, w.arithmetic, w.arithmetic, w.arithmetic, w.function, w.output, w.useState}
+	choices = append(choices, slices.Repeat([]func(){w.arithmetic, w.function}, pick(p.Rand, 0, 0, 8))...)
 	for range steps {
-		pick(p.Rand, w.input, w.input, w.arithmetic, w.arithmetic, w.arithmetic, w.function, w.output, w.useState)()
+		pick(p.Rand, choices...)()
 	}
 	w.output()
 	for i := range w.Carries {
@@ -116,7 +124,7 @@ func (w *writer) stride() int32 { return pick(w.Rand, w.strides...) }
 
 // access returns a stream in a region, and an index or vm.None.
 func (w *writer) access(region int32) (stream int32, index vm.Ref) {
-	if w.IntN(5) > 0 {
+	if w.dense || w.IntN(5) > 0 {
 		return w.stream(region+w.Int32N(3), w.stride()), vm.None
 	}
 	return w.stream(region, 0), w.index()
@@ -237,7 +245,11 @@ func (w *writer) output() {
 	}
 	stream, index := w.access(region)
 	if kind == vm.Store && w.Form == vm.Vector && w.Streams[stream].Stride == 0 && index == vm.None {
-		index = w.index()
+		if w.dense {
+			w.Streams[stream].Stride = 1
+		} else {
+			index = w.index()
+		}
 	}
 	w.Instr(kind, stream, index, value)
 }
@@ -246,6 +258,9 @@ func (w *writer) output() {
 // otherwise anyhow.
 func (w *writer) addState() {
 	region, stride := w.region(span), pick(w.Rand, int32(1), 1, -1, 2)
+	if w.dense {
+		stride = 1
+	}
 	for range 3 {
 		if w.Form == vm.Vector {
 			w.state = append(w.state, w.stream(region, stride))

@@ -42,6 +42,7 @@ func randomKernels(t *testing.T, compile Compiler) {
 		p := newProgram(seed)
 		for _, form := range []vm.Form{vm.Vector, vm.Serial, vm.Once, vm.Vector} {
 			p.addKernel(form, pick(p.Rand, 0, 1, 2, 4, 4, 8, 8, 16, 30, 60, 200))
+			p.kernels[len(p.kernels)-1].Longest = pick[int32](p.Rand, 0, 0, 0, 0, 1, 2, 3, 4, 7, 17) // advice, often wrong
 		}
 		runner := compile(t, p.kernels...).NewRunner()
 		want := p.memory()
