@@ -63,7 +63,7 @@ func load(lowered *lower.Schedule, interpret bool) *Schedule {
 		case interpret:
 			s.stats.Interpreted = "the interpreter was asked for"
 		case lower.Set(set) == lower.Main:
-			code, err := jit.Compile(kernels)
+			code, err := jit.Compile(kernels, rowsOf(lowered, lower.Main)...)
 			if err == nil {
 				s.backends[set], s.stats.Backend, s.stats.CodeBytes = code, cpu.Active.String(), code.CodeBytes()
 				continue
@@ -76,6 +76,16 @@ func load(lowered *lower.Schedule, interpret bool) *Schedule {
 	}
 	clear(lowered.Kernels[:])
 	return s
+}
+
+// rowsOf returns all the rows that call the kernels of a set.
+func rowsOf(lowered *lower.Schedule, set lower.Set) (all [][]int32) {
+	for step := range lowered.Leaves {
+		if rows, ok := step.(*lower.Rows); ok && rows.Set == set {
+			all = append(all, rows.Rows)
+		}
+	}
+	return all
 }
 
 // Stats describes the schedule.

@@ -6,7 +6,8 @@ import (
 )
 
 // Outside a loop, an address is computed on demand from the base of a space and
-// an offset in the row. A loop keeps a cursor for each stream.
+// an offset in the row. A loop keeps a cursor for each stream, or one for several
+// that keep their distance.
 
 // A pointer is an address in a register, or else in the frame.
 type pointer struct {
@@ -45,12 +46,25 @@ type cursor struct {
 	counted bool
 }
 
+// A lockstep is what the sources of one cursor have in common.
+type lockstep struct {
+	lead, base, stride int32
+	neighbourhood      int32 // the distance from the lead, in units of the machine's reach
+}
+
+// A follower is a source as it is found from a cursor.
+type follower struct {
+	cursor int32 // 1 + its position in cursors, or 0
+	bytes  int32 // from the cursor's own source
+}
+
 type addressing struct {
-	cursors  []cursor
-	cursorOf []int32   // by source id: 1 + its position in cursors, or 0
-	bases    []pointer // of the table, then of each space
-	spare    isa.GPR   // the next register that is free
-	held     int32     // the slot whose contents are in isa.Base, or 0
+	cursors   []cursor
+	cursorOf  map[lockstep]int32 // as in a follower
+	followers []follower         // by source id
+	bases     []pointer          // of the table, then of each space
+	spare     isa.GPR            // the next register that is free
+	held      int32              // the slot whose contents are in isa.Base, or 0
 
 	// Advancing a pointer in the frame takes three instructions. So the cursors
 	// that get no register share one that counts lane·stride, if they can.
@@ -106,17 +120,27 @@ func (g *generator) setUpAddresses() {
 
 func (g *generator) findCursors() {
 	g.cursors = g.cursors[:0]
-	g.cursorOf = zeroed(g.cursorOf, 2*len(g.kernel.Streams))
+	g.followers = zeroed(g.followers, 2*len(g.kernel.Streams))
+	clear(g.cursorOf)
 	for _, v := range g.body {
 		if n := &g.nodes[v]; n.kind != accumulate {
-			n.sources(func(s source) {
-				if g.cursorOf[s.id()] == 0 {
-					g.cursors = append(g.cursors, cursor{source: s, stride: g.kernel.Streams[s.stream].Stride})
-					g.cursorOf[s.id()] = int32(len(g.cursors))
-				}
-			})
+			n.sources(g.follow)
 		}
 	}
+}
+
+// follow gives a source a cursor, which is new if no other will do.
+func (g *generator) follow(s source) {
+	lead, distance := g.rows.follows(s.stream)
+	stride, size := g.kernel.Streams[s.stream].Stride, int32(s.size())
+	key := lockstep{lead, g.baseNumber(s), stride, distance * size / g.machine.Reach}
+	if g.cursorOf[key] == 0 {
+		g.cursors = append(g.cursors, cursor{source: s, stride: stride})
+		g.cursorOf[key] = int32(len(g.cursors))
+	}
+	cursor := g.cursorOf[key]
+	_, origin := g.rows.follows(g.cursors[cursor-1].stream)
+	g.followers[s.id()] = follower{cursor, (distance - origin) * size}
 }
 
 // placeCursors gives registers first to the cursors that cannot use the counter.
@@ -142,7 +166,7 @@ func (g *generator) placeCursors() {
 // commonStride returns a stride that many cursors have, or 0. It is one whose
 // steps fit a displacement.
 func commonStride(cursors []cursor) int32 {
-	const limit = 1 << 31 / (8 * maxStep)
+	const limit = 1 << 30 / (8 * maxStep)
 	var best int32
 	counts := make(map[int32]int)
 	for _, c := range cursors {
@@ -202,8 +226,13 @@ func (g *generator) rowStart(s source) isa.Mem {
 	if g.leaf {
 		return leafCell(s.stream)
 	}
-	g.asm.LoadInt(isa.Index, isa.At(isa.Row, offsetField(s.stream)))
-	return isa.Mem{Base: g.pointer(*g.base(s)), Index: isa.Index, Scale: s.size()}
+	lead, distance := g.rows.follows(s.stream)
+	m := isa.At(g.pointer(*g.base(s)), distance*int32(s.size()))
+	if lead != vm.None {
+		g.asm.LoadInt(isa.Index, isa.At(isa.Row, offsetField(lead)))
+		m.Index, m.Scale = isa.Index, s.size()
+	}
+	return m
 }
 
 // element returns the address of a source's element for a lane of this step.
@@ -211,15 +240,16 @@ func (g *generator) element(s source, lane int) isa.Mem {
 	if !g.inLoop {
 		return g.rowStart(s)
 	}
-	c := &g.cursors[g.cursorOf[s.id()]-1]
+	f := g.followers[s.id()]
+	c := &g.cursors[f.cursor-1]
 	base, distance := g.pointer(c.pointer), int64(lane)*int64(c.stride)
-	bytes := distance * int64(s.size())
+	bytes := distance*int64(s.size()) + int64(f.bytes)
 	switch {
 	case c.counted:
 		return isa.Mem{Base: base, Index: g.counter, Scale: s.size(), Disp: int32(bytes)}
 	case bytes != int64(int32(bytes)):
 		g.asm.Set(isa.Index, distance)
-		return isa.Mem{Base: base, Index: isa.Index, Scale: s.size()}
+		return isa.Mem{Base: base, Index: isa.Index, Scale: s.size(), Disp: f.bytes}
 	}
 	return isa.At(base, int32(bytes))
 }
@@ -239,7 +269,9 @@ func (g *generator) cell(n *node, c, lane int) isa.Mem {
 		return m
 	}
 	if g.inLoop {
-		return isa.Mem{Base: g.element(s, 0).Base, Index: isa.Index, Scale: 8}
+		m := g.element(s, 0) // which has no index, as the stride is 0
+		m.Index, m.Scale = isa.Index, 8
+		return m
 	}
 	g.asm.LoadInt(isa.Base, isa.At(isa.Row, offsetField(n.stream)))
 	g.asm.Address(isa.Index, isa.Mem{Base: isa.Base, Index: isa.Index, Scale: 1})

@@ -7,7 +7,7 @@ import (
 
 // Generate returns the code for the kernels, whatever the host's processor.
 func Generate(asm isa.Assembler, kernels []vm.Kernel) []byte {
-	generate(asm, kernels)
+	generate(asm, kernels, surveyRows(kernels, nil))
 	return asm.Code()
 }
 

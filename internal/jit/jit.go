@@ -4,6 +4,7 @@
 // One call runs a whole schedule, since each kernel ends by jumping to that of
 // the next row. A kernel goes through these passes, each linear in its size:
 //
+//	survey.go     what all its rows have in common
 //	lower.go      instructions to nodes, which are machine operations
 //	contract.go   products into the sums that read them, where cancel.go allows
 //	builder.go    merging of equal nodes, and with simplify.go, folding
@@ -36,11 +37,13 @@ const maxCodeBytes = 1 << 27
 // Compile returns a back end that runs the kernels as machine code, and does not
 // keep them. Where it cannot, the error wraps [errors.ErrUnsupported] or
 // [arena.ErrMap], and the caller should use [vm.NewInterpreter].
-func Compile(kernels []vm.Kernel) (vm.Backend, error) {
+//
+// If schedules are given, the code is fitted to their rows, and must run no others.
+func Compile(kernels []vm.Kernel, schedules ...[]int32) (vm.Backend, error) {
 	if !cpu.SIMD() {
 		return nil, fmt.Errorf("%w: %s", errors.ErrUnsupported, cpu.WhyNoSIMD())
 	}
-	g, entries := generate(newAssembler(kernels), kernels)
+	g, entries := generate(newAssembler(kernels), kernels, surveyRows(kernels, schedules))
 	text := g.asm.Code()
 	if len(text) > maxCodeBytes {
 		return nil, fmt.Errorf("%w: more than %d bytes of machine code", errors.ErrUnsupported, maxCodeBytes)
@@ -75,7 +78,7 @@ func newAssembler(kernels []vm.Kernel) isa.Assembler {
 }
 
 // generate emits all the code. It returns the entry for vm.End, then for each kernel.
-func generate(asm isa.Assembler, kernels []vm.Kernel) (*generator, []int) {
+func generate(asm isa.Assembler, kernels []vm.Kernel, surveys []survey) (*generator, []int) {
 	var spaces int32
 	for _, k := range kernels {
 		for _, s := range k.Streams {
@@ -87,6 +90,7 @@ func generate(asm isa.Assembler, kernels []vm.Kernel) (*generator, []int) {
 	entries := append(make([]int, 0, 1+len(kernels)), g.finish)
 	for i := 0; i < len(kernels) && g.here() <= maxCodeBytes; i++ {
 		entries = append(entries, g.here())
+		g.rows = surveys[i]
 		g.emitKernel(&kernels[i])
 	}
 	return g, entries

@@ -53,6 +53,10 @@ func TestMachineCodeConforms(t *testing.T) {
 	onEachBackend(t, func(t *testing.T) { vmtest.Conform(t, compile) })
 }
 
+func TestCodeFittedToItsRowsConforms(t *testing.T) {
+	onEachBackend(t, func(t *testing.T) { vmtest.ConformOnKnownRows(t, jit.Compile) })
+}
+
 func TestUnsupportedProcessor(t *testing.T) {
 	defer func(b cpu.Backend) { cpu.Active = b }(cpu.Active)
 	cpu.Active = cpu.Interpreter

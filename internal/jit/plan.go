@@ -2,7 +2,6 @@ package jit
 
 import (
 	"cmp"
-	"math"
 	"math/bits"
 	"slices"
 
@@ -35,6 +34,7 @@ type plan struct {
 	partials int // copies of each accumulator, in consecutive registers
 	pool     int // registers from 0 on that are left to the allocator
 
+	loops       bool // a row may take the longest step more than once
 	partialTail bool // the last lanes of a row run as one vector, under a mask
 }
 
@@ -51,6 +51,7 @@ func (g *generator) makePlan() {
 	if g.kernel.Form == vm.Vector {
 		g.planVectors()
 	}
+	g.loops = int(g.rows.longest) >= 2*g.width*g.unroll
 	g.frame.startKernel(g.width)
 
 	// A carry in memory delays every lane, and an accumulator the end of every
@@ -59,7 +60,7 @@ func (g *generator) makePlan() {
 		g.settle(v, 1, minPool+2)
 	}
 	needed := max(minPool, g.unroll*g.pressure()+1)
-	for g.partials < g.unroll && g.partials*len(g.body) < sumLatency && g.pool-2*g.partials*len(g.accumulators) >= needed {
+	for g.loops && g.partials < g.unroll && g.partials*len(g.body) < sumLatency && g.pool-2*g.partials*len(g.accumulators) >= needed {
 		g.partials *= 2
 	}
 	for _, v := range g.accumulators {
@@ -80,14 +81,14 @@ func (g *generator) planVectors() {
 			writes++
 		}
 	}
-	widest, longest := g.machine.Lanes, int(cmp.Or(g.kernel.Longest, math.MaxInt32))
+	widest, longest := g.machine.Lanes, int(g.rows.longest)
 	if apart*gatherCost > len(g.body) {
 		widest = min(widest, maxGatherWidth)
 	}
 	// A mask cannot keep an access that is made lane by lane inside the row. And
 	// lanes that fill one narrower vector are quicker in that.
 	g.partialTail = g.masks != nil && apart == 0 && len(g.body) >= (1+writes)*maskedStoreCost &&
-		bits.OnesCount(uint(longest%widest)) != 1
+		bits.OnesCount(uint(int(g.rows.someSet)%widest)) > 1
 	for g.width < widest && (2*g.width <= longest || g.partialTail && g.width < longest) {
 		g.width *= 2
 	}

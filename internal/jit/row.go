@@ -18,6 +18,7 @@ type generator struct {
 	leaf    bool // see Leaf
 	stubs
 
+	rows survey
 	lowerer
 	usage          []usage
 	prologue, body []value
@@ -34,7 +35,9 @@ type generator struct {
 
 func newGenerator(asm isa.Assembler, frame layout) *generator {
 	masks, _ := asm.(isa.MaskAssembler)
-	return &generator{asm: asm, masks: masks, machine: asm.Machine(), frame: frame}
+	g := &generator{asm: asm, masks: masks, machine: asm.Machine(), frame: frame, rows: anyRows}
+	g.cursorOf = make(map[lockstep]int32)
+	return g
 }
 
 func (g *generator) here() int       { return len(g.asm.Code()) }
@@ -85,17 +88,21 @@ func (g *generator) emitLanes() {
 	g.clearAccumulators(0, 1)
 	g.asm.LoadInt(isa.Left, isa.At(isa.Row, countField))
 
-	g.emitLoop()
-	for step := g.width * g.unroll / 2; step > 0; step /= 2 {
-		if step < g.width {
-			if g.partialTail && step == g.width/2 {
-				g.emitStep(1, shape{lanes: g.width, copies: 1, partial: true})
-			}
-			g.narrowAccumulators(step)
-		}
-		if step >= g.width || !g.partialTail {
-			lanes := min(step, g.width)
-			g.emitStep(step, shape{lanes: lanes, copies: step / lanes})
+	step := g.width * g.unroll
+	if g.loops {
+		g.emitLoop()
+	} else {
+		g.emitStep(step, shape{lanes: g.width, copies: g.unroll})
+	}
+	for step /= 2; step >= g.width; step /= 2 {
+		g.emitStep(step, shape{lanes: g.width, copies: step / g.width})
+	}
+	if g.partialTail {
+		g.emitPartialStep()
+	}
+	for ; step > 0; step /= 2 {
+		if g.narrowAccumulators(step); !g.partialTail {
+			g.emitStep(step, shape{lanes: step, copies: 1})
 		}
 	}
 
@@ -108,17 +115,28 @@ func (g *generator) emitLanes() {
 	}
 }
 
-// emitStep runs the body once if at least so many lanes are left.
-func (g *generator) emitStep(least int, s shape) {
-	skip := g.asm.JumpIfLess(isa.Left, uint8(least))
-	if s.partial {
-		g.masks.SetTail()
+// emitStep runs the body once if so many lanes are left, which is a power of two.
+// Fewer than twice as many are, so that bit of the count decides.
+func (g *generator) emitStep(lanes int, s shape) {
+	bit := int32(lanes)
+	if g.rows.someSet&bit == 0 {
+		return
+	}
+	if g.rows.everySet&bit == 0 {
+		defer g.land(g.asm.JumpIfLess(isa.Left, uint8(lanes)))
 	}
 	s.inLoop, s.sums = true, 1
 	g.emitBlock(g.body, s)
-	if least > 1 {
-		g.advance(least)
+	if g.rows.someSet&(bit-1) != 0 {
+		g.advance(lanes)
 	}
+}
+
+// emitPartialStep runs the lanes that are left, fewer than a vector, under a mask.
+func (g *generator) emitPartialStep() {
+	skip := g.asm.JumpIfLess(isa.Left, 1)
+	g.masks.SetTail()
+	g.emitBlock(g.body, shape{inLoop: true, lanes: g.width, copies: 1, sums: 1, partial: true})
 	g.land(skip)
 }
 

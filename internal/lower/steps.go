@@ -83,7 +83,6 @@ func (w *lowerer) appendStep(steps []Step, stmt loop.Stmt, scratch scratch) []St
 // appendRows adds the rows of a loop, to the last step if that is of the same set.
 func (w *lowerer) appendRows(steps []Step, l *loop.Loop) []Step {
 	id := w.kernel(l)
-	k := &w.s.Kernels[id.set][id.number]
 	var step *Rows
 	if len(steps) > 0 {
 		step, _ = steps[len(steps)-1].(*Rows)
@@ -107,7 +106,7 @@ func (w *lowerer) appendRows(steps []Step, l *loop.Loop) []Step {
 			}
 			rows = append(rows, offset)
 		}
-		lane, k.Longest = lane+count, max(k.Longest, count)
+		lane += count
 	}
 	step.Rows = rows
 	return steps

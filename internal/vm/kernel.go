@@ -36,9 +36,6 @@ type Kernel struct {
 	// +, −, ×, ÷ and √ each rounded by itself. No product is fused with a sum, and
 	// each AddTo goes straight to its cell, in the order of lanes and instructions.
 	Strict bool
-	// Longest is the most lanes that any row has, or 0 if that is not known. It is
-	// only advice: a longer row may be slow, but is right.
-	Longest int32
 }
 
 // Order returns the form in which a back end must run the kernel. That is its

@@ -21,7 +21,7 @@ func New(size int) *Assembler { return &Assembler{code: make([]byte, 0, size), s
 
 // Machine implements [isa.Assembler].
 func (a *Assembler) Machine() isa.Machine {
-	return isa.Machine{Lanes: 4, Regs: int(a.scratch), Pointers: len(gprs) - int(isa.FirstPointer), FoldsLoads: true}
+	return isa.Machine{Lanes: 4, Regs: int(a.scratch), Pointers: len(gprs) - int(isa.FirstPointer), Reach: 1 << 30, FoldsLoads: true}
 }
 
 // Code implements [isa.Assembler].

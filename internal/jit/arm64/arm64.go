@@ -45,7 +45,7 @@ func New(size int) *Assembler { return &Assembler{code: make([]byte, 0, size)} }
 
 // Machine implements [isa.Assembler].
 func (*Assembler) Machine() isa.Machine {
-	return isa.Machine{Lanes: 2, Regs: int(temp), Pointers: len(gprs) - int(isa.FirstPointer), OverwritesAddend: true}
+	return isa.Machine{Lanes: 2, Regs: int(temp), Pointers: len(gprs) - int(isa.FirstPointer), Reach: 128, OverwritesAddend: true}
 }
 
 // Code implements [isa.Assembler].

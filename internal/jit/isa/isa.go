@@ -9,6 +9,8 @@ type Machine struct {
 	Lanes    int // float64s in a vector register, a power of two
 	Regs     int // vector registers, not counting any that the assembler keeps for itself
 	Pointers int // general registers from FirstPointer on
+	// Reach is how many bytes a displacement can have at no extra instruction.
+	Reach int32
 	// FoldsLoads is set if a memory operand costs no extra instruction.
 	FoldsLoads bool
 	// OverwritesAddend is set if a fused multiply-add costs extra moves when

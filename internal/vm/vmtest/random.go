@@ -14,6 +14,7 @@ import (
 // no reordering or fusing shows. For that, each value has a bound on its size.
 
 const (
+	maxShift  = 2  // less than the guard cells between regions
 	maxCount  = 70 // past any back end's block of lanes
 	maxStride = 3
 	maxIndex  = 5 // small, so that indices repeat

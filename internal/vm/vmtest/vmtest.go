@@ -33,17 +33,66 @@ func Conform(t *testing.T, compile Compiler) {
 
 var forms = []vm.Form{vm.Vector, vm.Serial, vm.Once}
 
-func randomKernels(t *testing.T, compile Compiler) {
-	seeds := uint64(400)
+func seeds() uint64 {
 	if testing.Short() {
-		seeds = 60
+		return 60
 	}
-	for seed := range seeds {
-		p := newProgram(seed)
-		for _, form := range []vm.Form{vm.Vector, vm.Serial, vm.Once, vm.Vector} {
-			p.addKernel(form, pick(p.Rand, 0, 1, 2, 4, 4, 8, 8, 16, 30, 60, 200))
-			p.kernels[len(p.kernels)-1].Longest = pick[int32](p.Rand, 0, 0, 0, 0, 1, 2, 3, 4, 7, 17) // advice, often wrong
+	return 400
+}
+
+func randomProgram(seed uint64) *program {
+	p := newProgram(seed)
+	for _, form := range []vm.Form{vm.Vector, vm.Serial, vm.Once, vm.Vector} {
+		p.addKernel(form, pick(p.Rand, 0, 1, 2, 4, 4, 8, 8, 16, 30, 60, 200))
+	}
+	return p
+}
+
+// ConformOnKnownRows checks a back end that is told all the schedules that it
+// will run. From one to the next, some streams move together and some stay.
+func ConformOnKnownRows(t *testing.T, compile func([]vm.Kernel, ...[]int32) (vm.Backend, error)) {
+	for seed := range 2 * seeds() {
+		p := randomProgram(seed)
+		longest := pick[int32](p.Rand, 1, 3, 8, 20, maxCount, maxCount)
+		schedules := make([][]int32, pick(p.Rand, 1, 1, 2, 3))
+		for i := range schedules {
+			schedules[i] = p.schedule(1 + p.Int32N(longest))
+			p.shift(schedules[i])
 		}
+		backend, err := compile(p.kernels, schedules...)
+		require.NoError(t, err)
+		for i, rows := range schedules {
+			want, runner := p.memory(), backend.NewRunner()
+			got := view(slices.Clone(want.Spaces[0]), want.Ints)
+			reference(p.kernels, want, rows)
+			runner.Bind(got)
+			runner.Run(rows)
+			requireSame(t, want.Spaces[0], got.Spaces[0], fmt.Sprintf("seed %d, schedule %d", seed, i))
+		}
+		require.NoError(t, backend.Close())
+	}
+}
+
+// shift moves streams on by up to maxShift cells: those that only read in three
+// groups, and the others, which may have to meet, all with the first group.
+func (p *program) shift(rows []int32) {
+	by := [...]int32{p.Int32N(maxShift + 1), p.Int32N(maxShift + 1), 0}
+	for rows[0] != vm.End {
+		offsets := rows[2:][:len(p.kernels[rows[0]].Streams)]
+		for i, offset := range offsets {
+			if offset < p.inputs+span {
+				offsets[i] += by[i%len(by)]
+			} else {
+				offsets[i] += by[0]
+			}
+		}
+		rows = rows[2+len(offsets):]
+	}
+}
+
+func randomKernels(t *testing.T, compile Compiler) {
+	for seed := range seeds() {
+		p := randomProgram(seed)
 		runner := compile(t, p.kernels...).NewRunner()
 		want := p.memory()
 		got := view(slices.Clone(want.Spaces[0]), want.Ints)
@@ -65,7 +114,7 @@ func randomKernels(t *testing.T, compile Compiler) {
 }
 
 func (p *program) memory() vm.Memory {
-	cells, ints := make([]float64, p.cells), make([]int32, p.inputs+span)
+	cells, ints := make([]float64, p.cells), make([]int32, p.inputs+span+maxShift)
 	for i := range cells {
 		cells[i] = float64(p.IntN(2*maxInput+1) - maxInput)
 	}
