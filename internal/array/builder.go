@@ -140,13 +140,13 @@ type body struct {
 
 // each appends a loop that writes f of the sources to dst. All have the same extents.
 func (b *Builder) each(dst Value, mode loop.Mode, f func(g body) graph.Ref, sources ...Value) {
-	b.nest(append(sources[:len(sources):len(sources)], dst), len(sources), func(g body, accesses []loop.Access) {
+	b.grid(append(sources[:len(sources):len(sources)], dst), len(sources), func(g body, accesses []loop.Access) {
 		g.Write(accesses[len(sources)], mode, f(g))
 	})
 }
 
-// nest appends a loop over the elements of views, of which it loads the first few.
-func (b *Builder) nest(values []Value, loads int, f func(g body, accesses []loop.Access)) {
+// grid appends a loop over the elements of views, of which it loads the first few.
+func (b *Builder) grid(values []Value, loads int, f func(g body, accesses []loop.Access)) {
 	dims := values[0].Dims
 	if slices.Contains(dims, 0) {
 		return
@@ -156,8 +156,8 @@ func (b *Builder) nest(values []Value, loads int, f func(g body, accesses []loop
 	for i, v := range values {
 		views[i] = v.View
 	}
-	b.affordTables(loop.NestBytes(shape.Dims(), views...))
-	counts, accesses := loop.Nest(shape.Dims(), views...)
+	b.affordTables(loop.GridBytes(shape.Dims(), views...))
+	counts, accesses := loop.Grid(shape.Dims(), views...)
 	g := body{Builder: b.NewBuilder(loop.Vector, counts), counts: counts}
 	for _, a := range accesses[:loads] {
 		g.in = append(g.in, g.Load(a))

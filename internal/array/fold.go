@@ -73,7 +73,7 @@ func (f *folder) vector(views []Value, write func(in *inliner, accesses []loop.A
 	for _, s := range sources {
 		views = append(views[:len(views):len(views)], f.source(s))
 	}
-	f.nest(views, 0, func(g body, accesses []loop.Access) {
+	f.grid(views, 0, func(g body, accesses []loop.Access) {
 		in := f.inliner(g, f.o, func(s int) graph.Ref { return g.Load(accesses[n+slices.Index(sources, s)]) })
 		write(in, accesses)
 	})
@@ -131,7 +131,7 @@ func Reduce(b *Builder, o *Operator) *Routine {
 	for k := range dst {
 		switch source, plain := o.operand(k); {
 		case o.N == 0:
-			b.nest(dst[k:k+1], 0, func(g body, accesses []loop.Access) {
+			b.grid(dst[k:k+1], 0, func(g body, accesses []loop.Access) {
 				g.Write(accesses[0], loop.Store, b.inliner(g, o, nil).value(o.Neutral[k]))
 			})
 		case o.adds(k):

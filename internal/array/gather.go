@@ -59,7 +59,7 @@ func (b *Builder) indexed(direct, table Value, fixed []int, f func(g body, direc
 func (b *Builder) indexedBy(indices, direct, table Value, f func(g body, direct, indexed loop.Access, at graph.Ref)) {
 	n, width := direct.Dims[0], product(direct.Dims[1:])
 	columns := Dense(loop.NoBuffer, 0, width).repeat(0, n)
-	b.nest([]Value{indices.reshape(n).repeat(1, width), columns, direct.reshape(n, width)}, 2, func(g body, accesses []loop.Access) {
+	b.grid([]Value{indices.reshape(n).repeat(1, width), columns, direct.reshape(n, width)}, 2, func(g body, accesses []loop.Access) {
 		at := g.in[0]
 		if width > 1 {
 			at = g.Do(prims.MulAdd, at, g.Const(float64(width)), g.in[1])

@@ -100,7 +100,7 @@ func (f *folder) pickInBins(k int, dst, start, table Value) {
 	op, x, inf := f.o.traced(f.o.Combined[k]).Op, f.component(k), math.Inf(1)
 	reduce := func(mode loop.Mode, worst float64, term func(g body, value, cell, row graph.Ref) graph.Ref) Value {
 		bins := f.filled(worst, dst.Dims[0]+1, f.columns)
-		f.nest([]Value{table.repeat(1, f.columns), f.column(f.o.N), x, f.source(FromIndex)}, 4, func(g body, _ []loop.Access) {
+		f.grid([]Value{table.repeat(1, f.columns), f.column(f.o.N), x, f.source(FromIndex)}, 4, func(g body, _ []loop.Access) {
 			cell := f.cellAt(g, g.in[0], g.in[1])
 			g.WriteAt(g.anywhere(bins), mode, term(g, g.in[2], cell, g.in[3]), cell)
 		})
@@ -124,7 +124,7 @@ func (f *folder) pickInBins(k int, dst, start, table Value) {
 // perBin gives each bin the value of the row that a table names, or else its start.
 func (f *folder) perBin(dst, start []Value, table Value, value func(g body, cell, row graph.Ref) []graph.Ref) {
 	views := slices.Concat([]Value{table.repeat(1, f.columns), f.column(table.Size())}, start, dst)
-	f.nest(views, 2+len(start), func(g body, accesses []loop.Access) {
+	f.grid(views, 2+len(start), func(g body, accesses []loop.Access) {
 		valid, row, cell := f.cellOf(g, g.in[0], g.in[1])
 		for k, v := range value(g, cell, row) {
 			g.Write(accesses[len(g.in)+k], loop.Store, g.Do(prims.Where, valid, v, g.in[2+k]))

@@ -130,7 +130,7 @@ func (r reduction) shift(v Value) Value {
 func (r reduction) sums(terms func(g body) (p, q graph.Ref), sources ...Value) (p, q Value) {
 	p, q = r.temp(r.dims()...), r.temp(r.dims()...)
 	n := len(sources)
-	r.nest(append(sources[:n:n], r.wide(p), r.wide(q)), n, func(g body, accesses []loop.Access) {
+	r.grid(append(sources[:n:n], r.wide(p), r.wide(q)), n, func(g body, accesses []loop.Access) {
 		first, second := terms(g)
 		g.Write(accesses[n], loop.AddTo, first)
 		g.Write(accesses[n+1], loop.AddTo, second)

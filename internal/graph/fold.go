@@ -111,6 +111,8 @@ func (g *Graph) scale(x Ref, c float64) Ref {
 		return g.Do(prims.Neg, x)
 	case minus != None:
 		return g.Do(prims.Mul, minus, g.Const(-c))
+	case g.At(x).Is(prims.Add) && g.At(x).Args[0] == g.At(x).Args[1] && math.Abs(c) >= 1 && !math.IsInf(2*c, 0):
+		return g.Do(prims.Mul, g.At(x).Args[0], g.Const(2*c))
 	}
 	return None
 }

@@ -30,3 +30,14 @@ func (b bitmap) find(lo, hi int32, in bool) int32 {
 	}
 	return hi
 }
+
+// runs returns the length and the start of each run of cells in [lo, hi) that
+// are in the set or not, as asked.
+func (b bitmap) runs(lo, hi int32, in bool) (counts, starts []int32) {
+	for first := b.find(lo, hi, in); first < hi; {
+		end := b.find(first, hi, !in)
+		counts, starts = append(counts, end-first), append(starts, first)
+		first = b.find(end, hi, in)
+	}
+	return counts, starts
+}

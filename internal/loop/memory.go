@@ -3,7 +3,7 @@ package loop
 import "github.com/ad/ad/internal/graph"
 
 // What the parts of a program cost in resident bytes, at the peak of optimising,
-// lowering and encoding it. The tests of the root package hold these to what is measured.
+// lowering and encoding it. The tests of memory in internal/adtest hold these to what is measured.
 const (
 	loopBytes   = 400
 	nodeBytes   = 100
@@ -54,8 +54,8 @@ func tableBytes(s Stmt) (bytes int64) {
 // TableBytes returns what the rows of a loop with so many accesses add to CompileBytes.
 func TableBytes(rows int64, accesses int) int64 { return rowBytes * rows * int64(1+accesses) }
 
-// NestBytes returns the TableBytes of what [Nest] would return, without making that.
-func NestBytes(extents []int, views ...View) int64 {
+// GridBytes returns the TableBytes of what [Grid] would return, without making that.
+func GridBytes(extents []int, views ...View) int64 {
 	_, outer := chooseAxis(extents, views)
 	return TableBytes(int64(countRows(outer)), len(views))
 }

@@ -20,7 +20,7 @@ func (p *Program) fuse() {
 		before := len(p.Stmts)
 		p.fuseRound()
 		p.prune()
-		if len(p.Stmts) == before || len(p.Stmts) > p.For().MaxRefusedLoops {
+		if len(p.Stmts) == before || len(p.Stmts) > p.For().MaxStmtsToFuseAgain {
 			return
 		}
 	}
@@ -124,7 +124,11 @@ func (f *fuser) shares(at int, a Access) bool {
 func (f *fuser) merge(at int, l *Loop) bool {
 	h, work, t := f.hosts[at].loop(), f.hosts[at].work+l.work(), f.p.For()
 	// Few lanes do not repay a large kernel, as when time steps fuse into one.
-	if h == nil || h.Form != l.Form || work > min(t.MinFusedWork+4*l.Lanes(), t.MaxFusedWork) {
+	limit := min(t.MinFusedWork+4*l.Lanes(), t.MaxFusedWork)
+	if l.Form == Once && len(f.p.Stmts) <= t.MaxSmallProgram {
+		limit = 8 * t.MaxUnrolledWork // with its adjoint, and counting its nodes
+	}
+	if h == nil || h.Form != l.Form || work > limit {
 		return false
 	}
 	l = l.following(h)

@@ -140,12 +140,7 @@ func (in *initialiser) needWrite(l *Loop, i int) {
 // fill appends a loop that fills the cells in [lo, hi) that hold no value.
 func (in *initialiser) fill(id BufferID, lo, hi int32) {
 	known := in.known(id)
-	var counts, offsets []int32
-	for first := known.find(lo, hi, false); first < hi; {
-		end := known.find(first, hi, true)
-		counts, offsets = append(counts, end-first), append(offsets, first)
-		first = known.find(end, hi, false)
-	}
+	counts, offsets := known.runs(lo, hi, false)
 	if counts == nil {
 		return
 	}

@@ -149,6 +149,17 @@ var passCases = map[string][]passCase{
 			vector 4: t[i] = sin(x[i])
 			vector 4: y[i] = t[3-i]`},
 	},
+	"unmask": {
+		{name: "drops the masks of partials that the adjoint depends on", before: `
+			in x 4
+			out y 4, z 4
+			vector 4: y[i] = mulzero(square(x[i]) - 1, x[i] + x[i]); z[i] = mulzero(x[i] / 3, cos(x[i]))`, after: `
+			vector loop, 4 lanes; y[i] = (mul (sub (square x[i]) 1) (add x[i] x[i])); z[i] = (mul (div x[i] 3) (cos x[i]))`},
+		{name: "keeps those that a finite adjoint can meet", before: `
+			in x 4
+			out y 4, z 4, w 4
+			vector 4: y[i] = mulzero(exp(x[i]), x[i]); z[i] = mulzero(3 / x[i], x[i]); w[i] = mulzero(x[i], x[i] + x[i])`},
+	},
 	"segment": {
 		{name: "sorts by a gather", before: `
 			in x 2
@@ -176,6 +187,12 @@ var passCases = map[string][]passCase{
 			vector 4: grad[i] += sin(x[i]); grad[i+1] += cos(x[i])`, after: `
 			vector loop, 4 lanes; grad[i] += (sin x[i]); t2[i] = (cos x[i])
 			vector loop, 4 lanes; grad[1+i] += t2[i]`},
+		{name: "gathers several from one temporary", before: `
+			in x 4
+			out grad 6
+			vector 4: grad[i+1] += sin(x[i]); grad[i] += cos(x[i]); grad[i+2] += cos(x[i])`, after: `
+			vector loop, 4 lanes; grad[1+i] += (sin x[i]); t2[2+i] = (cos x[i])
+			vector loop, 6 lanes; grad[i] += (add t2[2+i] t2[i])`},
 		{name: "leaves distant updates", before: `
 			in x 20
 			out grad 36

@@ -72,7 +72,7 @@ func (p *Program) addProduct(dst, x, y Matrices) {
 	}
 	sum.Buf = p.NewTemp(dst.Dims[0] * rows * columns)
 	p.Append(NewProduct(sum, x, y))
-	counts, accesses := Nest(dst.Dims[:], View{sum.Buf, 0, sum.Strides[:]}, View{dst.Buf, dst.Offset, dst.Strides[:]})
+	counts, accesses := Grid(dst.Dims[:], View{sum.Buf, 0, sum.Strides[:]}, View{dst.Buf, dst.Offset, dst.Strides[:]})
 	b := p.NewBuilder(Vector, counts)
 	b.Write(accesses[1], AddTo, b.Load(accesses[0]))
 	p.Append(b.Finish())

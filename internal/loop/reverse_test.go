@@ -135,3 +135,22 @@ func TestSparsityOfAStencil(t *testing.T) {
 	p := parse("in x 4\nout y 3\nvector 3: y[i] = x[i] * x[i+1]", 1)
 	assert.Equal(t, []int32{0, 1, 1, 2, 2, 3}, loop.Pullback(p, input, output, 3).Transposed().Sparsity(1<<20).Index)
 }
+
+func TestStraighteningKeepsValuesAndDerivatives(t *testing.T) {
+	for name, function := range functions {
+		p, straight := function(), function()
+		straight.Straighten()
+		x := looptest.Numbers(p.Buffers[input].Len, 0)
+		assert.InDeltaSlice(t, valueAt(p, x), valueAt(straight, x), 1e-14, name)
+		product := func(p *loop.Program) []float64 {
+			reverse := loop.Pullback(p, input, output, p.Buffers[output].Len)
+			m := looptest.NewMemory(reverse.Program, loop.Pure)
+			m[reverse.Seed] = looptest.Numbers(len(m[reverse.Seed]), 1)
+			return m.Run(reverse.Program)[reverse.Product]
+		}
+		assert.InDeltaSlice(t, product(p), product(straight), 1e-13, name)
+	}
+	p := functions["recurrence"]()
+	p.Straighten()
+	assert.Regexp(t, `^once; y\[0\] = [^\n;]*$`, looptest.Show(p))
+}

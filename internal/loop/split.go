@@ -116,7 +116,7 @@ func (s *splitter) value(r graph.Ref) graph.Ref {
 		return moved(s.refs, r)
 	}
 	switch n := *s.both.At(r); {
-	case s.traits[r] == varying && (n.Kind == graph.Carried || n.Cost() > 1):
+	case s.traits[r] == varying && (n.Kind == graph.Carried || n.Cost() > 1 || s.takesLong(r)):
 		s.refs[r] = s.rev.Load(s.access(s.save(r)))
 	case n.Kind == graph.Load:
 		s.refs[r] = s.rev.load(s.access(s.both.l.Reads[n.Index()]), s.value(n.Displacement()), n.Finite)
@@ -127,6 +127,27 @@ func (s *splitter) value(r graph.Ref) graph.Ref {
 		s.refs[r] = s.rev.Copy(&n, s.refs)
 	}
 	return s.refs[r]
+}
+
+// takesLong reports whether a loop had better save a forward value that only
+// takes additions and products, because the reverse would need many of those.
+func (s *splitter) takesLong(r graph.Ref) bool {
+	least := s.d.For().MinSavedWork
+	var work func(r graph.Ref, most int) int
+	work = func(r graph.Ref, most int) (sum int) {
+		n := s.both.At(r)
+		if s.refs[r] != graph.None || s.traits[r] != varying || n.Cost() != 1 {
+			return 0
+		}
+		sum = 1
+		for _, a := range n.Operands() {
+			if sum < most {
+				sum += work(a, most-sum)
+			}
+		}
+		return sum
+	}
+	return s.both.l.Form != Once && work(r, least) >= least
 }
 
 // save returns where the forward loop stores r, which it may do already.

@@ -7,19 +7,29 @@ import (
 	"github.com/ad/ad/prims"
 )
 
+// Straighten unrolls the small loops of a small program. What little regularity
+// such code has, as in the kinematics of a robot arm, does not repay moving its
+// values through memory.
+func (p *Program) Straighten() {
+	if len(p.Stmts) <= p.For().MaxSmallProgram {
+		p.unroll()
+		p.EndStep("straight", Pure)
+	}
+}
+
 // unroll makes straight-line code of each run of small statements, if that is
 // cheaper than starting their rows. Their temporaries then stay in registers.
 func (p *Program) unroll() {
 	readers, writers := make([]int, len(p.Buffers)), make([]int, len(p.Buffers))
 	countUses(p.Stmts, readers, writers)
 	for stmts := p.takeStmts(); len(stmts) > 0; {
-		n, scalar, vector := 0, 0, 0
+		n, work := 0, 0
 		for ; n < len(stmts); n++ {
 			unrolled, rolled := p.costs(stmts[n])
-			if unrolled > p.For().UnrollPercent*rolled/100 || scalar+unrolled > p.For().MaxUnrolledWork {
+			if 100*int64(unrolled) > int64(p.For().UnrollPercent)*int64(rolled) || work+unrolled > p.For().MaxUnrolledWork {
 				break
 			}
-			scalar, vector = scalar+unrolled, vector+rolled
+			work += unrolled
 		}
 		if u := p.newUnroller(stmts[:n], readers, writers); n > 0 && u != nil {
 			p.Append(u.run(stmts[:n]))
@@ -47,12 +57,23 @@ func (p *Program) costs(s Stmt) (unrolled, rolled int) {
 	const productStart = 400
 	switch s := s.(type) {
 	case *Loop:
-		unrolled = s.Lanes() * s.work()
+		if s.Lanes() > p.For().MaxUnrolledLanes {
+			break
+		}
+		// Most accesses of unrolled code are to registers.
+		unrolled = s.Lanes() * max(s.work()-len(s.Body), 1)
 		rolled = len(s.Counts) * int(RowCost(len(s.Reads)+len(s.Writes)))
+		for a := range Accesses(s) {
+			if a.Cells != nil {
+				rolled += ListedCost * s.Lanes()
+			} else if !a.Uniform() {
+				rolled += int(LaneCost(a.Stride) * float64(s.Lanes()))
+			}
+		}
 		if s.Form == Vector {
 			return unrolled, rolled + unrolled/p.For().Lanes
 		}
-		return unrolled, rolled + unrolled
+		return unrolled, rolled + unrolled/2 // as a loop is kinder to the instruction cache
 	case *Product:
 		unrolled = 2 * s.X.Dims[0] * s.X.Dims[1] * s.X.Dims[2] * s.Y.Dims[2]
 		return unrolled, productStart + unrolled/p.For().Lanes
@@ -138,10 +159,13 @@ func (u *unroller) put(buf BufferID, at int32, mode Mode, value graph.Ref) {
 		*cell = value
 	case mode == AddTo:
 		*cell = u.Do(prims.Add, *cell, value)
-	case mode == MinTo:
-		*cell = u.Do(prims.Where, u.Do(prims.Less, value, u.get(buf, at, false)), value, u.get(buf, at, false))
-	default:
-		*cell = u.Do(prims.Where, u.Do(prims.Less, u.get(buf, at, false), value), value, u.get(buf, at, false))
+	default: // no derivative flows through MinTo or MaxTo
+		old := u.get(buf, at, false)
+		low, high := value, old
+		if mode == MaxTo {
+			low, high = old, value
+		}
+		*cell = u.Do(prims.StopGradient, u.Do(prims.Where, u.Do(prims.Less, low, high), value, old))
 	}
 }
 

@@ -69,6 +69,7 @@ func (p *Program) recoverLoops(op string, x []float64) *variant {
 		t.Program.Move(v.result, 0, loop.Store, values, traced.First, n)
 		t.Program.Move(v.result, n, loop.Store, guard, 0, 1)
 	}
+	t.Program.Straighten()
 	v.primal = t.Program.Clone()
 	return v
 }

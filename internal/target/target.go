@@ -53,36 +53,40 @@ type Thresholds struct {
 	// Array operations.
 	MinScanColumns   int // columns from which a scan has its lanes across them
 	MaxLoopedProduct int // multiply-adds in a matrix product that is an ordinary loop
-	MaxPadding       int // times its size to which a nest pads the adjoint of part of an array,
-	MaxPaddedParts   int // and the smaller parts that it pads all the same
+	MaxPadding       int // a nest pads the adjoint of a part of an array to the whole at once, if the whole is at most so many times as large
+	MaxPaddedParts   int // smaller parts of one array that it also pads; further ones are scattered together
 
 	// Differentiation.
 	MaxRecomputed int // nodes of straight-line code, with its adjoint, that saves nothing for the reverse
+	MinSavedWork  int // additions and products from which a value of a loop is saved, not computed again
 
 	// Repeats.
 	MaxSavedBytes    int64 // that all the steps save, so that their reverse need not compute them again
 	MaxStateBytes    int64 // that the states of all the steps take; past that they are computed from snapshots
 	MaxSnapshotBytes int64 // that those take
 	TileRuns         int   // runs of a map that go through a Repeat together
-	UnrollPercent    int   // of the work of a small loop in a body that it may take as straight-line code
-	MaxUnrolledWork  int   // in one piece of that
+	UnrollPercent    int   // of the work of a small loop that it may take as straight-line code
+	MaxUnrolledLanes int   // in such a loop
+	MaxUnrolledWork  int   // in one piece of such code
 	MinPeeledLanes   int   // steps of a serial loop from which work that is off its recurrence is vectorised
 
 	// The passes.
-	HistoryDepth    int // ranges of one buffer that a pass tells apart
-	MinPackedLanes  int // lanes from which a strided operand is copied to consecutive cells
-	MinFusedWork    int // work to which the body of any loop may grow by fusion,
-	MaxFusedWork    int // and to which that of a long one may
-	MinRefinedRow   int // lanes, on average, in the rows that a loop may be cut into
-	MaxOpenLoops    int // loops that a pass keeps in hand
-	MaxRefusedLoops int // loops in a program that is fused more than once
-	SegmentPercent  int // of the estimated cost of short rows that counts against sorting by a gather
-	MinJamLanes     int // lanes from which a loop takes several rows at a time,
-	MaxJamWork      int // if its body has no more work than this
-	MinStencilGap   int // cells between two updates of a buffer that do not stall the processor
-	MinShare        int // lanes times work that repay a goroutine: about 100 µs
-	MinProductShare int // multiply-adds of a matrix product that do
-	MinTileLanes    int // lanes that repay the start of a row
+	HistoryDepth        int // ranges of one buffer that a pass tells apart
+	MinPackedLanes      int // lanes from which a strided operand is copied to consecutive cells
+	MinFusedWork        int // work to which the body of any loop may grow by fusion,
+	MaxFusedWork        int // and to which that of a long one may
+	MinRefinedRow       int // lanes, on average, in the rows that a loop may be cut into
+	MaxOpenLoops        int // loops that a pass keeps in hand
+	MaxStmtsToFuseAgain int // statements above which fusion stops after one round
+	MaxUnmaskedNodes    int // in a body whose masks are looked into
+	MaxSmallProgram     int // statements in a program whose straight-line code is kept whole, as no other can share its kernel
+	SegmentPercent      int // of the estimated cost of short rows that counts against sorting by a gather
+	MinJamLanes         int // lanes from which a loop takes several rows at a time,
+	MaxJamWork          int // if its body has no more work than this
+	MinStencilGap       int // cells between two updates of a buffer that do not stall the processor
+	MinShare            int // lanes times work that repay a goroutine: about 100 µs
+	MinProductShare     int // multiply-adds of a matrix product that do
+	MinTileLanes        int // lanes that repay the start of a row
 
 	// Lowering.
 	MaxNative      int // instructions in all kernels; the rest are interpreted
@@ -103,13 +107,14 @@ func Tuned() Target {
 
 			MinScanColumns: 16, MaxLoopedProduct: 64, MaxPadding: 16, MaxPaddedParts: 8,
 
-			MaxRecomputed: 288,
+			MaxRecomputed: 288, MinSavedWork: 8,
 
 			MaxSavedBytes: 32 << 20, MaxStateBytes: 2 << 30, MaxSnapshotBytes: 64 << 20, TileRuns: 64,
-			UnrollPercent: 200, MaxUnrolledWork: 8000, MinPeeledLanes: 16,
+			UnrollPercent: 130, MaxUnrolledLanes: 128, MaxUnrolledWork: 4000, MinPeeledLanes: 16,
 
 			HistoryDepth: 12, MinPackedLanes: 4096,
-			MinFusedWork: 320, MaxFusedWork: 6000, MinRefinedRow: 16, MaxOpenLoops: 32, MaxRefusedLoops: 500,
+			MinFusedWork: 320, MaxFusedWork: 6000, MinRefinedRow: 16, MaxOpenLoops: 32, MaxStmtsToFuseAgain: 500,
+			MaxUnmaskedNodes: 8192, MaxSmallProgram: 64,
 			SegmentPercent: 100, MinJamLanes: 4096, MaxJamWork: 24, MinStencilGap: 16,
 			MinShare: 3 << 20, MinProductShare: 2e6, MinTileLanes: 128,
 
@@ -132,13 +137,14 @@ func Shrunk() Target {
 
 			MinScanColumns: 2, MaxLoopedProduct: 4, MaxPadding: 1, MaxPaddedParts: 0,
 
-			MaxRecomputed: 16,
+			MaxRecomputed: 16, MinSavedWork: 2,
 
 			MaxSavedBytes: 256, MaxStateBytes: 2 << 30, MaxSnapshotBytes: 128, TileRuns: 2,
-			UnrollPercent: 200, MaxUnrolledWork: 300, MinPeeledLanes: 2,
+			UnrollPercent: 200, MaxUnrolledLanes: 4, MaxUnrolledWork: 300, MinPeeledLanes: 2,
 
 			HistoryDepth: 3, MinPackedLanes: 4,
-			MinFusedWork: 160, MaxFusedWork: 600, MinRefinedRow: 1, MaxOpenLoops: 2, MaxRefusedLoops: 50,
+			MinFusedWork: 160, MaxFusedWork: 600, MinRefinedRow: 1, MaxOpenLoops: 2, MaxStmtsToFuseAgain: 50,
+			MaxUnmaskedNodes: 8192, MaxSmallProgram: 3,
 			SegmentPercent: 0, MinJamLanes: 4, MaxJamWork: 200, MinStencilGap: 16,
 			MinShare: 8, MinProductShare: 4, MinTileLanes: 2,
 

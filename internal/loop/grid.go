@@ -2,16 +2,16 @@ package loop
 
 import "slices"
 
-// A View addresses a buffer by the indices of a nest: cell Offset + Σ index·stride.
+// A View addresses a buffer by the indices of a grid: cell Offset + Σ index·stride.
 type View struct {
 	Buf     BufferID
 	Offset  int
 	Strides []int
 }
 
-// Nest returns the rows of a loop over every index below the extents, which
+// Grid returns the rows of a loop over every index below the extents, which
 // must be positive, and the access for each view. The lanes may come in any order.
-func Nest(extents []int, views ...View) (counts []int32, accesses []Access) {
+func Grid(extents []int, views ...View) (counts []int32, accesses []Access) {
 	along, outer := chooseAxis(extents, views)
 	return rowsAlong(along, outer, views)
 }
@@ -29,7 +29,7 @@ func chooseAxis(extents []int, views []View) (along axis, outer []axis) {
 	return along, slices.Delete(axes, best, best+1)
 }
 
-// An axis of a nest has a stride for each view.
+// An axis of a grid has a stride for each view.
 type axis struct {
 	extent  int
 	strides []int
