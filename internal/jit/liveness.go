@@ -18,6 +18,7 @@ type usage struct {
 	first    value          // the first node that uses this one
 	loopUses int32          // how often the body uses it
 	horizon  int32          // writes that follow its last use
+	depth    int32          // the nodes in the longest chain of the body that ends with it
 	live     bool
 	lazy     bool        // it is a load that its users make for themselves
 	home     isa.Operand // where it stays for a whole row; see plan
@@ -92,4 +93,17 @@ func (g *generator) pressure() int {
 		most = max(most, live)
 	}
 	return most
+}
+
+// depth returns the length of the longest chain of dependent nodes in the body.
+func (g *generator) depth() int {
+	var most int32
+	for _, v := range g.body {
+		u := &g.usage[v]
+		for _, a := range g.nodes[v].args {
+			u.depth = max(u.depth, 1+g.usage[a].depth)
+		}
+		most = max(most, u.depth)
+	}
+	return int(most)
 }

@@ -11,9 +11,12 @@ import (
 
 const (
 	maxCopies = 4
-	// maxUnrolled keeps a loop inside the instruction cache. Register pressure
-	// is no limit, since overlapping the copies gains more than their spills cost.
+	// maxUnrolled keeps a loop inside the instruction cache.
 	maxUnrolled = 1024
+	// maxOverlapped is the depth of a body up to which the processor overlaps its
+	// steps unaided, so that there are only as many copies as fit the registers.
+	// For a deeper one, interleaving the copies gains more than their spills cost.
+	maxOverlapped = 24
 	// minPool is the most registers that one node holds at once.
 	minPool = 4
 	// sumLatency is roughly how many nodes run while one addition completes.
@@ -92,7 +95,11 @@ func (g *generator) planVectors() {
 	for g.width < widest && (2*g.width <= longest || g.partialTail && g.width < longest) {
 		g.width *= 2
 	}
-	for g.unroll < maxCopies && 2*g.unroll*len(g.body) <= maxUnrolled && 2*g.unroll*g.width <= longest {
+	copies := maxCopies
+	if g.depth() <= maxOverlapped {
+		copies = min(copies, g.machine.Regs/max(g.pressure(), 1))
+	}
+	for 2*g.unroll <= copies && 2*g.unroll*len(g.body) <= maxUnrolled && 2*g.unroll*g.width <= longest {
 		g.unroll *= 2
 	}
 }
