@@ -115,7 +115,10 @@ func (w workload) run(c Config, progress func(string)) (_ []Result, err error) {
 		}
 		if e.problem.Func != nil && c.Minimize > 0 {
 			progress("minimising with " + engines[i].name)
-			if r.Minimum, err = minimize(e.problem, x, c.Minimize); err != nil {
+			if r.Minimum, err = minimize(e.call, x, c.Minimize); err == nil {
+				r.GonumMinimum, err = minimizeWithGonum(e.problem, x, c.Minimize)
+			}
+			if err != nil {
 				return nil, fmt.Errorf("%s: %w", engines[i].name, err)
 			}
 		}

@@ -83,10 +83,15 @@ func TestMinimizeConverges(t *testing.T) {
 			if !spec.Forms.Has(problem.Scalar) {
 				e.open = openTensorCompiled
 			}
-			minimum, err := minimize(open(t, e, m).problem, m.Start(), time.Hour)
+			ev := open(t, e, m)
+			ours, err := minimize(ev.call, m.Start(), time.Hour)
 			require.NoError(t, err)
-			assert.Equal(t, "converged", minimum.Status)
-			assert.Less(t, minimum.Value, minimum.Start)
+			gonum, err := minimizeWithGonum(ev.problem, m.Start(), time.Hour)
+			require.NoError(t, err)
+			for _, minimum := range []*Minimum{ours, gonum} {
+				assert.Equal(t, "converged", minimum.Status)
+				assert.Less(t, minimum.Value, minimum.Start)
+			}
 		})
 	}
 }
@@ -95,7 +100,10 @@ func TestMinimizeReportsEngineFailure(t *testing.T) {
 	tape := ad.NewTape()
 	require.NoError(t, tape.Close())
 	m := problem.All[0].New(2)
-	_, err := minimize(optim.Problem(tape, m.(problem.ScalarModel).AD), m.Start(), time.Hour)
+	f := m.(problem.ScalarModel).AD
+	_, err := minimize(func(grad, x []float64) (float64, error) { return tape.Gradient(grad, f, x) }, m.Start(), time.Hour)
+	assert.ErrorIs(t, err, ad.ErrClosed)
+	_, err = minimizeWithGonum(optim.Problem(tape, f), m.Start(), time.Hour)
 	assert.ErrorIs(t, err, ad.ErrClosed)
 }
 

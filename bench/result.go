@@ -36,8 +36,9 @@ type Result struct {
 	Compile time.Duration
 	Backend string
 
-	// Minimum is nil for the baselines and "tensor-tape", and when minimising was not asked for.
-	Minimum *Minimum
+	// Minimum is from optim.Minimize, and GonumMinimum from gonum's L-BFGS. They are
+	// nil for the baselines and "tensor-tape", and when minimising was not asked for.
+	Minimum, GonumMinimum *Minimum
 }
 
 // Nanoseconds returns the time of one call: the median over the rounds.

@@ -8,8 +8,8 @@
 //	adbench compare [flags] program [argument...]
 //
 // For each problem it checks that the engines agree, times them in interleaved
-// rounds, and minimises the problem with L-BFGS. Run adbench -h for the flags,
-// the problems and their size limits.
+// rounds, and minimises the problem with optim.Minimize and with gonum's L-BFGS.
+// Run adbench -h for the flags, the problems and their size limits.
 //
 // The subcommand gradbench is a tool for the GradBench suite, and compare times
 // that beside other such tools. Each has its own -h.

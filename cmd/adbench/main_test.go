@@ -45,7 +45,7 @@ func TestJSON(t *testing.T) {
 	require.Len(t, got.Results, 4)
 	tape := got.Results[1]
 	assert.JSONEq(t, `"tape"`, string(tape["engine"]))
-	for _, key := range []string{"problem", "size", "ns_per_call", "ratio_to_plain", "allocs_per_call", "memory_bytes", "minimum"} {
+	for _, key := range []string{"problem", "size", "ns_per_call", "ratio_to_plain", "allocs_per_call", "memory_bytes", "minimum", "gonum_minimum"} {
 		assert.Contains(t, tape, key)
 	}
 	assert.NotContains(t, tape, "speedup_over_closure")

@@ -45,6 +45,7 @@ type row struct {
 	Calls        int       `json:"calls_per_round"`
 	Samples      []float64 `json:"ns_per_call_by_round"`
 	Minimum      *minimum  `json:"minimum,omitzero"`
+	GonumMinimum *minimum  `json:"gonum_minimum,omitzero"`
 }
 
 type ratios struct {
@@ -133,10 +134,15 @@ func newRow(r bench.Result, all []bench.Result) row {
 	if saved := timeOf(tape) - out.Time; saved > 0 {
 		out.BreakEven = int64(math.Ceil(float64(out.Compile) / saved))
 	}
-	if m := r.Minimum; m != nil {
-		out.Minimum = &minimum{m.Start, m.Value, m.Iterations, m.Evaluations, m.Time.Nanoseconds(), m.Status}
-	}
+	out.Minimum, out.GonumMinimum = newMinimum(r.Minimum), newMinimum(r.GonumMinimum)
 	return out
+}
+
+func newMinimum(m *bench.Minimum) *minimum {
+	if m == nil {
+		return nil
+	}
+	return &minimum{m.Start, m.Value, m.Iterations, m.Evaluations, m.Time.Nanoseconds(), m.Status}
 }
 
 // geomean returns zero if any ratio is missing.

@@ -83,16 +83,16 @@ func writeCompilations(w io.Writer, results []row) {
 }
 
 func writeMinima(w io.Writer, results []row) {
-	rows := [][]string{{"problem", "size", "engine", "from", "to", "iterations", "time", "status"}}
+	rows := [][]string{{"problem", "size", "engine", "from", "to", "iterations", "time", "status", "gonum's time", "status"}}
 	for _, r := range results {
-		if m := r.Minimum; m != nil {
+		if m, gonum := r.Minimum, r.GonumMinimum; m != nil && gonum != nil {
 			rows = append(rows, []string{
 				r.Problem, strconv.Itoa(r.Size), r.Engine, fmt.Sprintf("%.6g", m.Start), fmt.Sprintf("%.6g", m.Value),
-				strconv.Itoa(m.Iterations), formatTime(float64(m.Time)), m.Status,
+				strconv.Itoa(m.Iterations), formatTime(float64(m.Time)), m.Status, formatTime(float64(gonum.Time)), gonum.Status,
 			})
 		}
 	}
-	writeSection(w, "Minimising with L-BFGS", "lrlrrrrl", rows)
+	writeSection(w, "Minimising with L-BFGS: optim.Minimize, and gonum's beside it", "lrlrrrrlrl", rows)
 }
 
 // writeSection prints a table under a title, unless it has only its heading row.
