@@ -29,6 +29,15 @@ type supernode struct {
 // block returns the cells of s.
 func (s *supernode) block(cells []float64) []float64 { return cells[s.offset:][:s.width*len(s.rows)] }
 
+// place returns the position of a row among those of s.
+func (s *supernode) place(row int32) int {
+	k := int(row) - s.first
+	if k >= s.width {
+		k, _ = slices.BinarySearch(s.rows, row)
+	}
+	return k
+}
+
 // Analyse lays out the factor of the matrices with the pattern g and any diagonal.
 // It fails if that would pass [MaxCells].
 func Analyse(g Graph) (*Analysis, error) {
@@ -62,11 +71,7 @@ func (a *Analysis) Cells() int { return a.cells }
 func (a *Analysis) Cell(i, j int) int {
 	row, column := max(a.column[i], a.column[j]), min(a.column[i], a.column[j])
 	s := &a.nodes[a.nodeOf[column]]
-	k := int(row) - s.first
-	if k >= s.width {
-		k, _ = slices.BinarySearch(s.rows, row)
-	}
-	return s.offset + (int(column)-s.first)*len(s.rows) + k
+	return s.offset + (int(column)-s.first)*len(s.rows) + s.place(row)
 }
 
 func (a *Analysis) setOrder(variables []int32) {

@@ -126,7 +126,7 @@ func grid(side int) *sparseMatrix {
 
 func TestOrderReducesFill(t *testing.T) {
 	m := grid(100)
-	_, g, err := gramGraph(m.n, m.start, m.index)
+	g, err := gramGraph(m.n, m.start, m.index)
 	require.NoError(t, err)
 	entries := func(g Graph) (total int32) {
 		a, err := Analyse(g)

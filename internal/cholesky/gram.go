@@ -6,22 +6,26 @@ import "slices"
 // One goroutine may use it at a time.
 type Gram struct {
 	*Analysis
+	rowStart []int
+	sorted   []int32 // the entries of each row of J, in the order of the factor's columns
 
-	// The entries of J, with each row sorted by the factor's column.
-	source  []int32 // where each is in the caller's values
-	columns []int32
-	values  []float64
+	// For each row in turn, its pieces; and for each of those, where the entries
+	// from its first to the end of the row are among the supernode's rows.
+	pieces []piece
+	places []int32
 
-	tails [][]span // for each column, the rest of each row from its entry there
-	place []int32  // of each row in the current supernode
+	row []float64
 }
 
-// A span is the entries from one up to another.
-type span struct{ from, to int32 }
+// A piece is the entries of a row of J whose columns are in one supernode.
+type piece struct {
+	offset, height int32 // of the supernode
+	entries        int32
+}
 
 // NewGram analyses JᵀJ for a J with n columns, whose pattern is in compressed rows.
 func NewGram(n int, rowStart, colIndex []int) (*Gram, error) {
-	spans, graph, err := gramGraph(n, rowStart, colIndex)
+	graph, err := gramGraph(n, rowStart, colIndex)
 	if err != nil {
 		return nil, err
 	}
@@ -29,45 +33,56 @@ func NewGram(n int, rowStart, colIndex []int) (*Gram, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries := len(colIndex)
-	g := &Gram{
-		Analysis: a, source: make([]int32, entries), columns: make([]int32, entries), values: make([]float64, entries),
-		tails: make([][]span, n), place: make([]int32, n),
+	g := &Gram{Analysis: a, rowStart: slices.Clone(rowStart), sorted: make([]int32, len(colIndex)), row: make([]float64, n)}
+	column := func(entry int32) int32 { return a.column[colIndex[entry]] }
+	for k := range g.sorted {
+		g.sorted[k] = int32(k)
 	}
-	filled := make([]int32, entries) // for the row that starts at each entry
-	for column, variable := range a.variable {
-		g.tails[column] = spans[variable]
-		for k, row := range spans[variable] {
-			at := row.from + filled[row.from]
-			filled[row.from]++
-			position, _ := slices.BinarySearch(colIndex[row.from:row.to], int(variable))
-			g.source[at], g.columns[at], spans[variable][k].from = row.from+int32(position), int32(column), at
+	for i := range len(rowStart) - 1 {
+		row := g.sorted[rowStart[i]:rowStart[i+1]]
+		slices.SortFunc(row, func(a, b int32) int { return int(column(a) - column(b)) })
+		for len(row) > 0 {
+			s := &a.nodes[a.nodeOf[column(row[0])]]
+			p := piece{offset: int32(s.offset), height: int32(len(s.rows))}
+			for _, entry := range row {
+				place := s.place(column(entry))
+				if g.places = append(g.places, int32(place)); place < s.width {
+					p.entries++
+				}
+			}
+			g.pieces, row = append(g.pieces, p), row[p.entries:]
+		}
+		if len(g.places) > MaxCells {
+			return nil, errTooLarge
 		}
 	}
 	return g, nil
 }
 
-// gramGraph returns the rows in which each column of J has an entry, and the pattern of JᵀJ.
-func gramGraph(n int, rowStart, colIndex []int) (rows [][]span, g Graph, err error) {
+// A span is the entries from one up to another.
+type span struct{ from, to int32 }
+
+// gramGraph returns the pattern of JᵀJ.
+func gramGraph(n int, rowStart, colIndex []int) (Graph, error) {
 	counts := make([]int, n)
 	for _, j := range colIndex {
 		counts[j]++
 	}
-	rows, all := make([][]span, n), make([]span, len(colIndex))
+	rows, all := make([][]span, n), make([]span, len(colIndex)) // in which each column has an entry
 	for j, count := range counts {
 		rows[j], all = all[:0:count], all[count:]
 	}
 	for i := range len(rowStart) - 1 {
 		row := colIndex[rowStart[i]:rowStart[i+1]]
 		if len(row)*len(row)/2 > MaxCells {
-			return nil, nil, errTooLarge
+			return nil, errTooLarge
 		}
 		for _, j := range row {
 			rows[j] = append(rows[j], span{int32(rowStart[i]), int32(rowStart[i+1])})
 		}
 	}
 
-	g = make(Graph, n)
+	g := make(Graph, n)
 	seen, total := newMarker(n), 0
 	var list []int32
 	for j := range g {
@@ -82,38 +97,36 @@ func gramGraph(n int, rowStart, colIndex []int) (rows [][]span, g Graph, err err
 			}
 		}
 		if total += len(list); total/2 > MaxCells {
-			return nil, nil, errTooLarge
+			return nil, errTooLarge
 		}
 		g[j] = slices.Clone(list)
 	}
-	return rows, g, nil
+	return g, nil
 }
 
 // Form stores JᵀJ in cells, which are as many as a factor's, given the values of J.
 func (g *Gram) Form(cells, values []float64) {
-	for k, from := range g.source {
-		g.values[k] = values[from]
-	}
-	for k := range g.nodes {
-		s := &g.nodes[k]
-		for i, row := range s.rows {
-			g.place[row] = int32(i)
+	clear(cells)
+	pieces, places := g.pieces, g.places
+	for i, end := range g.rowStart[1:] {
+		row := g.row[:end-g.rowStart[i]]
+		for k, entry := range g.sorted[g.rowStart[i]:end] {
+			row[k] = values[entry]
 		}
-		block := s.block(cells)
-		clear(block)
-		for j, tails := range g.tails[s.first:][:s.width] {
-			addProducts(block[j*len(s.rows):], tails, g.place, g.columns, g.values)
+		for len(row) > 0 {
+			p := pieces[0]
+			p.add(cells, row, places[:len(row)])
+			pieces, places, row = pieces[1:], places[len(row):], row[p.entries:]
 		}
 	}
 }
 
-// addProducts adds to a column of JᵀJ each tail of a row, times its first entry.
-func addProducts(column []float64, tails []span, place, columns []int32, values []float64) {
-	for _, t := range tails {
-		tail := values[t.from:t.to]
-		first := tail[0]
-		for i, row := range columns[t.from:t.to][:len(tail)] {
-			column[place[row]] += first * tail[i]
+// add adds the product of each entry of p with itself and the rest of the row.
+func (p piece) add(cells, row []float64, places []int32) {
+	for a, first := range row[:p.entries] {
+		column := cells[p.offset+places[a]*p.height:]
+		for b := a; b < len(row); b++ {
+			column[places[b]] += first * row[b]
 		}
 	}
 }
