@@ -1,3 +1,5 @@
+//go:build unix
+
 package peers
 
 import (
@@ -8,8 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -22,12 +24,19 @@ import (
 type solve struct {
 	cost             float64
 	iterations       int
-	iteration, whole float64 // in seconds: the median iteration, and all from the poses to the answer
+	iteration, whole float64 // in processor seconds: the median iteration, and all from the poses to the answer
+}
+
+// processorSeconds counts every thread, and so the garbage collector's too.
+func processorSeconds(b *testing.B) float64 {
+	var usage syscall.Rusage
+	require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return float64(usage.Utime.Nano()+usage.Stime.Nano()) / 1e9
 }
 
 func solveWithOptim(b *testing.B, g *posegraph.Graph) solve {
 	residuals, m, x := g.Problem()
-	start := time.Now()
+	start := processorSeconds(b)
 	program, err := ad.CompileVector(residuals, m, x)
 	require.NoError(b, err)
 	defer program.Close()
@@ -35,14 +44,14 @@ func solveWithOptim(b *testing.B, g *posegraph.Graph) solve {
 	last := start
 	result, err := optim.LeastSquares(program, x, optim.WithCallback(func(it optim.Iteration) error {
 		if it.Number > 1 { // as for Ceres
-			times = append(times, time.Since(last).Seconds())
+			times = append(times, processorSeconds(b)-last)
 		}
-		last = time.Now()
+		last = processorSeconds(b)
 		return nil
 	}))
 	require.NoError(b, err)
 	slices.Sort(times)
-	return solve{result.F, result.Iterations, times[len(times)/2], time.Since(start).Seconds()}
+	return solve{result.F, result.Iterations, times[len(times)/2], processorSeconds(b) - start}
 }
 
 // buildCeres compiles the peer, which needs g++ and Debian's libceres-dev.

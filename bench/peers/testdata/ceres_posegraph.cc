@@ -2,11 +2,11 @@
 //
 // It reads the numbers of poses and edges, each pose, and each edge as its two
 // vertices, the measured pose, tau and kappa. It writes the least cost, the
-// iterations, the median seconds of one, and the seconds of the whole solve.
+// iterations, and the processor seconds of the median one and of the whole solve.
 #include <ceres/ceres.h>
 
 #include <algorithm>
-#include <chrono>
+#include <ctime>
 #include <iomanip>
 #include <iostream>
 #include <vector>
@@ -39,6 +39,20 @@ struct Edge {
   }
 };
 
+double processorSeconds() { return double(std::clock()) / CLOCKS_PER_SEC; }
+
+// Iteration 0 only evaluates, and iteration 1 analyses the pattern, so neither is timed.
+struct Timer : ceres::IterationCallback {
+  std::vector<double> times;
+  double last = 0;
+
+  ceres::CallbackReturnType operator()(const ceres::IterationSummary& it) override {
+    if (it.iteration > 1) times.push_back(processorSeconds() - last);
+    last = processorSeconds();
+    return ceres::SOLVER_CONTINUE;
+  }
+};
+
 int main() {
   size_t n, m;
   std::cin >> n >> m;
@@ -53,7 +67,7 @@ int main() {
   }
   if (!std::cin) return 1;
 
-  auto start = std::chrono::steady_clock::now();
+  double start = processorSeconds();
   ceres::Problem problem;
   auto* rotations = new ceres::EigenQuaternionManifold;
   for (Pose& p : poses) problem.AddParameterBlock(p.q.coeffs().data(), 4, rotations);
@@ -68,16 +82,14 @@ int main() {
   ceres::Solver::Options options;
   options.linear_solver_type = ceres::SPARSE_NORMAL_CHOLESKY;
   options.num_threads = 1;
+  Timer timer;
+  options.callbacks.push_back(&timer);
   ceres::Solver::Summary summary;
   ceres::Solve(options, &problem, &summary);
-  std::chrono::duration<double> whole = std::chrono::steady_clock::now() - start;
+  double whole = processorSeconds() - start;
 
-  // Iteration 0 only evaluates, and iteration 1 analyses the pattern.
-  const auto& its = summary.iterations;
-  if (summary.termination_type != ceres::CONVERGENCE || its.size() < 3) return 1;
-  std::cout << std::setprecision(10) << 2 * summary.final_cost << ' ' << its.size() - 1;
-  std::vector<double> times;
-  for (size_t i = 2; i < its.size(); i++) times.push_back(its[i].iteration_time_in_seconds);
-  std::sort(times.begin(), times.end());
-  std::cout << ' ' << times[times.size() / 2] << ' ' << whole.count() << '\n';
+  if (summary.termination_type != ceres::CONVERGENCE || timer.times.empty()) return 1;
+  std::sort(timer.times.begin(), timer.times.end());
+  std::cout << std::setprecision(10) << 2 * summary.final_cost << ' ' << summary.iterations.size() - 1 << ' '
+            << timer.times[timer.times.size() / 2] << ' ' << whole << '\n';
 }
