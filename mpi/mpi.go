@@ -114,7 +114,7 @@ func (w *World) agree(own error, n int) (span [2]int, err error) {
 
 // Sum returns the sum over all ranks of local, which stores a gradient and
 // returns a value, as the Gradient method of an [ad.Program] does. The result is
-// a collective function of that kind, for optim.GradientProblem.
+// a collective function of that kind, for optim.Minimize or optim.GradientProblem.
 //
 // A panic in local becomes an error, so that no rank is left waiting. Ranks that
 // differ in the number of parameters fail with [ad.ErrShape]. The value beside

@@ -85,4 +85,8 @@ func TestRanksBackAwayTogether(t *testing.T) {
 	require.NoError(t, err)
 	assert.InDelta(t, 0.05, result.X[0], 1e-6)
 	assert.Positive(t, refused)
+
+	own, err := optim.Minimize(sum, []float64{0.3})
+	require.NoError(t, err)
+	assert.InDelta(t, 0.05, own.X[0], 1e-9)
 }

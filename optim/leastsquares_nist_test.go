@@ -13,8 +13,8 @@ import (
 	"github.com/ad/ad/optim"
 )
 
-func compileVector(t testing.TB, f ad.VectorFunc, m int, x []float64, opts ...ad.Option) *ad.Program {
-	p, err := ad.CompileVector(f, m, x, opts...)
+func compileVector(t testing.TB, f ad.VectorFunc, m int, x []float64) *ad.Program {
+	p, err := ad.CompileVector(f, m, x)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, p.Close()) })
 	return p

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/optimize/functions"
 
 	"github.com/ad/ad"
 	"github.com/ad/ad/optim"
@@ -66,7 +67,7 @@ func banana(r, x []ad.Var) { r[0], r[1] = x[1].Sub(x[0].Square()).MulConst(10), 
 
 var bananaStart = []float64{-1.2, 1}
 
-func bananaAt(x []float64) float64 { return 100*math.Pow(x[1]-x[0]*x[0], 2) + math.Pow(x[0]-1, 2) }
+func bananaAt(x []float64) float64 { return functions.ExtendedRosenbrock{}.Func(x) }
 
 func TestBounds(t *testing.T) {
 	withEachSolver(t, func(t *testing.T, solve solver) {

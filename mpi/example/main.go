@@ -10,8 +10,6 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"gonum.org/v1/gonum/optimize"
-
 	"github.com/ad/ad"
 	"github.com/ad/ad/mpi"
 	"github.com/ad/ad/optim"
@@ -48,8 +46,7 @@ func fit(world *mpi.World) (weights []float64, err error) {
 	defer func() { err = errors.Join(err, program.Close()) }()
 
 	// Every rank runs the optimiser, sees the same sums and so takes the same steps.
-	problem := optim.GradientProblem(world.Sum(program.Gradient))
-	result, err := optimize.Minimize(problem, start, &optimize.Settings{GradientThreshold: 1e-7}, &optimize.LBFGS{})
+	result, err := optim.Minimize(world.Sum(program.Gradient), start)
 	if err != nil {
 		return nil, err
 	}
