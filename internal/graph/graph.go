@@ -4,7 +4,6 @@ package graph
 
 import (
 	"math"
-	"math/bits"
 
 	"github.com/ad/ad/prims"
 )
@@ -115,8 +114,7 @@ type Graph struct {
 	// In pages, so that a trace of millions of nodes is never copied.
 	pages [][]Node
 	n     Ref
-	// An open-addressed set of the nodes, each as its Ref plus 1.
-	table []Ref
+	known nodeSet // those that were interned
 }
 
 // Len returns the number of nodes, which is also the Ref of the next.
@@ -130,8 +128,7 @@ func (g *Graph) Reset() {
 	if g.n > 0 {
 		g.pages = append(g.pages[:0], g.pages[0][:0])
 	}
-	g.table = g.table[:min(len(g.table), minTable)]
-	clear(g.table)
+	g.known.reset()
 	g.n = 0
 }
 
@@ -144,70 +141,4 @@ func (g *Graph) Append(n Node) Ref {
 	g.pages[page] = append(g.pages[page], n)
 	g.n++
 	return g.n - 1
-}
-
-// Intern returns a node equal to n, up to the order of the operands of a sum
-// or product, and adds n if there is none. The order given is kept, because
-// loop recovery goes by the shape of the source.
-func (g *Graph) Intern(n Node) Ref {
-	if 2*int(g.n) >= len(g.table) {
-		g.rehash()
-	}
-	key := n.canonical()
-	mask := uint64(len(g.table) - 1)
-	for i := key.hash(); ; i++ {
-		entry := &g.table[i&mask]
-		if *entry == 0 {
-			*entry = g.Append(n) + 1
-		} else if g.At(*entry-1).canonical() != key {
-			continue
-		}
-		return *entry - 1
-	}
-}
-
-// Const returns the constant c. Constants are told apart by their bits.
-func (g *Graph) Const(c float64) Ref {
-	u := math.Float64bits(c)
-	return g.Intern(Node{Kind: Const, Args: [3]Ref{0, Ref(u >> 32), Ref(u)}})
-}
-
-// Seal frees what interning needs, for a graph that will grow no more.
-func (g *Graph) Seal() { g.table = nil }
-
-const minTable = 64
-
-func (g *Graph) rehash() {
-	size := max(minTable, 2<<bits.Len32(uint32(g.n)))
-	if size > cap(g.table) {
-		g.table = make([]Ref, size)
-	} else {
-		g.table = g.table[:size]
-		clear(g.table)
-	}
-	mask := uint64(size - 1)
-	for r := range g.n {
-		key := g.At(r).canonical()
-		i := key.hash()
-		for g.table[i&mask] != 0 && g.At(g.table[i&mask]-1).canonical() != key {
-			i++
-		}
-		if g.table[i&mask] == 0 {
-			g.table[i&mask] = r + 1
-		}
-	}
-}
-
-func (n Node) canonical() Node {
-	if (n.Is(prims.Add) || n.Is(prims.Mul)) && n.Args[0] > n.Args[1] {
-		n.Args[0], n.Args[1] = n.Args[1], n.Args[0]
-	}
-	return n
-}
-
-func (n Node) hash() uint64 {
-	const odd = 0x9e3779b97f4a7c15
-	h := (uint64(uint32(n.Args[0]))<<32 | uint64(uint32(n.Args[1]))) * odd
-	h = (h ^ h>>32 ^ uint64(uint32(n.Args[2]))<<16 ^ uint64(n.Kind)<<8 ^ uint64(n.Op)) * odd
-	return h >> 32
 }
