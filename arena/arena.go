@@ -38,7 +38,8 @@ const (
 // A region that becomes unreachable is released by a cleanup. The garbage
 // collector does not see its size, so call Release as soon as it is done with.
 type Region struct {
-	mem []byte   // on the heap, or the same as m.mem
+	// A pointer, as programs may compare regions. The memory is on the heap, or is m's.
+	mem *[]byte
 	m   *mapping // nil until the region is first mapped
 }
 
@@ -46,7 +47,14 @@ type Region struct {
 type mapping struct{ mem []byte }
 
 // Len returns the size of the region in bytes.
-func (r *Region) Len() int { return len(r.mem) }
+func (r *Region) Len() int { return len(r.bytes()) }
+
+func (r *Region) bytes() []byte {
+	if r.mem == nil {
+		return nil
+	}
+	return *r.mem
+}
 
 // Grow makes the region at least size bytes long. It keeps the contents but
 // may move them. On failure, which wraps [ErrMap], the region is unchanged.
@@ -66,8 +74,8 @@ func (r *Region) Grow(size int) error {
 	// The heap aligns a whole number of cache lines to one.
 	const cacheLine = 64
 	mem := make([]byte, roundUp(size, cacheLine))
-	copy(mem, r.mem)
-	r.mem = mem
+	copy(mem, r.bytes())
+	r.mem = &mem
 	return nil
 }
 
@@ -80,12 +88,12 @@ func (r *Region) moveToMapping(size int) error {
 		r.m = new(mapping)
 		runtime.AddCleanup(r, func(m *mapping) { _ = m.release() }, r.m)
 	}
-	contents := r.mem
+	contents := r.bytes()
 	if err := r.growMapping(size); err != nil {
 		returnMapping()
 		return err
 	}
-	copy(r.mem, contents)
+	copy(r.bytes(), contents)
 	runtime.KeepAlive(r)
 	return nil
 }
@@ -97,7 +105,7 @@ func (r *Region) growMapping(size int) error {
 		return fmt.Errorf("%w: %d bytes: %w", ErrMap, size, err)
 	}
 	account(len(mem) - len(r.m.mem))
-	r.m.mem, r.mem = mem, mem
+	r.m.mem, r.mem = mem, &r.m.mem
 	return nil
 }
 

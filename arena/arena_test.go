@@ -89,7 +89,7 @@ func TestSmallRegionsTakeNoMappingAndStartOnACacheLine(t *testing.T) {
 	for size := 1; size <= maxOnHeap; size += 1 + size/9 {
 		r := newRegion(t)
 		require.NoError(t, r.Grow(size))
-		assert.Zero(t, reflect.ValueOf(r.mem).Pointer()%64, "%d bytes", size)
+		assert.Zero(t, reflect.ValueOf(r.bytes()).Pointer()%64, "%d bytes", size)
 	}
 	assert.Equal(t, before, mappings.Load())
 }

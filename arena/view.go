@@ -17,7 +17,7 @@ func Slice[T Element](r *Region) []T {
 		return nil
 	}
 	var elem T
-	return unsafe.Slice((*T)(unsafe.Pointer(&r.mem[0])), r.Len()/int(unsafe.Sizeof(elem)))
+	return unsafe.Slice((*T)(unsafe.Pointer(&r.bytes()[0])), r.Len()/int(unsafe.Sizeof(elem)))
 }
 
 // Addr returns the address of the first instruction, or 0 after Release.

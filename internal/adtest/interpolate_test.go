@@ -137,7 +137,7 @@ func TestInterpolationChecksShapes(t *testing.T) {
 	of := func(shape ...int) Tensor { return Const(1).Tensor().Broadcast(shape...) }
 	for _, interpolate := range interpolators {
 		for _, c := range [][2]Tensor{{of(3), of(4)}, {of(1), of(1)}, {of(2), of(0)}, {of(2), of(2, 2)}, {of(), of(2)}} {
-			RequirePanicsWith(t, ErrShape, func() { interpolate(c[0], c[1], Const(0)) })
+			_ = RequirePanicsWith(t, ErrShape, func() { interpolate(c[0], c[1], Const(0)) })
 		}
 	}
 }
