@@ -69,9 +69,10 @@ func (m *minimizer) search(t float64) (found outcome) {
 
 		flatter := math.Abs(s.slope) <= -remainingSlope*origin.slope
 		promised := min(kernel.Dot(m.at.grad, m.step), 0)
-		decreased := s.f < low.f && s.f <= origin.f+sufficientDecrease*promised
-		// Where values no longer differ, slopes still tell the way.
+		// Where values differ by no more than rounding, slopes still tell the way.
 		level := s.f <= low.f+valueNoise*math.Abs(low.f) && s.f >= origin.f-valueNoise*math.Abs(origin.f)
+		overshot := level && s.slope > -origin.slope
+		decreased := s.f < low.f && s.f <= origin.f+sufficientDecrease*promised && !overshot
 		if decreased && (found == nothing || s.f < m.next.f) || level && flatter {
 			found, m.next, m.trial = decrease, m.trial, m.next
 			if m.runaway(m.next) {
