@@ -105,11 +105,8 @@ func (s *Stream) spellElement(i int) []Var {
 	}
 	for k := range s.depth {
 		f, x := &s.stages[k], element
-		if element = make([]Var, f.results); f.tuple != nil {
-			f.tuple(element, x)
-		} else {
-			element[0] = f.scalar(x)
-		}
+		element = make([]Var, f.results)
+		f.call(element, x)
 	}
 	return element
 }

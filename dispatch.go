@@ -6,6 +6,7 @@ import (
 
 	"github.com/ad/ad/internal/array"
 	"github.com/ad/ad/internal/fault"
+	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/loop"
 	"github.com/ad/ad/internal/plan"
 	"github.com/ad/ad/prims"
@@ -82,15 +83,11 @@ func compare(op prims.Op, a, b Var, outcome bool) bool {
 	case onTape:
 		r.check(name, args[:])
 	case inTrace:
-		r.guard(op, a, b, outcome)
+		return r.decide(op, a, b, outcome)
 	case inNest:
 		return compare(op, r.unwrap(name, a), r.unwrap(name, b), outcome)
 	}
-	if outcome {
-		r.learn(1)
-	} else {
-		r.learn(0)
-	}
+	r.learnOutcome(outcome)
 	return outcome
 }
 
@@ -134,6 +131,8 @@ func whyStale(a Var) string {
 	case inTrace:
 		if r.trace.ended() || a.id-r.base >= uint64(r.trace.Len()) {
 			return "it was traced, and is used outside its trace"
+		} else if r.trace.isHidden(graph.Ref(a.id - r.base)) {
+			return "it is used outside the Branch that made it; return it as a result"
 		}
 	case inNest:
 		if a.id-r.base >= uint64(r.nest.nodes.Len()) {
@@ -183,6 +182,7 @@ func (t *Tensor) element(op string, i int) Var {
 // code that is compiled check it on every run.
 func (t Tensor) checkedTake(op string, position Var) Var {
 	notePosition(op, position)
+	position = t.onPath(position)
 	switch r := innermost(t.v.r, position.r); {
 	case t.Len() == 0 && r == position.r && r.traits().captures:
 		checkedIndex(op, position, 0) // which is an error only if the body is ever run
@@ -259,10 +259,10 @@ func applyOp(op *Op, y, x []Var) {
 		op.inline(r, y, x)
 	case op.compound != nil:
 		op.inlineValues(r, y, x)
-	case r.isNest(), op.hasRule() && !r.traits().compiled:
+	case r.isNest(), op.hasRule() && (!r.traits().compiled || enclosingMerger() != nil):
 		apply(op.tensor, nil, TensorOf(x)).Vars(y[:0])
 	case r.isTrace():
-		op.traceCall(r, y, x)
+		op.traceCall(r, y, x, enclosingMerger().gate())
 	default:
 		op.tapeCall(r, y, x)
 	}
@@ -295,14 +295,15 @@ func (r *recorder) inputTensor(op string, x []float64) Tensor {
 // variables that depend on its inputs.
 func dataReader(op string, x ...Var) *recorder {
 	for _, a := range x {
-		for a.r.isNest() {
-			a = a.r.outerVar(op, a)
+		r := checkLive(op, base(op, a)).r
+		for r.isTrace() && r.trace.outer != nil {
+			r = r.trace.outer
 		}
-		if checkLive(op, a); a.r.isTrace() {
-			a.r.permit(readData)
+		if r.isTrace() {
+			r.permit(readData)
 		}
-		if a.r != nil {
-			return a.r
+		if r != nil {
+			return r
 		}
 	}
 	panic(fault.New(op, ErrShape, "x holds no variable, so it names no tape"))
@@ -338,6 +339,8 @@ func (r *recorder) maxBytes() int64 {
 	switch r = r.outermost(); {
 	case r.tracesValues():
 		return r.trace.maxBytes
+	case r.isTrace() && r.trace.outer != nil:
+		return r.trace.outer.maxBytes()
 	case r.isTape() && r.tape.MaxBytes() > 0:
 		return r.tape.MaxBytes()
 	}

@@ -24,10 +24,13 @@ func (f *function) call(r *recorder, op string, x []float64) (y Tensor) {
 	if cpu.LimitErr != nil {
 		panic(fault.Wrap(op, cpu.LimitErr))
 	}
-	if !r.plans.Interpret {
-		return f.callAt(r, op, x)
-	}
-	plan.WithInterpreter(func() { y = f.callAt(r, op, x) })
+	rootMark.Run(func() {
+		if r.plans.Interpret {
+			plan.WithInterpreter(func() { y = f.callAt(r, op, x) })
+		} else {
+			y = f.callAt(r, op, x)
+		}
+	})
 	return y
 }
 

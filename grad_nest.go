@@ -163,6 +163,12 @@ func (r *recorder) nestAppend(op string, n nestNode) Var {
 	if r.nest.nodes.Len() == maxNestNodes {
 		panic(fault.New(op, ErrTapeFull, "an inner function has more than %d operations", maxNestNodes))
 	}
+	if n.value.r.isTrace() {
+		retain(n.value)
+		for _, a := range n.args {
+			retain(a)
+		}
+	}
 	r.chargeTo(op, n.value.r)
 	r.hold(op, nestNodeBytes)
 	return r.newVar(r.nest.nodes.Append(n), n.value.v)
@@ -184,6 +190,7 @@ func (r *recorder) nestPrim(op prims.Op, args *[3]Var) Var {
 }
 
 func (r *recorder) nestArray(op string, a nestArray) Tensor {
+	retain(a.value.v)
 	r.chargeTo(op, a.value.v.r)
 	r.hold(op, nestArrayBytes+a.value.heapBytes())
 	shape := a.value.shape
@@ -208,6 +215,7 @@ func (r *recorder) nestPack(op string, elements []Var) Tensor {
 	n := r.nest
 	n.unwrapped = n.unwrapped[:0]
 	for _, a := range elements {
+		retain(a)
 		n.unwrapped = append(n.unwrapped, r.unwrap(op, a))
 	}
 	r.hold(op, varBytes*int64(len(elements)))
@@ -220,6 +228,7 @@ func (r *recorder) nestRoutine(p *plan.Plan, operands []Tensor) Tensor {
 	r.hold(p.Name, tensorBytes*int64(len(operands)))
 	r.keepOperation(p, operands)
 	for i := range operands {
+		retain(operands[i].v)
 		r.holdTraced(p.Name, &operands[i])
 	}
 	return r.nestArray(p.Name, nestArray{value: value, plan: p, first: r.nest.operands.AppendAll(operands)})

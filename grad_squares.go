@@ -161,6 +161,8 @@ func (variables) noteOn(a Var) (n rootNote[Var], ok bool) {
 func (variables) setNote(a Var, n rootNote[Var]) {
 	if notes := a.r.roots(); notes != nil {
 		n.id = a.id
+		retain(n.args[0])
+		retain(n.args[1])
 		addNote(a.r, &notes.scalars, n, scalarNoteBytes)
 	}
 }
@@ -194,6 +196,8 @@ func (tensors) noteOn(t Tensor) (n rootNote[Tensor], ok bool) {
 func (tensors) setNote(t Tensor, n rootNote[Tensor]) {
 	if notes := t.v.r.roots(); notes != nil {
 		n.id, n.size = t.v.id, int32(t.Len())
+		retain(n.args[0].v)
+		retain(n.args[1].v)
 		addNote(t.v.r, &notes.tensors, n, tensorNoteBytes)
 	}
 }

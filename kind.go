@@ -13,12 +13,15 @@ type kind uint8
 const (
 	userTape     kind = iota // a Tape, or the tape of a shard or of a checkpointed step
 	fallbackTape             // answers a program's calls when its guards fail
+	checkTape                // the same under WithCheck, where it must owe nothing to the compiler
 	originTape               // the same tape, while it checks that the function has not changed
 
 	programTrace  // Compile
+	ordinaryTrace // runs the function of a program again, taking one side of each Branch
 	compoundTrace // NewCompound
 	ruleTrace     // the Reverse of a TensorRule
 	bodyTrace     // the function of a map
+	stepTrace     // the step of a loop in a program or a rule; elsewhere that is a bodyTrace
 	operatorTrace // a bodyTrace, while it runs the operator of a reduction, scan or histogram
 	finiteTrace   // CheckFinite
 	smoothTrace   // CheckSmooth
@@ -46,6 +49,9 @@ type traits struct {
 	// mirrorsTrace is set for a tape whose path must be comparable with that of a
 	// trace. Whatever would be a variable there is one here, even with no derivative.
 	mirrorsTrace bool
+	// compilesLoops is set for a tape that traces a loop and runs that, as it does a
+	// map. Its time and memory are then like those of a program.
+	compilesLoops bool
 
 	// The rest is for traces.
 	subject string  // what a refusal calls the user's function
@@ -60,20 +66,28 @@ type traits struct {
 	// operands of the trace's code. Otherwise constants are compiled in, and other
 	// variables are misused.
 	captures bool
+	// literal is set if the code is for one function, so that its scalar constants are
+	// compiled in even if it captures.
+	literal bool
+	// ordinary is set if a Branch takes one side, and bodies are not checked.
+	ordinary bool
 	// spellsOut is set if array operations are repeated in scalars; see mustSpell.
 	spellsOut bool
 }
 
 var kinds = [kindCount]traits{
 	userTape:     {family: onTape},
-	fallbackTape: {family: onTape, mirrorsTrace: true},
+	fallbackTape: {family: onTape, mirrorsTrace: true, compilesLoops: true},
+	checkTape:    {family: onTape, mirrorsTrace: true},
 	originTape:   {family: onTape, mirrorsTrace: true},
 
-	programTrace:  {family: inTrace, may: anything, compiled: true},
-	compoundTrace: {family: inTrace, compiled: true, abstract: true, subject: "a compound operation"},
-	ruleTrace:     {family: inTrace, may: useTensors | callPrimitives, compiled: true, abstract: true, subject: "a rule"},
-	bodyTrace:     {family: inTrace, may: useTensors | callPrimitives | takeAnywhere, compiled: true, abstract: true, captures: true, subject: "the body"},
-	operatorTrace: {family: inTrace, may: takeAnywhere, compiled: true, abstract: true, captures: true, subject: "the operator"},
+	programTrace:  {family: inTrace, may: anything, compiled: true, literal: true},
+	ordinaryTrace: {family: inTrace, may: anything, compiled: true, literal: true, ordinary: true},
+	compoundTrace: {family: inTrace, may: fail, compiled: true, abstract: true, subject: "a compound operation"},
+	ruleTrace:     {family: inTrace, may: useTensors | callPrimitives, compiled: true, abstract: true, literal: true, subject: "a rule"},
+	bodyTrace:     {family: inTrace, may: inBodies, compiled: true, abstract: true, captures: true, subject: "the body"},
+	stepTrace:     {family: inTrace, may: inBodies, compiled: true, abstract: true, captures: true, literal: true, subject: "the body"},
+	operatorTrace: {family: inTrace, may: takeAnywhere | fail, compiled: true, abstract: true, captures: true, subject: "the operator"},
 	finiteTrace:   {family: inTrace, may: anything},
 	smoothTrace:   {family: inTrace, may: anything, spellsOut: true},
 
@@ -116,13 +130,16 @@ const (
 	useTensors
 	callPrimitives
 	takeAnywhere
+	fail
 
+	inBodies = useTensors | callPrimitives | takeAnywhere | fail
 	anything = ^ability(0)
 )
 
 // refusals words each ability, and what to do in its place.
 var refusals = map[ability]struct{ deed, advice string }{
-	branch:         {"branch on a variable", "use Where"},
+	branch:         {"read a value, or compare variables outside a Branch", "use Where, Take, or a comparison inside a Branch"},
+	fail:           {"fail on some of its paths", "check that in the operation itself"},
 	readData:       {"read Data or Indices", "read them outside it, and pass or capture the result"},
 	useTensors:     {"use tensors", "use scalar primitives and compound operations"},
 	callPrimitives: {"call a primitive made by NewOp or NewRuleOp", "use scalar primitives and compound operations"},

@@ -23,7 +23,8 @@ type Op struct {
 	function trace.Function
 	tensor   *array.Op // the same on a vector
 	compound *compound.Kernel
-	binary   bool // it is a dense compound operation with two inputs
+	failures []failure // of a compound operation, whose kernel gives a mask for each after its outputs
+	binary   bool      // it is a dense compound operation with two inputs
 }
 
 // maxJacobian bounds the inputs times the outputs of an Op.
@@ -136,16 +137,21 @@ func (op *Op) tapeCall(r *recorder, y, x []Var) {
 	}
 }
 
-// traceCall adds the call of a primitive to the trace r.
-func (op *Op) traceCall(r *recorder, y, x []Var) {
+// traceCall adds the call of a primitive to the trace r. It is made only where the mask on is 1.
+func (op *Op) traceCall(r *recorder, y, x []Var, on Var) {
+	gate := graph.None
+	if on.r != nil {
+		r = innermost(r, on.r)
+		gate = r.ref(op.name, on)
+	}
 	var short [8]graph.Ref
 	inputs := short[:0]
 	for j := range x {
 		inputs = append(inputs, r.ref(op.name, x[j]))
 	}
 	r.noteLoops(callPrimitives)
-	call := r.trace.Call(&op.function, inputs)
-	if r.traits().abstract {
+	call := r.trace.Call(&op.function, inputs, gate)
+	if r.traits().abstract || on.v == 0 {
 		for i := range y {
 			y[i] = r.traced(op.name, r.trace.Elem(call, i), 0)
 		}

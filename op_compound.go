@@ -3,6 +3,7 @@ package ad
 import (
 	"errors"
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/ad/ad/internal/compound"
@@ -22,8 +23,8 @@ const (
 // as machine code and each output is one node, however many primitives are
 // inside. In a trace it is inlined. The name appears in errors and listings.
 //
-// The body is called once. It must not compare variables or read their values,
-// which fails with [ErrTrace], nor capture a variable. It may have 8192
+// The body is traced once, and may compare variables as in a [Branch]. It must not read
+// their values, which fails with [ErrTrace], nor capture a variable. It may have 8192
 // operations and constants, and inputs times outputs may be at most 4096.
 func NewCompound(name string, inputs, outputs int, body VectorFunc) (*Op, error) {
 	const op = "NewCompound"
@@ -33,7 +34,7 @@ func NewCompound(name string, inputs, outputs int, body VectorFunc) (*Op, error)
 	if body == nil {
 		return nil, errNil(op, "the body")
 	}
-	g, results, err := traceCompound(inputs, outputs, body)
+	g, results, failures, err := traceCompound(inputs, outputs, body)
 	if errors.Is(err, ErrMixedTapes) || errors.Is(err, ErrStale) || errors.Is(err, ErrClosed) {
 		return nil, fault.New(op, ErrMixedTapes, "the body of %q captures a variable; pass it as an input", name)
 	} else if err != nil {
@@ -43,22 +44,28 @@ func NewCompound(name string, inputs, outputs int, body VectorFunc) (*Op, error)
 	if err != nil {
 		return nil, fault.Wrap(op, err)
 	}
-	return &Op{name: name, inputs: inputs, outputs: outputs, compound: c, binary: c.Dense && inputs == 2}, nil
+	return &Op{name: name, inputs: inputs, outputs: outputs, compound: c, failures: failures, binary: c.Dense && inputs == 2}, nil
 }
 
-// traceCompound returns the graph of a body, and the nodes of its outputs.
-func traceCompound(inputs, outputs int, body VectorFunc) (g *graph.Graph, results []graph.Ref, err error) {
+// traceCompound returns the graph of a body, and the nodes of its outputs. Those are
+// followed by a mask for each of its failures.
+func traceCompound(inputs, outputs int, body VectorFunc) (g *graph.Graph, results []graph.Ref, failures []failure, err error) {
 	const op = "NewCompound"
 	defer fault.Catch(&err)
 	r := openTrace(compoundTrace, op, new(trace.Trace), maxCompoundNodes*traceNodeBytes)
 	defer r.trace.end()
 	x, y := make([]Var, inputs), make([]Var, outputs)
 	r.traceInputVars(op, loop.Buffer{}, make([]float64, inputs), x)
-	body(y, x)
+	r.trace.notesFailures = true
+	rootMark.Run(func() { branching(op, r, frame{vars: y}, func() { body(y, slices.Clip(slices.Clone(x))) }) })
+	r.trace.checkAnnounced()
 	for _, out := range y {
 		results = append(results, r.ref(op, out))
 	}
-	return &r.trace.Graph, results, nil
+	for _, f := range r.trace.failures {
+		results = append(results, f.cond)
+	}
+	return &r.trace.Graph, results, r.trace.failures, nil
 }
 
 // compoundScratch is a tape's means of running compound operations.
@@ -86,7 +93,10 @@ func (op *Op) runKernel(r *recorder, y, x []Var) {
 		cells[j], slots[j] = a.v, slot
 	}
 	cache.Run(c, r.plans.Interpret)
-	for i, edges := range c.Edges {
+	for k, f := range op.failures {
+		failWhere(Const(cells[len(x)+len(y)+k]), f)
+	}
+	for i, edges := range c.Edges[:len(y)] {
 		if !r.tape.HasRoomFor(len(edges)) {
 			r.reserve(op.name, 1, len(edges))
 		}
@@ -143,7 +153,17 @@ func (op *Op) applyBody(y []Var, input func(j int) Var) {
 			vars[i] = variables{}.Apply(n.Op, args)
 		}
 	}
-	for i, result := range c.Results {
+	if len(op.failures) > 0 {
+		m := enclosingMerger()
+		for k, f := range op.failures {
+			if mask := base(op.name, vars[c.Results[len(y)+k]]); mask.r.isTrace() {
+				m.fail(both(m.condition(), mask, true), f)
+			} else {
+				failWhere(mask, f)
+			}
+		}
+	}
+	for i, result := range c.Results[:len(y)] {
 		y[i] = vars[result]
 	}
 	*scratch = emptied(vars)

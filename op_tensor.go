@@ -133,7 +133,8 @@ func (rule *TensorRule) traceReverse(shapes []array.Shape, result array.Shape, a
 	for i := range adjoints {
 		adjoints[i] = args[i].ZerosLike()
 	}
-	rule.Reverse(adjoints, args[n+1], args[n], args[:n:n])
+	rootMark.Run(func() { rule.Reverse(adjoints, args[n+1], args[n], args[:n:n]) })
+	r.trace.checkAnnounced()
 	for i, adjoint := range adjoints {
 		if active>>i&1 == 0 {
 			continue
@@ -193,7 +194,7 @@ func (op *Op) asTensorOp() *array.Op {
 		defer r.trace.end()
 		x := r.traceInput(op.name, loop.Buffer{}, b.Shapes()[0], nil)
 		y := make([]Var, op.outputs)
-		op.traceCall(r, y, x.Vars(nil))
+		op.traceCall(r, y, x.Vars(nil), Const(1))
 		out := TensorOf(y)
 		b.Inline(r.recoverBody([]graph.Ref{r.ref(op.name, x.v)}, []graph.Ref{r.ref(op.name, out.v)}, []array.Shape{out.shape}))
 	})

@@ -16,6 +16,11 @@ type programFunction struct {
 	config  config
 	results int // how many the first trace had; −1 until then
 
+	// merged is set once a trace has had a Branch or a loop, and loops then has the
+	// results of the latest one's loops, until Rerun has used them.
+	merged bool
+	loops  loopResults
+
 	tape     *Tape  // nil until it is needed
 	recorded Tensor // the results on the tape
 	elements []Var  // of recorded, once Pull has needed them
@@ -23,11 +28,12 @@ type programFunction struct {
 }
 
 func (f *programFunction) Trace(at program.Point, t *trace.Trace) (traced program.Traced) {
-	r := openTrace(programTrace, at.Op, t, f.config.maxBytes)
-	r.plans.Interpret = f.config.interpret
+	f.loops = loopResults{}
+	r := f.openTrace(programTrace, at, t)
 	defer r.trace.end()
-	r.seeData(at.Data)
 	y := f.call(r, at.Op, at.X)
+	r.trace.checkAnnounced()
+	f.merged = f.merged || r.merged
 	if y.Len() == 1 {
 		traced.Result = r.ref(at.Op, y.scalar(at.Op))
 	} else {
@@ -39,6 +45,13 @@ func (f *programFunction) Trace(at program.Point, t *trace.Trace) (traced progra
 	}
 	traced.Outcome, traced.GuardSites = f.outcome(r, at.Op, f.counted(at.Op, y)), r.trace.guardSites
 	return traced
+}
+
+func (f *programFunction) openTrace(k kind, at program.Point, t *trace.Trace) *recorder {
+	r := openTrace(k, at.Op, t, f.config.maxBytes)
+	r.plans.Interpret, r.trace.loops = f.config.interpret, &f.loops
+	r.seeData(at.Data)
+	return r
 }
 
 func (f *programFunction) Record(at program.Point) program.Outcome {
@@ -71,9 +84,17 @@ func (f *programFunction) Push(at program.Point, seed []float64) program.Outcome
 }
 
 func (f *programFunction) Rerun(at program.Point) []float64 {
+	if f.merged {
+		// A tape would round a loop otherwise, and many steps can make much of that.
+		r := f.openTrace(ordinaryTrace, at, new(trace.Trace))
+		defer r.trace.end()
+		defer func() { f.loops = loopResults{} }()
+		return f.outcome(r, at.Op, f.call(r, at.Op, at.X)).Values
+	}
 	r := f.recorder()
+	was := r.kind
 	r.kind = originTape
-	defer func() { r.kind = fallbackTape }()
+	defer func() { r.kind = was }()
 	return f.outcome(r, at.Op, f.run(at, &f.function)).Values
 }
 
@@ -93,6 +114,9 @@ func (f *programFunction) recorder() *recorder {
 	if f.tape == nil {
 		f.tape = NewTape(WithMaxBytes(f.config.maxBytes))
 		f.tape.r.kind, f.tape.r.plans.Interpret = fallbackTape, f.config.interpret
+		if f.config.checked {
+			f.tape.r.kind = checkTape
+		}
 	}
 	return f.tape.r
 }
@@ -106,7 +130,7 @@ func (f *programFunction) run(at program.Point, g *function) Tensor {
 // outcome describes the run on r that has just given y.
 func (f *programFunction) outcome(r *recorder, op string, y Tensor) program.Outcome {
 	f.values = unobserved(f.values[:0], op, y)
-	return program.Outcome{Values: f.values, Data: r.data.Versions(), Path: r.path}
+	return program.Outcome{Values: f.values, Data: r.data.Versions(), Path: r.path, Merged: r.merged}
 }
 
 // inNest returns the function as one of a tensor that belongs to a nest.

@@ -28,6 +28,9 @@ type recorder struct {
 	// path is a hash of what Go code has learnt from variables, which decides the
 	// way that it takes.
 	path uint64
+	// merged is set once a Branch or a loop has been met. A trace then learns less than
+	// a tape does, and their paths cannot be compared.
+	merged bool
 
 	data   seenData
 	plans  plan.Cache
@@ -55,6 +58,15 @@ func (r *recorder) misuse(op string, a Var) error {
 
 // learn adds a fact to the path.
 func (r *recorder) learn(fact uint64) { r.path = (r.path ^ r.path>>32 + fact + 1) * 0x9e3779b97f4a7c15 }
+
+// learnOutcome is learn for the outcome of a comparison.
+func (r *recorder) learnOutcome(outcome bool) {
+	if outcome {
+		r.learn(1)
+	} else {
+		r.learn(0)
+	}
+}
 
 // owner returns the recorder of an operation on args, nil if all are constants.
 func owner(args []Var) (r *recorder) {

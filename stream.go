@@ -12,9 +12,9 @@ import (
 // map it, and end it with Collect, Reduce, Scan, Scatter or Histogram. All that
 // is one record on a tape, and runs as a compiled loop in both directions.
 //
-// The functions that a stream is given are called once each, with variables that
-// stand for every element. So they must not compare those or read their values,
-// which fails with [ErrTrace]; use [Where]. They may capture variables and
+// The functions that a stream is given are traced once each, with variables that
+// stand for every element. They may compare those as in a [Branch], but must not read
+// their values, which fails with [ErrTrace]. They may capture variables and
 // tensors, which get their derivatives, and index tensors with [Tensor.Take].
 //
 // A result whose elements have several components has a new first axis for them.
@@ -100,29 +100,53 @@ func (s *Stream) checkMade(op string) {
 func (s *Stream) trace(r *recorder, more int) (element, room []Var) {
 	t, n := r.trace, max(len(s.operands), 1)
 	s.checkMade(t.op)
-	size := n + more
+	size := 2*n + more
 	for i := range s.depth {
 		size += s.stages[i].results
 	}
 	r.inputs = resize(r.inputs, size)
 	clear(r.inputs)
-	element, room = r.inputs[:n:n], r.inputs[n:size:size]
+	first, stages, room := r.inputs[:n:n], r.inputs[n:size-more], r.inputs[size-more:size:size]
 	for k := range s.operands {
-		element[k] = r.mapped(s.operands[k], array.Shape{}).Scalar()
+		first[k] = r.mapped(s.operands[k], array.Shape{}).Scalar()
 	}
 	if s.operands == nil {
 		t.index = t.newInput(1)
-		element[0] = r.traced(t.op, t.Elem(t.index, 0), 0)
+		first[0] = r.traced(t.op, t.Elem(t.index, 0), 0)
 	}
-	for i := range s.depth {
-		f, x := &s.stages[i], element
-		if element, room = room[:f.results:f.results], room[f.results:]; f.tuple != nil {
-			f.tuple(element, x)
-		} else {
-			element[0] = f.scalar(x)
+	if s.depth == 0 {
+		return first, room
+	}
+	element = slices.Clip(stages[len(stages)-s.width:])
+	branching(t.op, r, frame{vars: element}, func() {
+		clear(stages)
+		x, rest := stages[:n:n], stages[n:]
+		copy(x, first)
+		for i := range s.depth {
+			f := &s.stages[i]
+			y := rest[:f.results:f.results]
+			switch {
+			case s.depth == 1:
+				f.call(y, x)
+			default: // so that the paths of the maps add up
+				branching(t.op, nil, frame{vars: y}, func() {
+					given := frame{vars: x}.borrowCopy()
+					defer given.release()
+					f.call(y, slices.Clip(given.vars))
+				})
+			}
+			x, rest = y, rest[f.results:]
 		}
-	}
+	})
 	return element, room
+}
+
+func (f *stage) call(y, x []Var) {
+	if f.tuple != nil {
+		f.tuple(y, x)
+	} else {
+		y[0] = f.scalar(x)
+	}
 }
 
 // stacked returns the shape of a result with the given shape for each component.
@@ -166,7 +190,7 @@ func (r *recorder) runMap(runs, output array.Shape) Tensor {
 }
 
 // MapRows returns f of each row of the tensors, stacked along a new first axis.
-// The tensors must have as many rows each. As with a [Stream], f is called once
+// The tensors must have as many rows each. As with a [Stream], f is traced once
 // and may capture; it may use any tensor operation, and further maps.
 func MapRows(f func(rows []Tensor) Tensor, tensors ...Tensor) Tensor {
 	const op = "MapRows"
@@ -183,7 +207,13 @@ func MapRows(f func(rows []Tensor) Tensor, tensors ...Tensor) Tensor {
 		}
 		t.rows = append(t.rows, r.mapped(tensors[i], tensors[i].shape.Row()))
 	}
-	y := f(slices.Clip(t.rows))
+	var result [1]Tensor
+	branching(op, r, frame{tensors: result[:]}, func() {
+		given := frame{tensors: t.rows}.borrowCopy()
+		defer given.release()
+		result[0] = f(slices.Clip(given.tensors))
+	})
+	y := result[0]
 	t.refs = append(t.refs, r.output(op, y))
 	z := r.runMap(array.NewShape(op, n), y.shape).view(0, y.shape.Stacked(op, n))
 	if mustSpell(&z) {

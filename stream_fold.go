@@ -22,7 +22,11 @@ func (o *operator) apply(y, a, b []Var) {
 		return
 	}
 	for k := range y {
-		y[k] = o.each(a[k], b[k])
+		if len(y) == 1 {
+			y[k] = o.each(a[k], b[k])
+		} else { // so that the paths of the components add up
+			y[k] = Branch(func() Var { return o.each(a[k], b[k]) })
+		}
 	}
 }
 
@@ -140,7 +144,12 @@ func (r *recorder) traceOperator(combine *operator, element, left, combined []Va
 		left[k] = r.traced(t.op, t.refs[len(left)+k], 0)
 	}
 	r.kind = operatorTrace
-	combine.apply(combined, left, element)
+	branching(t.op, r, frame{vars: combined}, func() {
+		given := frame{vars: left}.borrowCopy()
+		defer given.release()
+		given.vars = append(given.vars, element...)
+		combine.apply(combined, given.vars[:len(left):len(left)], slices.Clip(given.vars[len(left):]))
+	})
 	r.kind = bodyTrace
 	for k := range combined {
 		t.refs = append(t.refs, r.ref(t.op, combined[k]))

@@ -203,7 +203,7 @@ func (r *recorder) checkIdle(op string) {
 func (r *recorder) reset(op string) {
 	r.checkIdle(op)
 	r.base += uint64(r.tape.Nodes())
-	r.swept, r.path, r.resets = 0, 0, r.resets+1
+	r.swept, r.path, r.merged, r.resets = 0, 0, false, r.resets+1
 	r.records.Reset()
 	r.operands.Reset()
 	r.budget.restart()

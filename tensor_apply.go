@@ -27,6 +27,12 @@ func apply(op *array.Op, attrs []int, operands ...Tensor) Tensor {
 		name := string(key) // first, as a user's shape rule might build another
 		p = host.plans.Add(name, op.Routine(slices.Clone(attrs), shapesOf(operands), host.maxCells()))
 	}
+	if p.CallsUser && r.isSymbolic() {
+		if on := enclosingMerger().gate(); on.r != nil {
+			var short [8]Tensor
+			return applyPlan(p.Gated(), append(append(short[:0], operands...), on.Tensor())).view(0, p.Results[0])
+		}
+	}
 	return applyPlan(p, operands).view(0, p.Results[0])
 }
 
@@ -107,9 +113,9 @@ func (r *recorder) afford(p *plan.Plan, cells int) {
 	}
 }
 
-// checkStatus panics if the run of p that gave out has met a position out of range.
+// checkStatus panics if the run of p that gave out has had a guard fail.
 func checkStatus(p *plan.Plan, out []float64) {
 	if p.Checked && !math.IsInf(out[p.Len()-1], 1) {
-		panic(fault.Wrap(p.Name, indexFailure{guard: int(out[p.Len()-1])}))
+		panic(fault.Wrap(p.Name, guardFailure{guard: int(out[p.Len()-1])}))
 	}
 }

@@ -20,7 +20,12 @@ type tracer struct {
 	maxBytes     int64
 
 	guardSites []callsite.Site // by guard, the call that made it
-	roots      rootNotes
+	// failures has what each guard stands for, if notesFailures is set. Those of the latest
+	// routine start at inherited.
+	failures      []failure
+	notesFailures bool
+	inherited     int
+	roots         rootNotes
 	// hasLoops is set once it holds more than scalar code: an array operation, or a
 	// call of a user's primitive.
 	hasLoops bool
@@ -31,6 +36,9 @@ type tracer struct {
 	pool      graph.Ref                     // the block that the small ones share
 	tables    map[uint64]table              // by hash
 
+	loops *loopResults // or nil
+
+	regions
 	body // of a kind that captures
 }
 
@@ -64,6 +72,7 @@ func (t *tracer) ended() bool { return t.Trace == nil }
 func (t *tracer) end() {
 	t.Trace, t.log, t.constants, t.tables = nil, nil, nil, nil
 	t.roots.reset()
+	t.regions.reset()
 }
 
 // ref returns the node of a, and panics unless that is a constant or a variable
@@ -72,11 +81,11 @@ func (r *recorder) ref(op string, a Var) graph.Ref {
 	switch {
 	case r.trace.ended() && a.r == nil:
 		panic(r.misuse(op, Var{r: r}))
-	case r.traits().captures && (a.r == nil || a.r.level < r.level):
+	case r.traits().captures && (a.r == nil && !r.traits().literal || a.r != nil && a.r.level < r.level):
 		return r.trace.capture(a)
 	case a.r == nil:
 		return r.trace.Const(a.v)
-	case a.r != r || r.trace.ended() || a.id-r.base >= uint64(r.trace.Len()):
+	case a.r != r || r.trace.ended() || a.id-r.base >= uint64(r.trace.Len()) || r.trace.isHidden(graph.Ref(a.id-r.base)):
 		panic(r.misuse(op, a))
 	}
 	return graph.Ref(a.id - r.base)
@@ -86,6 +95,7 @@ func (r *recorder) ref(op string, a Var) graph.Ref {
 func (r *recorder) traced(op string, ref graph.Ref, z float64) Var {
 	t := r.trace
 	t.afford(op, r.budget.held)
+	t.show(ref)
 	if t.log != nil {
 		t.log.Note(ref, z)
 	}
@@ -123,20 +133,15 @@ func (r *recorder) guard(op prims.Op, a, b Var, outcome bool) {
 	if log := r.trace.log; log != nil {
 		log.NoteBranch(r.ref(r.trace.op, cond))
 	}
-	if r.traits().compiled {
-		r.trace.addGuard(r.ref(r.trace.op, cond), outcome, callsite.Find())
+	if !r.traits().compiled {
+		return
 	}
-}
-
-// require adds a guard on a position, whose failure is an error that the tape will report.
-func (r *recorder) require(cond graph.Ref) {
-	r.permit(takeAnywhere)
-	r.trace.addGuard(cond, true, callsite.None)
-}
-
-func (t *tracer) addGuard(cond graph.Ref, outcome bool, site callsite.Site) {
-	t.Guard(cond, outcome)
-	t.guardSites = append(t.guardSites, site)
+	if path := enclosingMerger().condition(); path.r == r { // else it holds on every path
+		cond, outcome = both(path, cond, !outcome), false
+	}
+	if t := r.trace; t.Guard(r.ref(t.op, cond), outcome) == len(t.guardSites) {
+		t.guardSites = append(t.guardSites, callsite.Find())
+	}
 }
 
 // noteLoops records that the function goes beyond scalar code, by the given ability.

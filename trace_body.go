@@ -1,16 +1,11 @@
 package ad
 
 import (
-	"errors"
-	"fmt"
+	"encoding/binary"
 	"slices"
-	"strings"
 	"sync"
 
-	"encoding/binary"
-
 	"github.com/ad/ad/internal/array"
-	"github.com/ad/ad/internal/callsite"
 	"github.com/ad/ad/internal/dump"
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/graph"
@@ -37,7 +32,8 @@ type body struct {
 	// left operand of an operator.
 	index, left graph.Ref
 	refs        []graph.Ref // the nodes that the combinator's routine is built from
-	takes       []takeSite
+	outer       *recorder   // of a loop: the trace or tape that it is in
+	repeats     bool        // it has a loop inside
 
 	storage trace.Trace // what tracer.Trace points to, kept for the next body
 	rows    []Tensor    // scratch
@@ -69,7 +65,7 @@ func idleBody() *recorder {
 	defer idleBodies.Unlock()
 	n := len(idleBodies.list)
 	if n == 0 {
-		return &recorder{trace: &tracer{maxNodes: maxBodyNodes, maxBytes: maxBodyBytes}}
+		return &recorder{trace: &tracer{notesFailures: true}}
 	}
 	r := idleBodies.list[n-1]
 	idleBodies.list = slices.Delete(idleBodies.list, n-1, n)
@@ -84,6 +80,7 @@ func openBody(op string) *recorder {
 	t := r.trace
 	t.Trace = &t.storage
 	t.op, t.stepped, t.index, t.left, t.hasLoops = op, 0, graph.None, graph.None, false
+	t.maxNodes, t.maxBytes = maxBodyNodes, maxBodyBytes
 	for range firstTensorOperand {
 		r.addOperand(Tensor{}, 0)
 	}
@@ -97,7 +94,7 @@ func (r *recorder) closeBody() {
 	t.Reset()
 	t.end()
 	t.vars, t.consts, t.operands, t.rows = emptied(t.vars), emptied(t.consts), emptied(t.operands), emptied(t.rows)
-	t.takes, t.guardSites = t.takes[:0], t.guardSites[:0]
+	t.failures, t.guardSites, t.outer, t.repeats = emptied(t.failures), t.guardSites[:0], nil, false
 	t.blocks, t.refs, r.inputs = t.blocks[:0], t.refs[:0], emptied(r.inputs)
 
 	idleBodies.Lock()
@@ -125,6 +122,7 @@ func (r *recorder) addOperand(operand Tensor, n int) graph.Ref {
 	if len(t.operands) == maxOperands {
 		panic(fault.New(t.op, ErrShape, "it maps or captures more than %d tensors", maxOperands-firstTensorOperand))
 	}
+	retain(operand.v)
 	t.operands, t.blocks = append(t.operands, operand), append(t.blocks, t.newInput(n))
 	return t.blocks[len(t.blocks)-1]
 }
@@ -134,7 +132,13 @@ const maxOperands = 42
 
 // capture returns the node for a constant, or a variable of an enclosing level.
 func (t *tracer) capture(a Var) graph.Ref {
-	t.checkBodyOpen()
+	if t.checkBodyOpen(); t.Sharing() {
+		return t.sharedCapture(a)
+	}
+	return t.newCapture(a)
+}
+
+func (t *tracer) newCapture(a Var) graph.Ref {
 	if a.r == nil {
 		t.consts = append(t.consts, a)
 		return t.Elem(t.blocks[capturedConsts], len(t.consts)-1)
@@ -144,6 +148,9 @@ func (t *tracer) capture(a Var) graph.Ref {
 		if t.vars[i].r == a.r && t.vars[i].id == a.id {
 			return t.Elem(t.blocks[capturedVars], i)
 		}
+	}
+	if a.r.isTrace() {
+		retain(checkLive(t.op, a))
 	}
 	t.vars = append(t.vars, a)
 	return t.Elem(t.blocks[capturedVars], len(t.vars)-1)
@@ -156,8 +163,7 @@ func (r *recorder) captureTensor(op string, t Tensor) Tensor {
 		panic(r.misuse(op, t.v))
 	}
 	for i := firstTensorOperand; i < len(r.trace.operands); i++ {
-		if u := &r.trace.operands[i]; r.trace.stepped>>i&1 == 0 && u.v.r == t.v.r && u.v.id == t.v.id && u.at == t.at &&
-			u.shape == t.shape && len(u.values) == len(t.values) && (len(t.values) == 0 || &u.values[0] == &t.values[0]) {
+		if r.trace.stepped>>i&1 == 0 && identical(&r.trace.operands[i], &t) {
 			return r.blockTensor(op, r.trace.blocks[i], t.shape, nil)
 		}
 	}
@@ -174,6 +180,7 @@ func (r *recorder) mapped(t Tensor, part array.Shape) Tensor {
 // has captured. It returns the recorder that the combinator's result will belong to.
 func (r *recorder) finishOperands(more ...Tensor) *recorder {
 	t := r.trace
+	t.checkAnnounced()
 	t.operands = append(t.operands, more...)
 	t.operands[capturedVars] = TensorOf(t.vars)
 	outer := tensorOwner(t.operands)
@@ -211,30 +218,47 @@ func (r *recorder) runBody(outer *recorder, attrs []int, build func(shapes []arr
 	for _, ref := range t.refs {
 		key = appendInts(key, int(ref))
 	}
-	key = appendShapes(t.AppendKey(key), t.operands)
+	maxCells := r.maxCells()
+	if outer != nil {
+		maxCells = outer.maxCells()
+	}
+	if t.repeats || t.outer != nil { // whose reverse depends on the limit
+		key = binary.AppendVarint(append(key, 1), maxCells)
+	}
+	key = appendShapes(t.AppendKey(append(key, 0)), t.operands)
 	cache.Key = key
 	p := cache.Find(key)
 	if p == nil {
-		maxCells := r.maxCells()
-		if outer != nil {
-			maxCells = outer.maxCells()
-		}
-		p = cache.Add(string(key), build(shapesOf(t.operands), maxCells))
+		name := string(key)
+		routine := build(shapesOf(t.operands), maxCells)
+		routine.Guards = len(t.failures)
+		p = cache.Add(name, routine)
 	}
-	if p.Checked {
-		defer t.blameTake()
+	if !p.Checked {
+		return applyPlan(p, t.operands)
 	}
+	defer t.blame()
 	out := applyPlan(p, t.operands)
-	if p.Checked && outer.traits().captures {
-		outer.trace.inheritTakes(t)
+	if in := base(t.op, out.v).r; in.isTrace() && in.traits().compiled {
+		if in.trace.notesFailures {
+			copy(in.trace.failures[in.trace.inherited:], t.failures)
+		}
+		if m := enclosingMerger(); m != nil {
+			m.noteFailure(in.isInf(in.ref(t.op, base(t.op, out.element(t.op, p.Len()-1)))), false)
+		}
 	}
 	return out
+}
+
+// packed returns a block that holds the given elements and nothing else.
+func (r *recorder) packed(elements []Var) graph.Ref {
+	return r.ref(r.trace.op, r.tracePack(r.trace.op, elements).v)
 }
 
 // output returns a block that holds the elements of t and nothing else.
 func (r *recorder) output(op string, t Tensor) graph.Ref {
 	if t.form == single {
-		return r.ref(op, r.tracePack(op, []Var{t.v}).v)
+		return r.packed([]Var{t.v})
 	}
 	block, at := r.locate(op, t)
 	own := Tensor{v: r.traced(op, block, 0), form: ranged, shape: array.NewShape(op, t.Len()), at: int(at)}
@@ -263,61 +287,4 @@ func (r *recorder) recoverBody(inputs, outputs []graph.Ref, shapes []array.Shape
 	reroll.Recover(t.Trace, outputs...)
 	body.Program = t.Program.Clone()
 	return body
-}
-
-// A body checks its indices as it runs, and gives the number of the first guard
-// that fails. Bodies at different places share code, so only the trace of the
-// present call can tell which Take that is.
-
-// An indexFailure is the failure of a guard in a body.
-type indexFailure struct{ guard int }
-
-func (indexFailure) Error() string {
-	return ErrIndex.Error() + ": a Take in its body is given a position that is not a whole number in range"
-}
-
-func (indexFailure) Unwrap() error { return ErrIndex }
-
-// A takeSite is a call of Take in a body.
-type takeSite struct {
-	guard, length int
-	site          callsite.Site
-}
-
-// noteTake notes that the latest guard checks a position below length.
-func (t *tracer) noteTake(length int) {
-	t.takes = append(t.takes, takeSite{guard: len(t.guardSites) - 1, length: length, site: callsite.Find()})
-}
-
-// inheritTakes notes that the latest guard stands for all those of an inner body.
-func (t *tracer) inheritTakes(inner *tracer) {
-	for _, site := range inner.takes {
-		site.guard = len(t.guardSites) - 1
-		t.takes = append(t.takes, site)
-	}
-}
-
-// blameTake, when deferred, replaces an indexFailure with an error that names the Take.
-func (t *tracer) blameTake() {
-	cause := recover()
-	if cause == nil {
-		return
-	}
-	var failure indexFailure
-	var suspects []string
-	if err, ok := cause.(error); ok && errors.As(err, &failure) {
-		for _, site := range t.takes {
-			if site.guard == failure.guard {
-				suspects = append(suspects, site.String())
-			}
-		}
-	}
-	if suspects == nil {
-		panic(cause)
-	}
-	panic(fault.New(t.op, ErrIndex, "%s", strings.Join(suspects, ", or ")))
-}
-
-func (s takeSite) String() string {
-	return fmt.Sprintf("the Take at %v is given a position that is not a whole number in [0, %d)", s.site, s.length)
 }

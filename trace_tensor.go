@@ -49,7 +49,7 @@ func (r *recorder) tracePack(op string, elements []Var) Tensor {
 	if !r.traits().abstract {
 		values = valuesOf(elements)
 	}
-	t := r.blockTensor(op, r.trace.Pack(r.trace.Program.NewTemp(len(refs)), refs), array.NewShape(op, len(refs)), values)
+	t := r.blockTensor(op, r.trace.PackTemp(refs), array.NewShape(op, len(refs)), values)
 	if log := r.trace.log; log != nil {
 		log.NotePack(r.ref(op, t.v), refs)
 	}
@@ -80,12 +80,18 @@ func (r *recorder) traceTable(op string, elements []Var) Tensor {
 		r.trace.tables = make(map[uint64]table)
 	}
 	r.trace.tables[hash] = table{slices.Clone(elements), TensorOf(elements)}
+	retain(r.trace.tables[hash].tensor.v)
 	return r.trace.tables[hash].tensor
 }
 
 // locate returns the block that an operand is in, and where it starts there.
 func (r *recorder) locate(op string, t Tensor) (graph.Ref, int32) {
+	if t.form != single && t.v.r == nil && !r.trace.ended() && r.trace.Sharing() {
+		t = r.trace.sharedConstant(op, t)
+	}
 	switch {
+	case t.form == single && t.v.r == nil && !r.trace.ended() && r.trace.Sharing():
+		t = r.tracePack(op, []Var{t.v})
 	case t.form == single && (t.v.r != nil || r.traits().captures):
 		t = r.tracePack(op, []Var{t.v})
 	case t.v.r == r:
@@ -151,11 +157,12 @@ func (r *recorder) traceRoutine(p *plan.Plan, operands []Tensor) Tensor {
 		blocks[i], offsets[i] = r.locate(p.Name, operands[i])
 	}
 	r.noteLoops(useTensors)
+	r.trace.repeats = r.trace.repeats || p.Repeats
 	var values []float64
 	if !r.traits().abstract {
 		r.hold(p.Name, p.CompileBytes) // as its loops will be copied into the program
 		r.keep(p.Name, p.ID, routineBytes)
-		values = r.evaluate(p, operands)
+		values = r.trace.loops.evaluate(r, p, operands)
 	}
 	n := len(operands)
 	block := r.trace.Apply(p.Routine, blocks[:n], offsets[:n])
@@ -164,8 +171,8 @@ func (r *recorder) traceRoutine(p *plan.Plan, operands []Tensor) Tensor {
 		log.NoteRoutine(block, loggedRoutine(p, values, operands, blocks[:n], offsets[:n]))
 	}
 	if p.Checked && r.traits().compiled {
-		status := r.trace.Elem(block, p.Len()-1)
-		r.require(r.trace.Record(prims.Equal, [3]graph.Ref{status, r.trace.Const(math.Inf(1))}))
+		r.permit(fail)
+		r.trace.inherit(r.trace.Elem(block, p.Len()-1), p.Guards)
 	}
 	return out
 }
@@ -183,16 +190,33 @@ func checkedIndex(op string, i Var, n int) Var {
 	const rounding = 0x1p52 // adding it leaves no bits for a fraction
 	whole := flat(prims.Equal, i.AddConst(rounding).AddConst(-rounding), i, 1)
 	ok := i.Step(Var{}).Mul(Const(float64(n - 1)).Step(i)).Mul(whole)
-	r.require(r.ref(op, ok))
-	if r.traits().captures {
-		r.trace.noteTake(n)
+	r.permit(takeAnywhere)
+	var f failure
+	if r.trace.notesFailures {
+		f = badPosition(n)
 	}
+	r.trace.require(r.ref(op, ok), true, f)
 	return Where(ok, i, Var{})
+}
+
+// onPath returns a position in t that is in range wherever the code that is being
+// traced does not really run.
+func (t *Tensor) onPath(position Var) Var {
+	if !innermost(t.v.r, position.r).isSymbolic() || position.r == nil && checkIndex("", position.v, t.Len()) == nil {
+		return position
+	}
+	path := enclosingMerger().condition()
+	if path.r == nil {
+		return position
+	} else if t.Len() == 0 {
+		panic(badPosition(0).raised("Take"))
+	}
+	return Where(path, position, Var{})
 }
 
 // traceTake is [Tensor.Take] in a trace that will be compiled.
 func (r *recorder) traceTake(op string, t Tensor, position Var) Var {
-	if position.r != r && position.r != nil || position.r == nil && r.traits().captures {
+	if position.r != r && position.r != nil || position.r == nil && r.traits().captures && !r.traits().literal {
 		position = r.traced(op, r.ref(op, position), position.v)
 	} else if position.r == nil {
 		must(checkIndex(op, position.v, t.Len()))

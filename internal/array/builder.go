@@ -8,6 +8,7 @@ import (
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/loop"
+	"github.com/ad/ad/internal/target"
 	"github.com/ad/ad/prims"
 	"github.com/ad/ad/tape"
 )
@@ -60,6 +61,10 @@ func (b *Builder) Finish() *Routine {
 	b.r.Program = b.Clone()
 	b.r.CompileBytes = b.CompileBytes()
 	b.r.Differentiable = b.r.differentiable()
+	if b.r.CallsUser, b.r.Repeats = b.CallsUser(), b.HasRepeat(); b.r.Repeats && b.Target == nil {
+		limited := *target.Current() // for its reverse to keep within
+		limited.MaxBytes, b.r.Program.Target = b.maxBytes, &limited
+	}
 	return b.r
 }
 

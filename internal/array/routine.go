@@ -17,8 +17,11 @@ type Routine struct {
 	Results []Shape // one after another in Out
 	// Differentiable is the set of inputs that the results have derivatives by.
 	Differentiable uint64
-	// If Checked, Out ends in one more cell, which is +Inf unless an index was out of range.
+	// If Checked, Out ends in one more cell: the first of so many Guards to fail, or +Inf.
 	Checked bool
+	Guards  int
+	// CallsUser and Repeats are set if Program runs a user's code, and has a loop of the user's.
+	CallsUser, Repeats bool
 	// Selects is set if each element of Out is a copy of one of input 0, and the
 	// other inputs only say which.
 	Selects bool
@@ -116,6 +119,23 @@ func (r *Routine) Transposed(active uint64, maxCells int64) *Routine {
 		}
 	}
 	b.Embed(a.Program, 1, bound)
+	b.Target = r.Program.Target
+	return b.Finish()
+}
+
+// Gated returns r, which must not be Checked, with a scalar as one more input. Where
+// that is 0, no code of a user's is run.
+func (r *Routine) Gated() *Routine {
+	b := NewBuilder(r.Name, append(r.Shapes[:len(r.Shapes):len(r.Shapes)], Shape{}), MaxSize)
+	var inputs []loop.Binding
+	for _, v := range b.In {
+		inputs = append(inputs, v.binding())
+	}
+	for _, shape := range r.Results {
+		b.Result(shape.Dims()...)
+	}
+	r.Embed(b.Program, inputs, loop.Binding{Buf: b.r.Out})
+	b.Gate(0, b.In[len(r.Inputs)].cells())
 	return b.Finish()
 }
 

@@ -22,6 +22,7 @@ type Plan struct {
 	mu         sync.Mutex
 	schedules  map[codeKey]*Code
 	transposed map[uint64]*Plan
+	gated      func() *Plan
 }
 
 type codeKey struct {
@@ -33,6 +34,9 @@ type codeKey struct {
 // New returns the plan of a routine.
 func New(r *array.Routine) *Plan {
 	p := &Plan{Routine: r, schedules: make(map[codeKey]*Code), transposed: make(map[uint64]*Plan)}
+	if r.CallsUser {
+		p.gated = sync.OnceValue(func() *Plan { return New(r.Gated()) })
+	}
 	if r.Row != nil {
 		p.Row = New(r.Row)
 	}
@@ -49,6 +53,9 @@ func (p *Plan) HeldBytes() int64 { return planBytes + p.CompileBytes/2 }
 func (p *Plan) Transposed(active uint64) *Plan {
 	return memo(&p.mu, p.transposed, active, func() *Plan { return New(p.Routine.Transposed(active, array.MaxSize)) })
 }
+
+// Gated returns the plan of [array.Routine.Gated], for a routine that calls a user's code.
+func (p *Plan) Gated() *Plan { return p.gated() }
 
 // memo returns m[key], making it if need be. It does that without the lock, as a
 // user's rule may come back to the same plan.

@@ -16,18 +16,33 @@ const originTolerance = 1e-12
 // it was first traced. Old and new traces would then disagree.
 func (p *Program) checkOrigin(op string) (err error) {
 	defer fault.Catch(&err)
-	o := p.fallback.origin
-	at := Point{op, o.x, o.Data}
-	now := p.function.Rerun(at)
-	if len(now) != len(o.Values) {
-		return fault.New(op, fault.ErrChanged, "at the traced point it gave %d results and now gives %d", len(o.Values), len(now))
-	}
-	i := tolerance.FirstChanged(o.Values, now, originTolerance, func(sizes []float64) { p.function.MeasureTerms(at, sizes) })
-	if i >= 0 {
+	if was, now, changed := p.rerun(op, p.fallback.origin); changed {
 		return fault.New(op, fault.ErrChanged, "at the traced point it gave %v and now gives %v; "+
-			"what it captures must not change, so pass that as Data", o.Values[i], now[i])
+			"what it captures must not change, so pass that as Data", was, now)
 	}
 	return nil
+}
+
+// checkMerged panics unless a trace with merged paths has given what an ordinary run does.
+func (p *Program) checkMerged(op string, o *origin) {
+	if merged, plain, changed := p.rerun(op, o); changed {
+		panic(fault.New(op, fault.ErrTrace, "it gives %v when its paths are merged and %v when it is run; the function of a Branch, "+
+			"a loop or a map must change nothing outside itself, so make what changes a result or part of the state", merged, plain))
+	}
+}
+
+// rerun runs the function at an origin, and returns the first result that has changed.
+func (p *Program) rerun(op string, o *origin) (was, now float64, changed bool) {
+	at := Point{op, o.x, o.Data}
+	values := p.function.Rerun(at)
+	if len(values) != len(o.Values) {
+		panic(fault.New(op, fault.ErrChanged, "at the traced point it gave %d results and now gives %d", len(o.Values), len(values)))
+	}
+	i := tolerance.FirstChanged(o.Values, values, originTolerance, func(sizes []float64) { p.function.MeasureTerms(at, sizes) })
+	if i < 0 {
+		return 0, 0, false
+	}
+	return o.Values[i], values[i], true
 }
 
 // A trialMatrix holds the sparse result of a replay until it has been checked.

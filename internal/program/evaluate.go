@@ -14,6 +14,7 @@ type evaluation struct {
 	values, derivatives []float64
 	data                []data.Version // that the answer is for
 	path                uint64
+	merged              bool // in any run so far
 
 	dense           [kindCount]*sparse.Batches // how the tape makes up a Jacobian and a Hessian
 	seeds, products []float64                  // scratch
@@ -112,7 +113,7 @@ func (e *evaluation) point(q *Request) Point { return Point{q.Op, q.X, e.data} }
 
 // note keeps the data and the path of a run, and returns its values.
 func (e *evaluation) note(o Outcome) []float64 {
-	e.data, e.path = append(e.data[:0], o.Data...), o.Path
+	e.data, e.path, e.merged = append(e.data[:0], o.Data...), o.Path, e.merged || o.Merged
 	return o.Values
 }
 

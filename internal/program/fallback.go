@@ -45,7 +45,11 @@ func (p *Program) fallBack(q *Request) (float64, error) {
 		return 0, err
 	}
 	p.counts.fallbacks.Add(1)
+	if f.merged {
+		p.merged.Store(true)
+	}
 	seen := slices.Contains(f.recent[:min(f.calls, len(f.recent))], f.path)
+	seen = seen || f.calls > 0 && p.merged.Load() // as its paths need never recur
 	f.recent[f.calls%len(f.recent)] = f.path
 	f.calls++
 
@@ -88,7 +92,7 @@ func (p *Program) fallBackSparse(q *Request) (err error) {
 
 // recall returns the variant for a path, which it makes the likeliest, or nil.
 func (p *Program) recall(path uint64) *variant {
-	i := slices.IndexFunc(p.variants, func(v *variant) bool { return v.origin.Path == path })
+	i := slices.IndexFunc(p.variants, func(v *variant) bool { return v.origin.Path == path && !v.origin.Merged })
 	if i < 0 {
 		return nil
 	}

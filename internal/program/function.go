@@ -28,7 +28,8 @@ type Function interface {
 	// derivatives of the results along seed.
 	Push(at Point, seed []float64) Outcome
 
-	// Rerun returns the function's results, however many, rounded as in a trace.
+	// Rerun returns the function's results, however many, rounded as in a trace. It
+	// takes one side of each Branch.
 	Rerun(at Point) []float64
 	// MeasureTerms stores in sizes the size of the numbers that each result is
 	// computed from, or leaves 0 where it cannot tell.
@@ -51,6 +52,9 @@ type Outcome struct {
 	Values []float64
 	Data   []data.Version // those of the point, then the others that it read
 	Path   uint64         // a hash of what the Go code learnt from its variables
+	// Merged is set if the function has a Branch or a loop. A trace learns nothing inside
+	// those and a tape may, so that their paths differ.
+	Merged bool
 }
 
 // Traced is the outcome of a trace.

@@ -49,7 +49,10 @@ type Program struct {
 
 	// credit rises when a replay succeeds and falls when one fails. Without any,
 	// calls go straight to the tape.
-	credit   atomic.Int32
+	credit atomic.Int32
+	// merged is set once a run has been Merged. The tape then cannot tell which variant
+	// would have served, so all are tried, whatever the credit.
+	merged   atomic.Bool
 	fallback fallback
 	counts   counts
 	// userCode surrounds whatever may call the user's code while it holds a lock.
@@ -112,7 +115,7 @@ func (p *Program) replay(q *Request, seen *[]data.Version) (value float64, done 
 		return 0, true, errClosed(q.Op)
 	}
 	for _, v := range p.variants {
-		if p.credit.Load() <= 0 {
+		if p.credit.Load() <= 0 && !p.merged.Load() {
 			break
 		}
 		var failed failure
@@ -128,7 +131,9 @@ func (p *Program) replay(q *Request, seen *[]data.Version) (value float64, done 
 			p.earn(2)
 			return value, true, nil
 		case failed != userFailure:
-			p.credit.Add(-1)
+			if !p.merged.Load() {
+				p.credit.Add(-1)
+			}
 			p.counts.guardFailed(v.guardSites[failed])
 		}
 	}

@@ -43,6 +43,10 @@ type origin struct {
 func (p *Program) trace(op string, x []float64) (_ *variant, err error) {
 	defer fault.Catch(&err)
 	v := p.recoverLoops(op, slices.Clone(x))
+	if v.origin.Merged {
+		p.merged.Store(true)
+		p.checkMerged(op, v.origin)
+	}
 	if _, err := v.executable(op, mainKind(len(v.origin.Values)), p.Config); err != nil {
 		return nil, err
 	}
@@ -59,7 +63,7 @@ func (p *Program) recoverLoops(op string, x []float64) *variant {
 	v := &variant{
 		result:     t.Program.NewBuffer(loop.Buffer{Name: "result", Role: loop.Output, Len: n + 1}),
 		guardSites: traced.GuardSites,
-		origin:     &origin{x, Outcome{slices.Clone(traced.Values), slices.Clone(traced.Data), traced.Path}},
+		origin:     &origin{x, Outcome{slices.Clone(traced.Values), slices.Clone(traced.Data), traced.Path, traced.Merged}},
 	}
 	if n == 1 {
 		v.operations = reroll.Recover(t, t.Pack(v.result, []graph.Ref{traced.Result, t.Failure()}))

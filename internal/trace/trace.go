@@ -5,6 +5,7 @@ package trace
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/ad/ad/internal/array"
 	"github.com/ad/ad/internal/graph"
@@ -24,6 +25,7 @@ type Trace struct {
 	jacobians int64       // the cells that calls need
 	guards    int
 	guard     graph.Ref // the number of the first guard to fail so far, if guards > 0
+	sharing   sharing
 }
 
 // A Block is an array in a trace. It is given by the caller, packed from
@@ -44,6 +46,7 @@ func (t *Trace) Size() int64 {
 // Reset empties the trace and keeps its memory.
 func (t *Trace) Reset() {
 	t.Graph.Reset()
+	t.Share(false)
 	t.Program.Stmts, t.jacobians, t.offsets = nil, 0, t.offsets[:0]
 	clear(t.blocks)
 	clear(t.Program.Buffers)
@@ -73,11 +76,26 @@ func (t *Trace) Pack(buf loop.BufferID, elements []graph.Ref) graph.Ref {
 	return t.newBlock(Block{Buf: buf, Operands: t.keep(elements)})
 }
 
+// PackTemp is Pack into a new temporary.
+func (t *Trace) PackTemp(elements []graph.Ref) graph.Ref {
+	same := func(b *Block) bool { return b.Routine == nil && b.Call == nil && slices.Equal(b.Operands, elements) }
+	return t.sharedBlock(0, elements, nil, same, func() graph.Ref { return t.Pack(t.Program.NewTemp(len(elements)), elements) })
+}
+
 // Apply returns the block of a routine's results. Input i starts at offsets[i] in blocks[i].
 func (t *Trace) Apply(r *array.Routine, blocks []graph.Ref, offsets []int32) graph.Ref {
-	t.offsets = append(t.offsets, offsets...)
-	kept := t.offsets[len(t.offsets)-len(offsets):]
-	return t.newBlock(Block{Buf: t.Program.NewTemp(r.Len()), Operands: t.keep(blocks), Routine: r, Offsets: kept})
+	same := func(b *Block) bool { return b.Routine == r && slices.Equal(b.Operands, blocks) }
+	return t.sharedBlock(r.ID, blocks, offsets, same, func() graph.Ref {
+		t.offsets = append(t.offsets, offsets...)
+		kept := t.offsets[len(t.offsets)-len(offsets):]
+		return t.newBlock(Block{Buf: t.Program.NewTemp(r.Len()), Operands: t.keep(blocks), Routine: r, Offsets: kept})
+	})
+}
+
+// IsGiven reports whether a node of the kind Block is one that Array has made.
+func (t *Trace) IsGiven(n *graph.Node) bool {
+	buf := t.blocks[n.Index()].Buf
+	return buf != loop.NoBuffer && (t.Program.Buffers[buf].Role == loop.Input || t.Program.Buffers[buf].Role == loop.Constant)
 }
 
 // Buffer returns the buffer of a block that is not a call.
@@ -132,7 +150,7 @@ func (t *Trace) Record(op prims.Op, args [prims.MaxArity]graph.Ref) graph.Ref {
 	if IsSum(&n) && t.scaled(args[1]) && (IsSum(t.At(args[0])) || t.scaled(args[0]) || t.At(args[0]).Kind == graph.Const) {
 		// Rows of a design matrix often start alike. Merging the prefixes of
 		// their dot products would turn a matrix into a tree.
-		return t.Append(n)
+		return shared(t, t.sharing.sums, n, func() graph.Ref { return t.Append(n) })
 	}
 	return t.Intern(n)
 }
@@ -146,17 +164,31 @@ func (t *Trace) scaled(r graph.Ref) bool {
 	return n.Is(prims.Mul) && (t.At(n.Args[0]).Kind == graph.Const || t.At(n.Args[1]).Kind == graph.Const)
 }
 
-// Guard requires cond to be nonzero, or zero, as it was when traced. Guards are
-// numbered from 0.
-func (t *Trace) Guard(cond graph.Ref, outcome bool) {
-	// The outcome is data, so that it does not split a loop.
-	args := [3]graph.Ref{cond, t.Const(math.Inf(1)), t.Const(float64(t.guards))}
-	if !outcome {
-		args[1], args[2] = args[2], args[1]
-	}
-	failure := t.Append(graph.PrimNode(prims.Where, args))
+// Guard requires cond to be nonzero, or zero, as it was when traced. It returns the
+// number of the guard, counting from 0.
+func (t *Trace) Guard(cond graph.Ref, outcome bool) int {
+	return shared(t, t.sharing.guards, guardKey{cond, outcome}, func() int {
+		// The outcome is data, so that it does not split a loop.
+		args := [3]graph.Ref{cond, t.Const(math.Inf(1)), t.Const(float64(t.guards))}
+		if !outcome {
+			args[1], args[2] = args[2], args[1]
+		}
+		return t.addGuards(t.Append(graph.PrimNode(prims.Where, args)), 1)
+	})
+}
+
+// Inherit adds the n guards of a routine, whose status is the first of those to
+// fail or +Inf. It returns the number that the first has here.
+func (t *Trace) Inherit(status graph.Ref, n int) int {
+	return shared(t, t.sharing.guards, guardKey{status, true}, func() int {
+		return t.addGuards(t.Append(graph.PrimNode(prims.Add, [3]graph.Ref{status, t.Const(float64(t.guards))})), n)
+	})
+}
+
+func (t *Trace) addGuards(failure graph.Ref, n int) (first int) {
 	t.guard = t.Append(graph.Node{Kind: graph.Guard, N: 2, Args: [3]graph.Ref{t.Failure(), failure}})
-	t.guards++
+	t.guards += n
+	return t.guards - n
 }
 
 // Guarded reports whether the trace has a guard.

@@ -1,0 +1,122 @@
+package ad
+
+import (
+	"errors"
+	"math"
+
+	"github.com/ad/ad/internal/callsite"
+	"github.com/ad/ad/internal/fault"
+	"github.com/ad/ad/internal/graph"
+	"github.com/ad/ad/prims"
+)
+
+// Compiled code cannot panic. It has a guard for each thing that can go wrong, and
+// gives the number of the first to fail. A program then asks the tape, which finds the
+// error for itself. A body has no tape to ask, so its trace notes what each guard stands
+// for. Bodies at different places share code, and only the trace of the present call can tell.
+
+// A failure is what a guard of a body stands for: a panic, or an error to be worded.
+type failure struct {
+	cond  graph.Ref // of the guard
+	cause any
+
+	op     string // or "" for that of the body
+	kind   error
+	format string // for site and n
+	site   callsite.Site
+	n      int
+}
+
+// in returns f as a failure of the call op.
+func (f failure) in(op string) failure {
+	f.op = op
+	return f
+}
+
+// raised returns what to panic with, in the call op.
+func (f failure) raised(op string) any {
+	if f.cause != nil {
+		return f.cause
+	} else if f.op != "" {
+		op = f.op
+	}
+	return fault.New(op, f.kind, f.format, f.site, f.n)
+}
+
+// badPosition is the failure of a Take from n elements.
+func badPosition(n int) failure {
+	return failure{kind: ErrIndex, site: callsite.Find(), n: n, format: "the Take at %v is given a position that is not a whole number in [0, %d)"}
+}
+
+// failWhere panics if a mask is not 0, or has compiled code fail where that is so.
+func failWhere(mask Var, f failure) {
+	r := mask.r
+	if !r.traits().abstract && mask.v != 0 {
+		panic(f.raised(""))
+	}
+	if r.traits().compiled {
+		r.permit(fail)
+		r.trace.require(r.ref(r.trace.op, mask), false, f)
+	}
+}
+
+// require adds a guard whose failure is an error.
+func (t *tracer) require(cond graph.Ref, outcome bool, f failure) {
+	if t.Guard(cond, outcome) == len(t.guardSites) {
+		t.guardSites = append(t.guardSites, callsite.None)
+		t.noteFailures(1)
+		if t.notesFailures {
+			f.cond = cond
+			t.failures[len(t.failures)-1] = f
+		}
+	}
+}
+
+// inherit adds the n guards of a routine. If that is a body, runBody says what they stand for.
+func (t *tracer) inherit(status graph.Ref, n int) {
+	if t.inherited = t.Inherit(status, n); t.inherited == len(t.guardSites) {
+		t.guardSites = append(t.guardSites, make([]callsite.Site, n)...)
+		t.noteFailures(n)
+	}
+}
+
+func (t *tracer) noteFailures(n int) {
+	if t.notesFailures {
+		t.failures = append(t.failures, make([]failure, n)...)
+	}
+}
+
+// isInf returns a mask that is 1 if a status, or the number of a failed guard, says that none has.
+func (r *recorder) isInf(status graph.Ref) Var {
+	t := r.trace
+	return r.traced(t.op, t.Record(prims.Equal, [3]graph.Ref{status, t.Const(math.Inf(1))}), 1)
+}
+
+// A guardFailure is the failure of a guard in a body that has been run.
+type guardFailure struct{ guard int }
+
+func (guardFailure) Error() string {
+	return ErrIndex.Error() + ": a Take in its body is given a position that is not a whole number in range"
+}
+
+func (guardFailure) Unwrap() error { return ErrIndex }
+
+// blame, when deferred, replaces a guardFailure with what the guard stands for.
+func (t *tracer) blame() {
+	cause := recover()
+	if cause == nil {
+		return
+	}
+	var failed guardFailure
+	if err, ok := cause.(error); ok && errors.As(err, &failed) {
+		cause = t.failures[failed.guard].raised(t.op)
+	}
+	panic(cause)
+}
+
+// checkAnnounced panics if the function has recovered a panic that was meant for a region.
+func (t *tracer) checkAnnounced() {
+	if t.announcing != 0 {
+		panic(fault.New(t.op, ErrTrace, "a function inside a Branch, a loop or a body recovers a panic that is not its own; it must pass that on"))
+	}
+}
