@@ -125,7 +125,7 @@ func (r *recorder) runsKernels() bool { return r.kind != originTape }
 type ability uint8
 
 const (
-	branch ability = 1 << iota
+	readValues ability = 1 << iota
 	readData
 	useTensors
 	callPrimitives
@@ -138,7 +138,7 @@ const (
 
 // refusals words each ability, and what to do in its place.
 var refusals = map[ability]struct{ deed, advice string }{
-	branch:         {"read a value, or compare variables outside a Branch", "use Where, Take, or a comparison inside a Branch"},
+	readValues:     {"read the value of a variable", "use Where, Take or a comparison"},
 	fail:           {"fail on some of its paths", "check that in the operation itself"},
 	readData:       {"read Data or Indices", "read them outside it, and pass or capture the result"},
 	useTensors:     {"use tensors", "use scalar primitives and compound operations"},

@@ -31,7 +31,7 @@ type TensorRule struct {
 	// Reverse stores in adjoints those of the operands, given that of the result.
 	// They start as zeros. It is written in tensor operations, so the operation
 	// has derivatives of every order. It is traced once for each set of shapes,
-	// and so must not compare its arguments or read their values.
+	// and so may compare variables as in a Branch, but must not read their values.
 	Reverse func(adjoints []Tensor, adjoint, result Tensor, operands []Tensor)
 	// State, if not nil, returns how many numbers Eval keeps for Reverse, such as a
 	// factorisation. Eval stores them in out, after the result, and Reverse gets them
@@ -133,7 +133,9 @@ func (rule *TensorRule) traceReverse(shapes []array.Shape, result array.Shape, a
 	for i := range adjoints {
 		adjoints[i] = args[i].ZerosLike()
 	}
-	rootMark.Run(func() { rule.Reverse(adjoints, args[n+1], args[n], args[:n:n]) })
+	rootMark.Run(func() {
+		branching(op, r, frame{tensors: adjoints}, func() { rule.Reverse(adjoints, args[n+1], args[n], slices.Clip(slices.Clone(args[:n]))) })
+	})
 	r.trace.checkAnnounced()
 	for i, adjoint := range adjoints {
 		if active>>i&1 == 0 {
@@ -157,7 +159,7 @@ func maskUnused(adjoint, seed Tensor) Tensor {
 // NewRuleOp is like [NewOp], but the Jacobian is stated in operations on
 // variables, so that the primitive has derivatives of every order. The function
 // eval stores the outputs in y. The function jacobian stores ∂y[i]/∂x[j] in
-// jac[i*inputs+j]; it may use the operation itself, and must not branch on its
+// jac[i*inputs+j]; it may use the operation itself, and must not read the values of its
 // arguments. On a tape each call is a tensor operation, and costs more than one
 // of NewOp's.
 func NewRuleOp(name string, inputs, outputs int, eval func(y, x []float64), jacobian func(jac, y, x []Var)) (*Op, error) {

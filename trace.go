@@ -129,7 +129,7 @@ func (r *recorder) traceInputVars(op string, b loop.Buffer, values []float64, va
 // guard requires op(a, b) to come out in a replay as it has now.
 func (r *recorder) guard(op prims.Op, a, b Var, outcome bool) {
 	cond := r.offTape(op, &[3]Var{a, b}, op.Eval(a.v, b.v, 0))
-	r.permit(branch)
+	r.permit(readValues)
 	if log := r.trace.log; log != nil {
 		log.NoteBranch(r.ref(r.trace.op, cond))
 	}

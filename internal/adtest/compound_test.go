@@ -134,7 +134,6 @@ func TestBadCompoundBodies(t *testing.T) {
 	err, line := build(func(x []Var) Var { return Const(x[0].Value()) }), here()
 	assert.ErrorIs(t, err, ErrTrace)
 	assert.ErrorContains(t, err, fmt.Sprintf("compound_test.go:%d; use Where", line))
-	assert.ErrorIs(t, build(relu), ErrTrace)
 	assert.ErrorIs(t, build(func(x []Var) Var { return NewData(floats{1}).Vars(x)[0] }), ErrTrace)
 	captured := NewTestTape(t).Var(1)
 	assert.ErrorContains(t, build(func(x []Var) Var { return x[0].Mul(captured) }), "captures a variable")

@@ -14,13 +14,21 @@ func TestEachKindOfTraceRefusesWhatItCannotDo(t *testing.T) {
 	point, table, data := floats{0, 1}, ConstTensor(floats{3, 4}), NewData(floats{1})
 	copied, err := NewOp("copied", 1, 1, func(y, jac, x []float64) { y[0], jac[0] = x[0], 1 })
 	require.NoError(t, err)
-	const compare, read, tensor, call, take = "branch on a variable", "read Data", "use tensors", "call a primitive", "use Take"
+	const value, read, tensor, call, take = "read the value", "read Data", "use tensors", "call a primitive", "use Take"
+	const compare, refuse = "compare", "fail on some of its paths"
 	deeds := map[string]func(a Var) Var{
 		compare: func(a Var) Var { a.Less(Var{}); return a },
-		read:    func(a Var) Var { return a.Mul(data.Vars([]Var{a})[0]) },
-		tensor:  func(a Var) Var { return table.Mul(a.Tensor()).Sum().Scalar() },
-		call:    func(a Var) Var { return copied.Call(a) },
-		take:    func(a Var) Var { return table.Take(a.Step(Const(0.5))) },
+		value:   func(a Var) Var { a.Value(); return a },
+		refuse: func(a Var) Var {
+			if a.Less(Const(-1)) {
+				Refuse("it is too low")
+			}
+			return a
+		},
+		read:   func(a Var) Var { return a.Mul(data.Vars([]Var{a})[0]) },
+		tensor: func(a Var) Var { return table.Mul(a.Tensor()).Sum().Scalar() },
+		call:   func(a Var) Var { return copied.Call(a) },
+		take:   func(a Var) Var { return table.Take(a.Step(Const(0.5))) },
 	}
 	compile := func(f TensorFunc) error {
 		p, err := CompileTensor(f, point)
@@ -41,18 +49,18 @@ func TestEachKindOfTraceRefusesWhatItCannotDo(t *testing.T) {
 		}},
 		"a compound operation": {func(f func(Var) Var) error {
 			return errorOf(NewCompound("f", 1, 1, func(y, x []Var) { y[0] = f(x[0]) }))
-		}, []string{compare, read, tensor, call, take}},
+		}, []string{value, read, tensor, call, take}},
 		"a rule": {func(f func(Var) Var) error {
 			op, err := NewRuleOp("f", 1, 1, func(_, _ []float64) {}, func(jac, _, x []Var) { jac[0] = f(x[0]) })
 			require.NoError(t, err)
 			return compile(func(x Tensor) Tensor { return op.Call(x.At(0)).Tensor() })
-		}, []string{compare, read, take}},
+		}, []string{value, refuse, read, take}},
 		"the body": {func(f func(Var) Var) error {
 			return compile(func(x Tensor) Tensor { return Over(x).Map(func(e []Var) Var { return f(e[0]) }).Collect().Sum() })
-		}, []string{compare, read}},
+		}, []string{value, read}},
 		"the operator": {func(f func(Var) Var) error {
 			return compile(func(x Tensor) Tensor { return Over(x).Reduce(func(a, b Var) Var { return a.Add(f(b)) }, 0) })
-		}, []string{compare, read, tensor, call}},
+		}, []string{value, read, tensor, call}},
 	} {
 		for deed, f := range deeds {
 			err := c.trace(f)

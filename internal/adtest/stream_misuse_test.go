@@ -35,7 +35,7 @@ func TestStreamShapeErrors(t *testing.T) {
 	}
 }
 
-func TestBranchInBody(t *testing.T) {
+func TestValueInBody(t *testing.T) {
 	var line int
 	here := func() Var { _, _, line, _ = runtime.Caller(1); return Const(1) }
 	mapping := func(f func(e Var)) TensorFunc {
@@ -44,14 +44,14 @@ func TestBranchInBody(t *testing.T) {
 		}
 	}
 	for name, f := range map[string]TensorFunc{
-		"Less":     mapping(func(e Var) { e.Less(here()) }),
-		"Equal":    mapping(func(e Var) { here().Equal(e) }),
-		"Value":    mapping(func(e Var) { e.Add(here()).Value() }),
-		"Values":   mapping(func(e Var) { e.Add(here()).Tensor().Values(nil) }),
-		"in Grad":  mapping(func(e Var) { Grad(func(z []Var) Var { z[0].Greater(here()); return z[0] }, []Var{e}) }),
-		"operator": func(x Tensor) Tensor { return Over(x).Reduce(func(a, b Var) Var { a.LessEq(here()); return b }, 0) },
+		"Value":   mapping(func(e Var) { e.Add(here()).Value() }),
+		"Values":  mapping(func(e Var) { e.Add(here()).Tensor().Values(nil) }),
+		"in Grad": mapping(func(e Var) { Grad(func(z []Var) Var { z[0].Add(here()).Value(); return z[0] }, []Var{e}) }),
+		"operator": func(x Tensor) Tensor {
+			return Over(x).Reduce(func(a, b Var) Var { a.Add(here()).Value(); return b }, 0)
+		},
 		"rows": func(x Tensor) Tensor {
-			return MapRows(func(r []Tensor) Tensor { r[0].Sum().Scalar().Less(here()); return r[0] }, x).Sum()
+			return MapRows(func(r []Tensor) Tensor { r[0].Sum().Scalar().Add(here()).Value(); return r[0] }, x).Sum()
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

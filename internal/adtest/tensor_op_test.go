@@ -86,7 +86,6 @@ func TestBadTensorRules(t *testing.T) {
 		{ErrDerivative, with(nil)},
 		{ErrShape, with(func(d []Tensor, a, _ Tensor, _ []Tensor) { d[0] = a.Sum() })},
 		{ErrTrace, with(func(_ []Tensor, a, _ Tensor, _ []Tensor) { a.Values(nil) })},
-		{ErrTrace, with(func(_ []Tensor, a, _ Tensor, _ []Tensor) { a.At(0).Less(Var{}) })},
 		{ErrTrace, with(func(d []Tensor, a, _ Tensor, _ []Tensor) { d[0] = NewData(floats{1, 2}).Tensor(a) })},
 		{ErrMixedTapes, with(func(d []Tensor, a, _ Tensor, _ []Tensor) { d[0] = a.Mul(foreign) })},
 		{ErrMixedTapes, with(func(d []Tensor, _, _ Tensor, _ []Tensor) { d[0] = foreign })},

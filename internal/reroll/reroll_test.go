@@ -162,7 +162,7 @@ func TestCallsOfOneFunctionAreOneStatement(t *testing.T) {
 	}}
 	var cubes []graph.Ref
 	for _, x := range r.x {
-		y := r.Elem(r.Call(cube, []graph.Ref{x}), 0)
+		y := r.Elem(r.Call(cube, []graph.Ref{x}, graph.None), 0)
 		cubes, r.values[y] = append(cubes, y), math.Pow(r.values[x], 3)
 	}
 	requireLines(t, `
