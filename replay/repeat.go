@@ -1,8 +1,6 @@
 package replay
 
 import (
-	"slices"
-
 	"github.com/ad/ad/internal/loop"
 	"github.com/ad/ad/internal/lower"
 	"github.com/ad/ad/internal/revolve"
@@ -53,6 +51,10 @@ func newRepeater(runner *Runner, exit *lower.Exit) *repeater {
 		state: r.FindRead(loop.State), next: r.FindWrite(loop.State), rewound: r.FindRead(loop.Rewound),
 		countRead: r.FindRead(loop.Count), countWritten: r.FindWrite(loop.Count),
 		spans: make([][]float64, len(r.Ports)), ports: runner.spaces[exit.Region.FirstSpace:],
+	}
+	p.ports = p.ports[:len(r.Ports)]
+	if r.Rewind != nil {
+		p.ports = p.ports[:len(r.Ports)+1]
 	}
 	for i, port := range r.Ports {
 		if port.Kind.Stepped() {
@@ -114,7 +116,15 @@ func (p *repeater) start() {
 }
 
 func (p *repeater) goesOn() bool {
-	return p.Flags == nil || slices.ContainsFunc(p.ports[p.state][p.Flags.Lo:p.Flags.Hi], func(flag float64) bool { return flag != 0 })
+	if p.Flags == nil {
+		return true
+	}
+	for _, flag := range p.ports[p.state][p.Flags.Lo:p.Flags.Hi] {
+		if flag != 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // take runs a body for one step.
@@ -123,7 +133,8 @@ func (p *repeater) take(step int, body []lower.Step) {
 	for _, s := range p.stepped {
 		p.ports[s.port] = p.spans[s.port][step*s.width:][:s.width]
 	}
-	p.runner.moved()
+	first := int(p.region.FirstSpace)
+	p.runner.movedSome(first, first+len(p.ports))
 	p.runner.run(body)
 }
 

@@ -52,12 +52,26 @@ func (r *Runner) moved() {
 	}
 }
 
+// movedSome is moved for the spaces from first up to end alone.
+func (r *Runner) movedSome(first, end int) {
+	for _, runner := range &r.own.runners {
+		if runner != nil && r.own.bound {
+			runner.Moved(first, end)
+		}
+	}
+	for _, w := range r.helpers {
+		w.bound = false
+	}
+}
+
 // Run runs the schedule.
 func (r *Runner) Run() { r.run(r.s.lowered.Steps) }
 
 func (r *Runner) run(steps []lower.Step) {
 	for _, step := range steps {
-		if parts, ok := step.(lower.Parts); ok {
+		if rows, ok := step.(*lower.Rows); ok && r.own.bound {
+			r.own.runners[rows.Set].Run(rows.Rows)
+		} else if parts, ok := step.(lower.Parts); ok {
 			r.runParts(parts)
 		} else {
 			r.own.run(r, step)

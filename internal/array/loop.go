@@ -18,7 +18,7 @@ type Recurrence struct {
 	Body   Body
 	States int
 	Steps  int
-	// If While is set, the last state is a scalar, and steps are taken only until
+	// If While is set, the last state is a scalar, 1 or 0, and steps are taken only until
 	// that is 0 or the body fails. The rows of the other steps are zeros.
 	While bool
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -101,6 +102,13 @@ func TestAWhileStopsAndLeavesZeros(t *testing.T) {
 	assert.InDeltaSlice(t, []float64{math.Sin(first) / 3, 0, math.E, math.Exp(first), 0, 0}, run(t, p, 1, []float64{1, 1, 1}, nil, loop.NoBuffer), 1e-15)
 	assert.Equal(t, []float64{1, 0, 0, 0, 0, 0}, run(t, p, 1, []float64{1, 0, 1}, nil, loop.NoBuffer), "no step")
 	assert.Equal(t, 1.0, run(t, p, 1, []float64{1, 1, 3}, nil, loop.NoBuffer)[1], "the flag at the limit")
+}
+
+func TestASmallWhileAndItsReverseAreSerialLoops(t *testing.T) {
+	p := joined(recur(parseBody(shrinking), 2, 1000, true)).Program
+	listing := loop.Optimise(loop.Pullback(p, 0, 1, 1).Program).Listing("")
+	assert.Equal(t, 2, strings.Count(listing, "serial loop, 1000 steps at most"))
+	assert.NotContains(t, listing, "repeat")
 }
 
 func TestALoopReportsItsFirstFailure(t *testing.T) {
@@ -270,4 +278,21 @@ func TestAMapOfLoopsHasLanesAcrossItsRunsAndBoundedMemory(t *testing.T) {
 		return s.Stats().WorkCells
 	}
 	assert.Less(t, workspace(128_000)-workspace(64_000), 10*64_000)
+}
+
+// BenchmarkWhile measures the cost of taking a step, forwards and back, with next to nothing in it.
+func BenchmarkWhile(b *testing.B) {
+	const steps = 1000
+	body := parseBody("in s 1, flag 1, a 1\nout next 1, more 1\nvector 1: next[0] = s[0] * a[0] + 1; more[0] = 1")
+	p := joined(recur(body, 2, steps, true)).Program
+	reverse := loop.Pullback(p, 0, 1, 2)
+	s, err := replay.New(loop.Optimise(reverse.Program), math.MaxInt64, false)
+	require.NoError(b, err)
+	work, r := slices.Repeat([]float64{0.5}, s.Stats().WorkCells), s.NewRunner()
+	r.Bind(0, work)
+	b.ReportAllocs()
+	for b.Loop() {
+		r.Run()
+	}
+	b.ReportMetric(float64(b.Elapsed())/float64(b.N*steps), "ns/step")
 }

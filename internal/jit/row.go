@@ -31,6 +31,7 @@ type generator struct {
 	shape
 	guards
 	detours []detour
+	ends    []isa.Jump // out of the lanes of a While kernel
 }
 
 func newGenerator(asm isa.Assembler, frame layout) *generator {
@@ -106,7 +107,10 @@ func (g *generator) emitLanes() {
 		}
 	}
 
-	g.held = 0
+	for _, j := range g.ends {
+		g.land(j)
+	}
+	g.held, g.ends = 0, g.ends[:0]
 	g.flushAccumulators()
 	for i, c := range g.kernel.Carries {
 		if c.Final != vm.None {
@@ -126,9 +130,19 @@ func (g *generator) emitStep(lanes int, s shape) {
 		defer g.land(g.asm.JumpIfLess(isa.Left, uint8(lanes)))
 	}
 	s.inLoop, s.sums = true, 1
+	g.emitWhile()
 	g.emitBlock(g.body, s)
 	if g.rows.someSet&(bit-1) != 0 {
 		g.advance(lanes)
+	}
+}
+
+// emitWhile ends the row of a While kernel if its first carry is 0.
+func (g *generator) emitWhile() {
+	if g.kernel.While {
+		g.asm.Move(1, temp, g.usage[g.carried[0]].home)
+		g.asm.Op(vmath.Equal, 1, temp, temp.Operand(), g.constant(0), isa.Operand{})
+		g.ends = append(g.ends, g.asm.JumpIfAny(1, temp))
 	}
 }
 
@@ -145,6 +159,7 @@ func (g *generator) emitLoop() {
 	skip := g.asm.JumpIfLess(isa.Left, uint8(step))
 	g.clearAccumulators(1, g.partials)
 	top := g.here()
+	g.emitWhile()
 	g.emitBlock(g.body, shape{inLoop: true, lanes: g.width, copies: g.unroll, sums: g.partials})
 	g.advance(step)
 	const loopCost = 4

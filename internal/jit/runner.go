@@ -44,18 +44,23 @@ type Runner struct {
 	frame          []uint64
 	header         *[spacesAt / 8]uint64 // the parts of the frame that Go uses
 	bases, entries []uint64
-	boundSpaces    *[]float64 // these keep the memory reachable
+	boundSpaces    [][]float64 // these keep the memory reachable
 	boundInts      *int32
 }
 
 // Bind implements vm.Runner.
 func (r *Runner) Bind(m vm.Memory) {
-	spaces, ints, bases := m.Spaces, m.Ints, r.bases
-	r.header[tableAt/8] = addressOf(ints)
-	for i := 0; i < len(spaces) && i < len(bases); i++ {
+	r.header[tableAt/8] = addressOf(m.Ints)
+	r.boundSpaces, r.boundInts = m.Spaces, unsafe.SliceData(m.Ints)
+	r.Moved(0, len(m.Spaces))
+}
+
+// Moved implements vm.Runner.
+func (r *Runner) Moved(first, end int) {
+	spaces, bases := r.boundSpaces[:end], r.bases
+	for i := first; i < len(spaces) && i < len(bases); i++ {
 		bases[i] = addressOf(spaces[i])
 	}
-	r.boundSpaces, r.boundInts = unsafe.SliceData(spaces), unsafe.SliceData(ints)
 }
 
 // Run implements vm.Runner.

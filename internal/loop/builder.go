@@ -140,6 +140,7 @@ func (b *Builder) rewrite(writes []Write, refs []graph.Ref) {
 // replace, if that is not nil, gives a value replaced by it.
 func (p *Program) rebuilt(l *Loop, writes []Write, replace func(*Builder, Access) graph.Ref) *Loop {
 	b := p.NewBuilder(l.Form, l.Counts)
+	b.l.While = l.While
 	b.rewrite(writes, b.inline(l, func(a Access) graph.Ref {
 		if replace == nil {
 			return graph.None
@@ -169,7 +170,7 @@ func (b *Builder) Finish() *Loop {
 	if live == 0 {
 		return nil
 	}
-	l := &Loop{Form: b.l.Form, Counts: b.l.Counts, Body: make([]graph.Node, 0, live), Writes: slices.Clone(b.l.Writes)}
+	l := &Loop{Form: b.l.Form, While: b.l.While, Counts: b.l.Counts, Body: make([]graph.Node, 0, live), Writes: slices.Clone(b.l.Writes)}
 	readAt := refs[b.Len():]
 	l.Reads = make([]Access, 0, len(readAt))
 	for r := range b.Len() {
@@ -230,8 +231,8 @@ func (b *Builder) markLive() (refs []graph.Ref, live int) {
 		mark(w.Value)
 		mark(w.At)
 	}
-	for k, c := range b.l.Carries {
-		if c.Final.Pattern != nil {
+	for k, c := range slices.Backward(b.l.Carries) {
+		if c.Final.Pattern != nil || k == 0 && b.l.While && live > 0 {
 			mark(b.Intern(graph.IndexNode(graph.Carried, graph.None, int32(k))))
 		}
 	}

@@ -57,7 +57,7 @@ func (in *initialiser) prepareLoop(l *Loop) *Loop {
 	for i, w := range l.Writes {
 		switch {
 		case w.Mode == Store && !w.Dynamic:
-		case w.Mode == AddTo && w.injective && !crowded[i] && in.all(w.Access, l.Counts, false):
+		case w.Mode == AddTo && w.injective && !l.While && !crowded[i] && in.all(w.Access, l.Counts, false):
 			if prepared == l {
 				prepared = l.clone()
 			}

@@ -12,7 +12,7 @@ import (
 func (p *Program) peel() {
 	for _, s := range p.takeStmts() {
 		l := loopOf(s, Serial)
-		if l == nil || l.Lanes() < p.For().MinPeeledLanes*len(l.Counts) || l.readsItsWrites() {
+		if l == nil || l.While || l.Lanes() < p.For().MinPeeledLanes*len(l.Counts) || l.readsItsWrites() {
 			p.Append(s)
 			continue
 		}

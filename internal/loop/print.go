@@ -168,6 +168,9 @@ func (p *Program) loopLines(l *Loop) []string {
 	default:
 		heading = fmt.Sprintf("vector loop, %d lanes", l.Lanes())
 	}
+	if l.While {
+		heading += " at most, while its first carry is not 0"
+	}
 	if len(l.Counts) > 1 {
 		heading += fmt.Sprintf(" in %d rows", len(l.Counts))
 	}

@@ -23,6 +23,10 @@ type Loop struct {
 	Reads   []Access
 	Writes  []Write
 	Carries []Carry // each row has its own
+	// If While is set, a row ends early, before a lane into which carry 0 would
+	// bring 0. The cells that later lanes would store to then mean nothing. Only an
+	// optimised program has such loops.
+	While bool
 }
 
 // A Form says in what order the lanes of a loop may run.

@@ -57,7 +57,7 @@ func (p *Program) costs(s Stmt) (unrolled, rolled int) {
 	const productStart = 400
 	switch s := s.(type) {
 	case *Loop:
-		if s.Lanes() > p.For().MaxUnrolledLanes {
+		if s.While || s.Lanes() > p.For().MaxUnrolledLanes {
 			break
 		}
 		// Most accesses of unrolled code are to registers.
@@ -106,10 +106,10 @@ func (p *Program) newUnroller(stmts []Stmt, readers, writers []int) *unroller {
 	for id, n := range writes {
 		b := &p.Buffers[id]
 		switch {
-		case n == 0:
+		case n == 0 && (reads[id] == 0 || b.Role != Temp):
 		case n == writers[id] && !dynamic[id] && b.Role != Total && b.Len <= p.For().MaxUnrolledWork:
 			u.cells[id], u.stored[id] = graph.Absent(b.Len), b.Role != Temp || reads[id] < readers[id]
-		case reads[id] > 0:
+		case n > 0 && reads[id] > 0:
 			return nil
 		}
 	}

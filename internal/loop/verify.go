@@ -147,6 +147,8 @@ func (p *Program) verifyLoop(l *Loop) error {
 		return errors.New("a loop or a row has no lanes")
 	case l.Form == Once && l.Lanes() != 1:
 		return errors.New("straight-line code has several lanes")
+	case l.While && len(l.Carries) == 0:
+		return errors.New("a loop has no carry to end by")
 	case l.Form != Serial && len(l.Carries) > 0:
 		return errors.New("a loop that is not serial has a carry")
 	}

@@ -74,7 +74,7 @@ func (w *lowerer) kernel(l *loop.Loop) kernelID {
 		list := &w.s.Kernels[id.set]
 		id.number = int32(len(*list))
 		*list = append(*list, vm.Kernel{
-			Form: forms[l.Form], Strict: w.to.Strict,
+			Form: forms[l.Form], Strict: w.to.Strict, While: l.While,
 			Streams: slices.Clone(w.k.Streams), Code: slices.Clone(w.k.Code), Carries: slices.Clone(w.k.Carries),
 		})
 		w.known[string(w.key)] = id
@@ -85,6 +85,9 @@ func (w *lowerer) kernel(l *loop.Loop) kernelID {
 // encode sets key to the kernel in hand, literals last, and returns where those start.
 func (w *lowerer) encode() int {
 	key := append(w.key[:0], byte(w.l.Form))
+	if w.l.While {
+		key[0] = math.MaxUint8
+	}
 	put := func(numbers ...int32) {
 		for _, n := range numbers {
 			key = binary.AppendUvarint(key, uint64(uint32(n+1)))

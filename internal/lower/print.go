@@ -22,6 +22,9 @@ func (s *Schedule) kernelListing() string {
 		for number := range kernels {
 			k := &kernels[number]
 			fmt.Fprintf(&b, "%s %d: %s\n", setNames[set], number, formNames[k.Form])
+			if k.While {
+				b.WriteString("\twhile the first carry is not 0\n")
+			}
 			for r, in := range k.Code {
 				if in.Kind.Writes() {
 					fmt.Fprintf(&b, "\t%s %s v%d\n", cell(k, in.Stream, in.Args[0]), assignments[in.Kind], in.Args[1])

@@ -62,6 +62,9 @@ func verifyKernel(k *vm.Kernel) error {
 			return fmt.Errorf("instruction %d uses what is not defined before it", i)
 		}
 	}
+	if k.While && len(k.Carries) == 0 {
+		return errors.New("it has no carry to end by")
+	}
 	isCell := func(i int32) bool { return isStream(i) && k.Streams[i].Stride == 0 }
 	for i, c := range k.Carries {
 		if k.Form != vm.Serial || !isValue(c.Next, len(k.Code)) || !isCell(c.Init) || c.Final != vm.None && !isCell(c.Final) {

@@ -48,6 +48,8 @@ type runner struct {
 
 func (r *runner) Bind(m Memory) { r.mem = m }
 
+func (r *runner) Moved(_, _ int) {}
+
 func (r *runner) Run(rows []int32) {
 	for rows[0] != End {
 		k, count := &r.kernels[rows[0]], int(rows[1])
@@ -68,7 +70,7 @@ func (r *runner) runInOrder(k *Kernel, offsets []int32, count int) {
 	for i, c := range k.Carries {
 		r.carried[i] = r.mem.Spaces[k.Streams[c.Init].Space][offsets[c.Init]]
 	}
-	for lane := range count {
+	for lane := 0; lane < count && (!k.While || r.carried[0] != 0); lane++ {
 		r.runLane(k, offsets, lane)
 		for i, c := range k.Carries {
 			r.carried[i] = r.values[1+c.Next]

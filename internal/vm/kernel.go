@@ -32,6 +32,8 @@ type Kernel struct {
 	Streams []Stream
 	Code    []Instr
 	Carries []Carry // only if Form is Serial
+	// If While is set, a row ends early, before a lane into which carry 0 would bring 0.
+	While bool
 	// Strict asks for the bits that running the lanes one by one would give, with
 	// +, −, ×, ÷ and √ each rounded by itself. No product is fused with a sum, and
 	// each AddTo goes straight to its cell, in the order of lanes and instructions.
@@ -145,6 +147,9 @@ type Backend interface {
 type Runner interface {
 	// Bind sets the memory for later runs, and keeps it reachable.
 	Bind(m Memory)
+	// Moved says that some of the bound spaces, from first up to end, have been
+	// replaced in their list. It is a cheaper Bind.
+	Moved(first, end int)
 	// Run runs rows up to the first End.
 	Run(rows []int32)
 }

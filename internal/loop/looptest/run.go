@@ -136,7 +136,7 @@ func (m Memory) loop(l *loop.Loop) {
 		for k, c := range l.Carries {
 			at.carried[k] = m[c.Init.Buf][c.Init.Offsets[row]]
 		}
-		for at.row, at.i = row, 0; at.i < int(count); at.i, at.number = at.i+1, at.number+1 {
+		for at.row, at.i = row, 0; at.i < int(count) && (!l.While || at.carried[0] != 0); at.i, at.number = at.i+1, at.number+1 {
 			for r := range l.Body {
 				at.values[r] = m.value(l, &l.Body[r], at)
 			}

@@ -108,6 +108,7 @@ func (p *program) addKernel(form vm.Form, steps int) {
 			c.Final = w.stream(p.region(1), 0)
 		}
 	}
+	w.While = len(w.Carries) > 0 && p.IntN(3) == 0
 	p.kernels, p.offsets = append(p.kernels, w.Kernel.Kernel), append(p.offsets, w.row)
 }
 

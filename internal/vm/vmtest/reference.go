@@ -32,6 +32,9 @@ func (r row) run(count int) {
 		carried[i] = *r.cell(c.Init, 0, 0)
 	}
 	for lane := range count {
+		if r.While && carried[0] == 0 {
+			break
+		}
 		for i, in := range r.Code {
 			var args [3]float64
 			for j, ref := range in.Args {
