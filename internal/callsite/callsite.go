@@ -67,8 +67,9 @@ func (s Site) inLibrary() bool {
 	verdict, known := verdicts.of[s]
 	verdicts.RUnlock()
 	if !known {
-		file, _ := s.Position()
-		verdict = isLibraryFile(file)
+		// The library's frames also lie under the iterators of package slices.
+		frame, _ := runtime.CallersFrames([]uintptr{uintptr(s)}).Next()
+		verdict = isLibraryFile(frame.File) || strings.HasSuffix(frame.File, "slices/iter.go")
 		verdicts.Lock()
 		verdicts.of[s] = verdict
 		verdicts.Unlock()
