@@ -132,6 +132,8 @@ func (g *generator) settleInvariants(needed int) {
 // otherwise a place in the frame.
 func (g *generator) settle(v value, regs, needed int) {
 	switch n, home := &g.nodes[v], &g.usage[v].home; {
+	case n.kind == constant && !g.loops && g.machine.FoldsLoads: // too few uses to repay a load
+		*home = g.constant(n.bits)
 	case g.pool-regs >= needed:
 		g.pool -= regs
 		*home = isa.Reg(g.pool).Operand()
