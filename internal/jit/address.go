@@ -230,7 +230,7 @@ func (g *generator) rowStart(s source) isa.Mem {
 	m := isa.At(g.pointer(*g.base(s)), distance*int32(s.size()))
 	if lead != vm.None {
 		g.asm.LoadInt(isa.Index, isa.At(isa.Row, offsetField(lead)))
-		m.Index, m.Scale = isa.Index, s.size()
+		m = m.Indexed(isa.Index, s.size())
 	}
 	return m
 }
@@ -246,10 +246,10 @@ func (g *generator) element(s source, lane int) isa.Mem {
 	bytes := distance*int64(s.size()) + int64(f.bytes)
 	switch {
 	case c.counted:
-		return isa.Mem{Base: base, Index: g.counter, Scale: s.size(), Disp: int32(bytes)}
+		return isa.At(base, int32(bytes)).Indexed(g.counter, s.size())
 	case bytes != int64(int32(bytes)):
 		g.asm.Set(isa.Index, distance)
-		return isa.Mem{Base: base, Index: isa.Index, Scale: s.size(), Disp: f.bytes}
+		return isa.At(base, f.bytes).Indexed(isa.Index, s.size())
 	}
 	return isa.At(base, int32(bytes))
 }
@@ -269,14 +269,12 @@ func (g *generator) cell(n *node, c, lane int) isa.Mem {
 		return m
 	}
 	if g.inLoop {
-		m := g.element(s, 0) // which has no index, as the stride is 0
-		m.Index, m.Scale = isa.Index, 8
-		return m
+		return g.element(s, 0).Indexed(isa.Index, 8) // the stride is 0, so there is no other index
 	}
 	g.asm.LoadInt(isa.Base, isa.At(isa.Row, offsetField(n.stream)))
-	g.asm.Address(isa.Index, isa.Mem{Base: isa.Base, Index: isa.Index, Scale: 1})
+	g.asm.Address(isa.Index, isa.At(isa.Base, 0).Indexed(isa.Index, 1))
 	g.held = 0
-	return isa.Mem{Base: g.pointer(*g.base(s)), Index: isa.Index, Scale: 8}
+	return isa.At(g.pointer(*g.base(s)), 0).Indexed(isa.Index, 8)
 }
 
 // advance moves every cursor past the lanes of a step.

@@ -18,9 +18,10 @@ func TestAVX512Encodings(t *testing.T) {
 		v17, v26 = isa.Reg(17).Operand(), isa.Reg(26).Operand()
 		far      = isa.At(isa.Frame, 127*64) // the furthest that one byte reaches, in vectors of 8
 		repeated = near.Repeated().Operand()
-		partial  = isa.Mem{Base: pointer(0), Index: pointer(1), Scale: 8, Disp: -64, Partial: true}
+		partial  = isa.At(pointer(0), -64).Indexed(pointer(1), 8)
 		absent   isa.Operand
 	)
+	partial.Partial = true
 	avx512.check(t, []encoding{
 		{func(a asm) { a.Link(a.JumpIfAny(8, 1), 0) }, "vptestmq k7,zmm1,zmm1; kmovw eax,k7; test al,0xff; jne 0x0"},
 		{func(a asm) { a.Link(a.JumpIfAny(1, 17), 0) }, "vptestmq k7,xmm17,xmm17; kmovw eax,k7; test al,0x1; jne 0x0"},

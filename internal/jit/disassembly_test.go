@@ -86,7 +86,7 @@ var (
 	v1, v2, v9 = isa.Reg(1).Operand(), isa.Reg(2).Operand(), isa.Reg(9).Operand()
 
 	near    = isa.At(isa.Frame, 32)
-	indexed = isa.Mem{Base: pointer(0), Index: isa.Index, Scale: 8}
+	indexed = isa.At(pointer(0), 0).Indexed(isa.Index, 8)
 	mem     = near.Operand()
 )
 
@@ -111,7 +111,7 @@ func TestAVX2Encodings(t *testing.T) {
 		{func(a asm) { a.Address(isa.Fuel, isa.At(isa.Fuel, -129)) }, "lea rbx,[rbx-0x81]"},
 		{func(a asm) { a.LoadInt(isa.Base, isa.At(pointer(4), 0)) }, "movsxd rdx,DWORD [r12]"},
 		{func(a asm) { a.LoadWord(pointer(2), isa.At(pointer(5), 0)) }, "mov r10,QWORD [r13+0x0]"},
-		{func(a asm) { a.StoreWord(isa.Mem{Base: pointer(5), Index: pointer(4), Scale: 4}, isa.Row) },
+		{func(a asm) { a.StoreWord(isa.At(pointer(5), 0).Indexed(pointer(4), 4), isa.Row) },
 			"mov QWORD [r13+r12*4+0x0],rsi"},
 
 		{op(vmath.Add, 4, 0, mem, v9), "vaddpd ymm0,ymm9,YMMWORD [rdi+0x20]"},
@@ -169,7 +169,7 @@ func TestNEONEncodings(t *testing.T) {
 		{func(a asm) { a.Set(pointer(17), 1<<40+5) }, "mov x26, #0x5; movk x26, #0x100, lsl #32"},
 		{func(a asm) { a.Address(isa.Fuel, isa.At(isa.Fuel, -129)) }, "sub x5, x5, #0x81"},
 		{func(a asm) { a.Address(isa.Row, isa.At(isa.Row, 4096)) }, "mov x17, #0x1000; add x3, x3, x17"},
-		{func(a asm) { a.Address(isa.Base, isa.Mem{Base: isa.Row, Index: isa.Left, Scale: 4, Disp: 8}) },
+		{func(a asm) { a.Address(isa.Base, isa.At(isa.Row, 8).Indexed(isa.Left, 4)) },
 			"add x1, x3, x4, lsl #2; add x1, x1, #0x8"},
 		{func(a asm) { a.LoadInt(isa.Base, near) }, "ldrsw x1, [x2, #32]"},
 		{func(a asm) { a.LoadWord(pointer(10), isa.At(isa.Frame, -256)) }, "ldur x19, [x2, #-256]"},

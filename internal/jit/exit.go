@@ -96,7 +96,7 @@ func (g *generator) emitSuspension(at int32) (suspend, restore int) {
 func (g *generator) emitDispatch() {
 	g.asm.LoadInt(isa.Index, isa.At(isa.Row, 0))
 	g.asm.Link(g.asm.JumpIfLess(isa.Index, 0), g.finish) // cheaper than an indirect jump
-	g.asm.JumpVia(isa.Mem{Base: isa.Frame, Index: isa.Index, Scale: 8, Disp: g.frame.jumpsAt})
+	g.asm.JumpVia(isa.At(isa.Frame, g.frame.jumpsAt).Indexed(isa.Index, 8))
 }
 
 // burn pays for some work, and returns the jump that is taken if the fuel runs out.

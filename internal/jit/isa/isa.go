@@ -37,15 +37,30 @@ const (
 	FirstPointer            // this and those after it hold addresses of cells
 )
 
-// A Mem is the address Base + Index·Scale + Disp. Scale is 0, 1, 4 or 8.
+// A Mem is the address Base + Index·Scale + Disp.
 type Mem struct {
-	Base, Index GPR
-	Scale       uint8
-	// Repeat gives every lane the one cell at the address.
-	Repeat bool
-	// Partial leaves untouched the cells of the lanes outside [Tail].
-	Partial bool
-	Disp    int32
+	Base GPR
+	// Two pairs of fields are embedded, because Go keeps only a struct of up to
+	// four in registers.
+	scaled
+	spread
+	Disp int32
+}
+
+type scaled struct {
+	Index GPR
+	Scale uint8 // 0, 1, 4 or 8
+}
+
+type spread struct {
+	Repeat  bool // every lane gets the one cell at the address
+	Partial bool // the cells of the lanes outside Tail are not touched
+}
+
+// Indexed returns m, which has no index, plus index·scale.
+func (m Mem) Indexed(index GPR, scale uint8) Mem {
+	m.scaled = scaled{index, scale}
+	return m
 }
 
 // Repeated returns m with Repeat set.
