@@ -84,20 +84,24 @@ func (g *generator) planVectors() {
 			writes++
 		}
 	}
-	widest, longest := g.machine.Lanes, int(g.rows.longest)
-	if apart*gatherCost > len(g.body) {
+	widest, copies := g.machine.Lanes, maxCopies
+	gathers, shallow := apart*gatherCost > len(g.body), g.depth() <= maxOverlapped
+	if gathers {
 		widest = min(widest, maxGatherWidth)
+	}
+	if shallow && gathers {
+		copies = 1 // more would only take turns at more cache lines
+	} else if shallow {
+		copies = min(copies, g.machine.Regs/max(g.pressure(), 1))
 	}
 	// A mask cannot keep an access that is made lane by lane inside the row. And
 	// lanes that fill one narrower vector are quicker in that.
 	g.partialTail = g.masks != nil && apart == 0 && len(g.body) >= (1+writes)*maskedStoreCost &&
 		bits.OnesCount(uint(int(g.rows.someSet)%widest)) > 1
+
+	longest := int(g.rows.longest)
 	for g.width < widest && (2*g.width <= longest || g.partialTail && g.width < longest) {
 		g.width *= 2
-	}
-	copies := maxCopies
-	if g.depth() <= maxOverlapped {
-		copies = min(copies, g.machine.Regs/max(g.pressure(), 1))
 	}
 	for 2*g.unroll <= copies && 2*g.unroll*len(g.body) <= maxUnrolled && 2*g.unroll*g.width <= longest {
 		g.unroll *= 2

@@ -127,7 +127,8 @@ func (g *generator) emitStep(lanes int, s shape) {
 		return
 	}
 	if g.rows.everySet&bit == 0 {
-		defer g.land(g.asm.JumpIfLess(isa.Left, uint8(lanes)))
+		skip := g.asm.JumpIfLess(isa.Left, uint8(lanes))
+		defer g.land(skip)
 	}
 	s.inLoop, s.sums = true, 1
 	g.emitWhile()
