@@ -31,7 +31,7 @@ func (b Backend) Lanes() int { return 1 << b }
 
 // Limit is the widest back end that AD_BACKEND allows. If the variable has an
 // unknown value, Limit is Interpreter and LimitErr says so.
-var Limit, LimitErr = parseLimit(os.Getenv("AD_BACKEND"))
+var Limit, LimitErr = parseLimit(os.Getenv("AD_BACKEND")) //nolint:revive // one call gives both
 
 // Active is the back end in use. Only tests change it.
 var Active = widest(supported(), Limit)
