@@ -26,9 +26,6 @@ func (t *Tape) Records() int { return t.r.records.Len() }
 // LastPlan returns the plan of the latest tensor operation.
 func (t *Tape) LastPlan() *plan.Plan { return t.r.records.At(t.Records() - 1).plan }
 
-// Directions returns how many products the matrix was recovered from.
-func (s *Sparse) Directions() int { return s.batches.Directions }
-
 // TracedCells returns the size of the trace of f, with all its arrays.
 func TracedCells(f TensorFunc, x []float64) int64 {
 	r := openTrace(programTrace, "test", new(trace.Trace), defaultMaxBytes)

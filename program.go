@@ -109,6 +109,20 @@ type ProgramStats struct {
 	// compiled so far, for any kind of call. It is empty if all is machine code.
 	// The text is for people, and may change between releases.
 	Interpreted string
+
+	// Sparse says how each kind of sparse matrix that has been compiled is computed.
+	Sparse []SparseStats
+}
+
+// SparseStats describes the code for a sparse matrix.
+type SparseStats struct {
+	Call    string // such as "SparseJacobian"
+	Entries int
+	// Method is "blocks" if each part of the function is differentiated only by the
+	// inputs that reach it, or "colouring" if the entries are read from so many
+	// Products with the whole matrix.
+	Method   string
+	Products int
 }
 
 // GuardStats counts the replays that failed first at a line of the user's code,
@@ -128,6 +142,14 @@ func (p *Program) Stats() ProgramStats {
 		CodeBytes: g.CodeBytes, DataBytes: g.DataBytes, WorkspaceBytes: 8 * int64(g.WorkCells),
 		Recompilations: g.Recompilations, Fallbacks: g.Fallbacks, Interpreted: g.Interpreted,
 	}
+	for _, m := range g.Sparse {
+		method := "colouring"
+		if m.Blocks {
+			method = "blocks"
+		}
+		s.Sparse = append(s.Sparse, SparseStats{m.Call, m.Entries, method, m.Products})
+	}
+	s.Sparse = slices.Clip(s.Sparse)
 	for site, n := range g.Failures {
 		s.GuardFailures += n
 		file, line := site.Position()

@@ -111,7 +111,7 @@ type Sparse struct {
 	ColIndex   []int // the column of each entry
 	Values     []float64
 
-	batches *sparse.Batches // whose pattern it has
+	pattern *sparse.Pattern // that it was last given
 	changed bool            // by the call in progress
 }
 
@@ -164,16 +164,15 @@ func (p *Program) answerSparse(q *program.Request, dst *Sparse) (changed bool, e
 // A sparseResult is a Sparse as a [program.Matrix], whose method users should not see.
 type sparseResult Sparse
 
-func (s *sparseResult) Adopt(m *sparse.Batches) []float64 {
-	p := m.Pattern
+func (s *sparseResult) Adopt(p *sparse.Pattern) []float64 {
 	same := s.Rows == p.Rows() && s.Cols == p.Cols && len(s.RowStart) == len(p.Start) && len(s.ColIndex) == len(p.Index)
-	if !same || s.batches != m {
+	if !same || s.pattern != p {
 		equal := func(a int, b int32) bool { return a == int(b) }
 		if !same || !slices.EqualFunc(s.RowStart, p.Start, equal) || !slices.EqualFunc(s.ColIndex, p.Index, equal) {
 			s.Rows, s.Cols, s.changed = p.Rows(), p.Cols, true
 			s.RowStart, s.ColIndex = widened(s.RowStart, p.Start), widened(s.ColIndex, p.Index)
 		}
-		s.batches = m
+		s.pattern = p
 	}
 	s.Values = resize(s.Values, len(p.Index))
 	return s.Values

@@ -195,19 +195,3 @@ func TestTensorOperationIsOneRecord(t *testing.T) {
 		assert.Zero(t, tape.Stats().Edges, i)
 	}
 }
-
-func TestSparseHessianTakesFewDirections(t *testing.T) {
-	shared := func(x []Var) (sum Var) {
-		for _, a := range x[2:] {
-			sum = sum.Add(a.Sub(x[0]).Mul(x[1].Exp()).Square())
-		}
-		return sum
-	}
-	for _, f := range []Func{Rosenbrock, shared} {
-		var s Sparse
-		x := Ramp(100, 0.1, 0.01)
-		_, err := NewTestProgram(t, f, x).SparseHessian(&s, x)
-		require.NoError(t, err)
-		require.Equal(t, 3, s.Directions())
-	}
-}

@@ -27,10 +27,14 @@ func compileModel(tb testing.TB, spec problem.Spec, size int) (p *ad.Program, x 
 }
 
 // inGradients runs the benchmark of a call, and reports its cost in gradients.
-// The two take turns and each counts at its best, so a busy machine matters little.
 func inGradients(b *testing.B, p *ad.Program, x []float64, call func() error) float64 {
 	grad := make([]float64, len(x))
-	gradient := func() error { _, err := p.Gradient(grad, x); return err }
+	return inUnitsOf(b, "gradients", func() error { _, err := p.Gradient(grad, x); return err }, call)
+}
+
+// inUnitsOf runs the benchmark of a call, and reports its cost in calls of another.
+// The two take turns and each counts at its best, so a busy machine matters little.
+func inUnitsOf(b *testing.B, name string, unit, call func() error) float64 {
 	// timer returns a function that times f for a millisecond or one call.
 	timer := func(f func() error) func() float64 {
 		require.NoError(b, f())
@@ -47,10 +51,10 @@ func inGradients(b *testing.B, p *ad.Program, x []float64, call func() error) fl
 			return float64(time.Since(start)) / float64(calls)
 		}
 	}
-	timeCall, timeGradient := timer(call), timer(gradient)
-	callTime, gradientTime := math.Inf(1), math.Inf(1)
+	timeCall, timeUnit := timer(call), timer(unit)
+	callTime, unitTime := math.Inf(1), math.Inf(1)
 	for range 25 {
-		callTime, gradientTime = min(callTime, timeCall()), min(gradientTime, timeGradient())
+		callTime, unitTime = min(callTime, timeCall()), min(unitTime, timeUnit())
 	}
 
 	b.ReportAllocs()
@@ -59,8 +63,8 @@ func inGradients(b *testing.B, p *ad.Program, x []float64, call func() error) fl
 			b.Fatal(err)
 		}
 	}
-	b.ReportMetric(callTime/gradientTime, "gradients")
-	return callTime / gradientTime
+	b.ReportMetric(callTime/unitTime, name)
+	return callTime / unitTime
 }
 
 func BenchmarkHessianVec(b *testing.B) {

@@ -54,8 +54,9 @@ func symmetric(a []bounded, n int) []bounded {
 	})
 }
 
-// A tally counts the numbers that were compared, and those that the model could not judge.
-type tally struct{ compared, skipped int }
+// A tally counts the numbers that were compared, and those that the model could not judge,
+// and the sparse matrices that were computed in blocks and by colouring.
+type tally struct{ compared, skipped, inBlocks, coloured int }
 
 // A failure is a call that went wrong.
 type failure struct{ call, detail string }
@@ -271,8 +272,16 @@ func (c *checker) checkBuild(b *build, onTape []float64) {
 			return densely(hess, &b.hessian, func(s *ad.Sparse) (bool, error) { return b.SparseHessian(s, c.x) })
 		})
 	}
-	if stats := b.Stats(); stats.Fallbacks > 0 && !c.compares {
+	stats := b.Stats()
+	if stats.Fallbacks > 0 && !c.compares {
 		c.fail("Stats", "the tape answered for a program that compares nothing: %+v", stats)
+	}
+	for _, s := range stats.Sparse {
+		if s.Method == "blocks" {
+			c.inBlocks++
+		} else if s.Entries > 0 {
+			c.coloured++
+		}
 	}
 }
 

@@ -42,6 +42,8 @@ func TestRandomPrograms(t *testing.T) {
 		counts, failed := check(generate(genomeOf(seed)))
 		total.compared += counts.compared
 		total.skipped += counts.skipped
+		total.inBlocks += counts.inBlocks
+		total.coloured += counts.coloured
 		partial += min(counts.skipped, 1)
 		if failed == nil {
 			continue
@@ -54,7 +56,9 @@ func TestRandomPrograms(t *testing.T) {
 	}
 	t.Logf("%d of %d programs agreed, in %d numbers; the model could not judge %d more, in %d programs",
 		n-failures, n, total.compared, total.skipped, partial)
+	t.Logf("%d sparse matrices were computed in blocks, and %d by colouring", total.inBlocks, total.coloured)
 	if n >= quickSet {
+		require.Greater(t, min(total.inBlocks, total.coloured), n/2, "too few sparse matrices use one of the methods")
 		require.Less(t, partial, n/20, "too many programs are judged only in part")
 		require.Less(t, total.skipped, total.compared/10, "too many numbers are not judged")
 		for pass, changed := range loop.Changes() {

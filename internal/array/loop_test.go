@@ -241,7 +241,7 @@ func checkPullback(t *testing.T, p *loop.Program, out loop.BufferID) loop.Linear
 		return reverse
 	}
 	assert.InDeltaSlice(t, slope, run(t, forward.Program, forward.Product, x, right, forward.Seed), 1e-6)
-	pattern := forward.Sparsity(1 << 20)
+	pattern := forward.Sparsity(1 << 20).Pattern()
 	for j := 0; j < n; j += 1 + n/4 {
 		memory := looptest.NewMemory(forward.Program, loop.Pure)
 		memory[forward.Seed] = make([]float64, n)

@@ -64,13 +64,18 @@ func (p *Program) embed(src *Program, runs int, bound map[BufferID]Binding, acro
 		if !touches(s, varies) {
 			one.runs = 1
 		}
-		if l, ok := s.(*Loop); ok {
-			p.Append(one.loop(l))
-		} else if r, ok := s.(*Repeat); ok && one.runs > 1 && e.across {
-			one.repeat(r)
-		} else {
-			p.Append(one.opaque(s.(Opaque)))
-		}
+		one.statement(s)
+	}
+}
+
+// statement appends all the runs of s.
+func (e *embedder) statement(s Stmt) {
+	if l, ok := s.(*Loop); ok {
+		e.p.Append(e.loop(l))
+	} else if r, ok := s.(*Repeat); ok && e.runs > 1 && e.across {
+		e.repeat(r)
+	} else {
+		e.p.Append(e.opaque(s.(Opaque)))
 	}
 }
 

@@ -39,6 +39,10 @@ func (m Matrices) span() Access {
 	return Access{m.Buf, Run(int32(m.Offset), int32(last+1))}
 }
 
+func (m Matrices) cell(item, row, column int) int32 {
+	return int32(m.Offset + item*m.Strides[0] + row*m.Strides[1] + column*m.Strides[2])
+}
+
 func (m Matrices) transposed() Matrices {
 	m.Dims[1], m.Dims[2], m.Strides[1], m.Strides[2] = m.Dims[2], m.Dims[1], m.Strides[2], m.Strides[1]
 	return m

@@ -96,7 +96,7 @@ func TestDerivativesMatchDifferences(t *testing.T) {
 				assert.InDeltaSlice(t, slices.Concat(columns...), m.Run(optimised)[batch.Product], 1e-7)
 			}
 
-			pattern := forward.Sparsity(1 << 20)
+			pattern := forward.Sparsity(1 << 20).Pattern()
 			for j, column := range columns {
 				for i, entry := range column {
 					if entry != 0 {
@@ -133,7 +133,7 @@ func TestReverseSavesWhatIsDearAndRecomputesTheRest(t *testing.T) {
 
 func TestSparsityOfAStencil(t *testing.T) {
 	p := parse("in x 4\nout y 3\nvector 3: y[i] = x[i] * x[i+1]", 1)
-	assert.Equal(t, []int32{0, 1, 1, 2, 2, 3}, loop.Pullback(p, input, output, 3).Transposed().Sparsity(1<<20).Index)
+	assert.Equal(t, []int32{0, 1, 1, 2, 2, 3}, loop.Pullback(p, input, output, 3).Transposed().Sparsity(1<<20).Pattern().Index)
 }
 
 func TestStraighteningKeepsValuesAndDerivatives(t *testing.T) {

@@ -11,15 +11,21 @@ import (
 // entryBytes is about what an entry of a sparse matrix costs, with its scheme.
 const entryBytes = 32
 
-// Sparsity returns the entries of the matrix that any input could make nonzero,
-// or nil if finding or holding them would take more than maxBytes. A dynamic
-// access counts as touching all its range, and an opaque statement as mixing all it reads.
-func (l Linear) Sparsity(maxBytes int64) *sparse.Pattern {
-	maxBytes = min(maxBytes, math.MaxInt32/4*entryBytes)
-	s := spread{
+// A Sparsity knows which cells of the seed each cell of a linear program depends on.
+type Sparsity struct {
+	spread
+	l        Linear
+	maxBytes int64
+}
+
+// Sparsity follows the seed through l, or returns nil if that would take more than
+// maxBytes. A dynamic access counts as touching all its range, and a user's code as
+// mixing all it reads.
+func (l Linear) Sparsity(maxBytes int64) *Sparsity {
+	s := &Sparsity{l: l, maxBytes: min(maxBytes, math.MaxInt32/4*entryBytes), spread: spread{
 		Sets: sparse.NewSets(l.Buffers[l.Seed].Len), buffers: l.Buffers,
 		active: make([]bool, len(l.Buffers)), cells: make([][]sparse.Set, len(l.Buffers)),
-	}
+	}}
 	s.active[l.Seed] = true
 	activate(l.Stmts, s.active)
 	for j := range s.of(l.Seed) {
@@ -28,7 +34,16 @@ func (l Linear) Sparsity(maxBytes int64) *sparse.Pattern {
 	if !s.run(l.Stmts, min(maxBytes, math.MaxInt32)) {
 		return nil
 	}
-	return s.Pattern(s.of(l.Product), int(maxBytes/entryBytes))
+	return s
+}
+
+// Pattern returns the entries of the matrix that any input could make nonzero, or
+// nil if s is nil or they would pass its limit.
+func (s *Sparsity) Pattern() *sparse.Pattern {
+	if s == nil {
+		return nil
+	}
+	return s.Sets.Pattern(s.of(s.l.Product), int(s.maxBytes/entryBytes))
 }
 
 // A spread runs loops on sets in place of numbers: each cell holds the cells of
@@ -49,6 +64,9 @@ func (s *spread) run(stmts []Stmt, maxBytes int64) bool {
 		switch stmt := stmt.(type) {
 		case *Loop:
 			return s.loop(stmt, maxBytes)
+		case *Product:
+			s.product(stmt)
+			return s.Bytes() <= maxBytes
 		case *Each:
 			return s.run(slices.Collect(stmt.runs), maxBytes)
 		case *Repeat:
@@ -140,6 +158,32 @@ func (s *spread) add(buf BufferID, cell int32, set sparse.Set) {
 		cells := s.of(buf)
 		cells[cell] = s.Union(cells[cell], set)
 	}
+}
+
+// product makes each element of a result depend on a row and a column.
+func (s *spread) product(p *Product) {
+	x, y, result := p.X.at(p.Reads[0]), p.Y.at(p.Reads[1]).transposed(), p.Result.at(p.Writes[0])
+	for item := range x.Dims[0] {
+		rows, columns := s.rowsOf(x, item), s.rowsOf(y, item)
+		for i, row := range rows {
+			for j, column := range columns {
+				s.add(result.Buf, result.cell(item, i, j), s.Union(row, column))
+			}
+		}
+	}
+}
+
+// rowsOf returns the union over each row of one matrix of a batch.
+func (s *spread) rowsOf(m Matrices, item int) []sparse.Set {
+	rows := make([]sparse.Set, m.Dims[1])
+	if s.active[m.Buf] {
+		for i := range rows {
+			for j := range m.Dims[2] {
+				rows[i] = s.Union(rows[i], s.of(m.Buf)[m.cell(item, i, j)])
+			}
+		}
+	}
+	return rows
 }
 
 // mix makes all that a statement writes depend on all that it reads.

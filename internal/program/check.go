@@ -47,12 +47,12 @@ func (p *Program) rerun(op string, o *origin) (was, now float64, changed bool) {
 
 // A trialMatrix holds the sparse result of a replay until it has been checked.
 type trialMatrix struct {
-	batches *sparse.Batches
+	pattern *sparse.Pattern
 	entries []float64
 }
 
-func (t *trialMatrix) Adopt(m *sparse.Batches) []float64 {
-	t.batches, t.entries = m, make([]float64, m.Len())
+func (t *trialMatrix) Adopt(p *sparse.Pattern) []float64 {
+	t.pattern, t.entries = p, make([]float64, len(p.Index))
 	return t.entries
 }
 
@@ -78,23 +78,23 @@ func (p *Program) checkedCall(q *Request) (float64, error) {
 	if q.Sparse != nil {
 		derivatives = matrix.entries
 	}
-	if err := p.compareWithTape(q, seen, matrix.batches, values, derivatives); err != nil {
+	if err := p.compareWithTape(q, seen, matrix.pattern, values, derivatives); err != nil {
 		return 0, err
 	}
 	copy(q.Y, values)
-	copy(q.entries(matrix.batches), derivatives)
+	copy(q.entries(matrix.pattern), derivatives)
 	return value, nil
 }
 
 // compareWithTape returns an error unless the tape gives the answer that a replay has.
-func (p *Program) compareWithTape(q *Request, seen []data.Version, matrix *sparse.Batches, values, derivatives []float64) error {
+func (p *Program) compareWithTape(q *Request, seen []data.Version, pattern *sparse.Pattern, values, derivatives []float64) error {
 	f := &p.fallback
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if p.variants == nil {
 		return errClosed(q.Op)
 	}
-	if err := p.evaluate(q, seen, matrix); err != nil {
+	if err := p.evaluate(q, seen, pattern); err != nil {
 		return err
 	}
 	if i := p.disagreement(values, f.values); i >= 0 {

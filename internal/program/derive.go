@@ -1,10 +1,8 @@
 package program
 
 import (
-	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/loop"
 	"github.com/ad/ad/internal/sparse"
-	"github.com/ad/ad/tape"
 )
 
 // denseScheme returns the scheme of a dense matrix, with the fewer directions.
@@ -59,15 +57,8 @@ func (v *variant) derive(op string, kind Kind, maxBytes int64) derivation {
 			d.Linear = d.Transposed()
 		}
 		d.batch(scheme, maxBytes)
-	case SparseJacobian:
-		forward := d.Transposed()
-		scheme := sparse.General(sparsity(op, forward, maxBytes))
-		if !scheme.ByRows {
-			d.Linear = forward
-		}
-		d.batch(scheme, maxBytes)
-	case SparseHessian:
-		d.batch(sparse.Symmetric(sparsity(op, d.Linear, maxBytes)), maxBytes)
+	case SparseJacobian, SparseHessian:
+		d.makeSparse(op, kind, maxBytes)
 	}
 	return d
 }
@@ -81,14 +72,6 @@ func (v *variant) gradient(p *loop.Program, role loop.Role) (*loop.Program, loop
 	d.Append(b.Finish())
 	d.Sweep()
 	return d.Program, grad
-}
-
-func sparsity(op string, l loop.Linear, maxBytes int64) *sparse.Pattern {
-	p := l.Sparsity(maxBytes)
-	if p == nil {
-		panic(fault.New(op, tape.ErrFull, "the matrix is too dense for the limit of %d bytes; use products with it", maxBytes))
-	}
-	return p
 }
 
 // Each run of a batch repeats the function itself, which wide batches make

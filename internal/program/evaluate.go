@@ -34,8 +34,8 @@ func (e *evaluation) deliver(y, dst []float64) float64 {
 var unitSeed = []float64{1}
 
 // evaluate answers a request on the tape, with the given versions of data and the
-// current ones of the others. A sparse request needs the matrix of its path.
-func (p *Program) evaluate(q *Request, seen []data.Version, matrix *sparse.Batches) (err error) {
+// current ones of the others. A sparse request needs the pattern of its path.
+func (p *Program) evaluate(q *Request, seen []data.Version, pattern *sparse.Pattern) (err error) {
 	defer fault.Catch(&err)
 	e := &p.fallback.evaluation
 	e.data, e.derivatives = append(e.data[:0], seen...), resize(e.derivatives, len(q.Dst))
@@ -53,7 +53,7 @@ func (p *Program) evaluate(q *Request, seen []data.Version, matrix *sparse.Batch
 	case Jacobian, Hessian:
 		p.evaluateMatrix(q, p.denseMatrix(q.Kind))
 	default:
-		p.evaluateMatrix(q, matrix)
+		p.evaluateMatrix(q, colouring(q.Kind, pattern).InBatches(1))
 	}
 	return nil
 }

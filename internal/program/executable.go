@@ -14,6 +14,7 @@ import (
 
 // An executable is a variant compiled for one kind of call.
 type executable struct {
+	call                     string // the name of that which it was made for
 	schedule                 *replay.Schedule
 	callsUser                bool
 	x, result, seed, product span

@@ -82,11 +82,11 @@ func (p *Program) fallBackSparse(q *Request) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := p.evaluate(q, seen, e.matrix); err != nil {
+	if err := p.evaluate(q, seen, e.matrix.Pattern); err != nil {
 		return err
 	}
 	p.counts.fallbacks.Add(1)
-	f.deliver(q.Y, q.entries(e.matrix))
+	f.deliver(q.Y, q.entries(e.matrix.Pattern))
 	return nil
 }
 

@@ -37,6 +37,15 @@ type Stats struct {
 
 	Recompilations, Fallbacks int64
 	Failures                  map[callsite.Site]int64 // of guards
+
+	Sparse []SparseStats // for each kind that the likeliest variant has compiled
+}
+
+// SparseStats describes the code for a sparse matrix.
+type SparseStats struct {
+	Call              string
+	Entries, Products int // there are no products if it computes blocks
+	Blocks            bool
 }
 
 // Stats describes the program.
@@ -47,6 +56,9 @@ func (p *Program) Stats() Stats {
 		for kind := range v.executables {
 			if e := v.executables[kind].Load(); e != nil {
 				s.Interpreted = cmp.Or(s.Interpreted, e.schedule.Stats().Interpreted)
+				if m := e.matrix; kinds[kind].sparse {
+					s.Sparse = append(s.Sparse, SparseStats{e.call, m.Len(), m.Directions, m.IsDirect()})
+				}
 			}
 		}
 	}

@@ -59,14 +59,14 @@ type Request struct {
 
 // A Matrix receives a sparse result.
 type Matrix interface {
-	// Adopt gives the matrix the pattern of m, and returns room for its entries.
-	Adopt(m *sparse.Batches) []float64
+	// Adopt gives the matrix a pattern, and returns room for its entries.
+	Adopt(p *sparse.Pattern) []float64
 }
 
-// entries returns where the derivatives are to go, given how a matrix is made up.
-func (q *Request) entries(m *sparse.Batches) []float64 {
+// entries returns where the derivatives are to go, given the pattern if they are sparse.
+func (q *Request) entries(p *sparse.Pattern) []float64 {
 	if q.Sparse == nil {
 		return q.Dst
 	}
-	return q.Sparse.Adopt(m)
+	return q.Sparse.Adopt(p)
 }

@@ -98,6 +98,7 @@ func (v *variant) executable(op string, kind Kind, c Config) (e *executable, err
 	if e, err = newExecutable(d, c); err != nil {
 		return nil, fault.Wrap(op, err)
 	}
+	e.call = op
 	v.executables[kind].Store(e)
 	return e, nil
 }
@@ -134,7 +135,7 @@ func (v *variant) run(e *executable, q *Request, seen *[]data.Version) (value fl
 	}
 	if e.matrix == nil {
 		copy(q.Dst, w.at(e.product))
-	} else if !e.collect(q.entries(e.matrix), w) {
+	} else if !e.collect(q.entries(e.matrix.Pattern), w) {
 		return 0, userFailure, nil
 	}
 	if len(q.Y) > 0 {

@@ -39,6 +39,15 @@ func (s Scheme) InBatches(most int) *Batches {
 	return b
 }
 
+// Direct returns the one batch of code that needs no directions, because it
+// computes the entries themselves. It leaves entry k at from[k].
+func Direct(p *Pattern, from []int32) *Batches {
+	return &Batches{Scheme: Scheme{Rows: p.Rows(), Cols: p.Cols, Pattern: p}, Count: 1, from: from}
+}
+
+// IsDirect reports whether b was made by [Direct].
+func (b *Batches) IsDirect() bool { return b.Count > 0 && b.Directions == 0 }
+
 // Size returns the number of directions in a batch.
 func (b *Batches) Size(batch int) int { return min(b.Width, b.Directions-batch*b.Width) }
 

@@ -62,8 +62,8 @@ func (p *Pattern) transposed() *Pattern {
 	return t
 }
 
-// symmetric returns the union of a square pattern and its transpose.
-func (p *Pattern) symmetric() *Pattern {
+// Symmetrised returns the union of a square pattern and its transpose.
+func (p *Pattern) Symmetrised() *Pattern {
 	t := p.transposed()
 	s := &Pattern{Cols: p.Cols, Start: make([]int32, 1, len(p.Start)), Index: make([]int32, 0, len(p.Index))}
 	for i := range p.Rows() {

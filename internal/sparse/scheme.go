@@ -27,6 +27,15 @@ func Dense(rows, cols int, byRows bool) Scheme {
 	return Scheme{Rows: rows, Cols: cols, Directions: cols}
 }
 
+// Colours gives each column of p a colour that no other in any of its rows has,
+// and returns the number of colours too.
+func Colours(p *Pattern) (colours []int32, count int) { return colourRows(p.transposed()) }
+
+func colourRows(p *Pattern) (colours []int32, count int) {
+	colours = slices.Repeat([]int32{uncoloured}, p.Rows())
+	return colours, colour(colours, 0, p, func(int32) bool { return false })
+}
+
 // General returns a scheme for any pattern. Columns that share no row share a
 // direction, or the other way round if that promises fewer.
 func General(p *Pattern) Scheme {
@@ -35,20 +44,17 @@ func General(p *Pattern) Scheme {
 	if s.ByRows = t.widest() < p.widest(); s.ByRows {
 		t, seeded, read = p, read, seeded
 	}
-	colours := slices.Repeat([]int32{uncoloured}, t.Rows())
-	s.Directions = colour(colours, 0, t, func(int32) bool { return false })
-	directions := make([]int32, len(seeded))
+	s.colours, s.Directions = colourRows(t)
+	s.directions, s.places = make([]int32, len(seeded)), read
 	for k, j := range seeded {
-		directions[k] = colours[j]
+		s.directions[k] = s.colours[j]
 	}
-	s.colours, s.directions, s.places = colours, directions, read
 	return s
 }
 
-// Symmetric returns a scheme for a symmetric matrix. A full row would give every
+// Symmetric returns a scheme for a symmetric matrix and pattern. A full row would give every
 // column a direction of its own, so the fullest are read from their columns instead.
 func Symmetric(p *Pattern) Scheme {
-	p = p.symmetric()
 	s := Scheme{Rows: p.Cols, Cols: p.Cols, Pattern: p}
 	colours := slices.Repeat([]int32{uncoloured}, p.Cols)
 	full := p.fullest()

@@ -107,6 +107,9 @@ func (s *Sets) list(a Set) []int32 {
 	return s.members[s.nodes[a].a:s.nodes[a].b]
 }
 
+// Len returns the number of members of a.
+func (s *Sets) Len(a Set) int { return len(s.list(a)) }
+
 // Pattern returns the pattern with the given rows, or nil if that would have
 // more than most entries.
 func (s *Sets) Pattern(rows []Set, most int) *Pattern {

@@ -58,7 +58,7 @@ func TestSchemesRecoverRandomMatrices(t *testing.T) {
 		has := func(i, _ int) bool { return i < full || rng.Float64() < density*density }
 		m, n := rng.IntN(150), rng.IntN(150)
 		requireRecovers(t, General(patternOf(m, n, has)))
-		requireRecovers(t, Symmetric(patternOf(n, n, has)))
+		requireRecovers(t, Symmetric(patternOf(n, n, has).Symmetrised()))
 	}
 }
 
@@ -69,7 +69,7 @@ func TestSchemesNeedFewDirections(t *testing.T) {
 	fullRow := patternOf(100, 100, func(i, j int) bool { return i == j || i == 7 })
 	require.Equal(t, 2, General(fullRow).Directions)
 	require.Equal(t, 2, General(fullRow.transposed()).Directions)
-	require.Equal(t, 2, Symmetric(fullRow).Directions)
+	require.Equal(t, 2, Symmetric(fullRow.Symmetrised()).Directions)
 }
 
 func TestUnionsMatchMaps(t *testing.T) {

@@ -60,6 +60,12 @@ type Thresholds struct {
 	MaxRecomputed int // nodes of straight-line code, with its adjoint, that saves nothing for the reverse
 	MinSavedWork  int // additions and products from which a value of a loop is saved, not computed again
 
+	// Sparse matrices.
+	MaxBlockWidth   int // columns of one lane that each get code of their own; more become a row of lanes
+	MaxBlockProduct int // multiply-adds in a product of two matrices that is taken apart into blocks
+	TrialPercent    int // of the cost of colouring that a low estimate for blocks must be within, for them to be made,
+	BlockPercent    int // and that they must then be within
+
 	// Repeats.
 	MaxSavedBytes    int64 // that all the steps save, so that their reverse need not compute them again
 	MaxStateBytes    int64 // that the states of all the steps take; past that they are computed from snapshots
@@ -109,6 +115,8 @@ func Tuned() Target {
 
 			MaxRecomputed: 288, MinSavedWork: 8,
 
+			MaxBlockWidth: 16, MaxBlockProduct: 4096, TrialPercent: 50, BlockPercent: 100,
+
 			MaxSavedBytes: 32 << 20, MaxStateBytes: 2 << 30, MaxSnapshotBytes: 64 << 20, TileRuns: 64,
 			UnrollPercent: 130, MaxUnrolledLanes: 128, MaxUnrolledWork: 4000, MinPeeledLanes: 16,
 
@@ -138,6 +146,8 @@ func Shrunk() Target {
 			MinScanColumns: 2, MaxLoopedProduct: 4, MaxPadding: 1, MaxPaddedParts: 0,
 
 			MaxRecomputed: 16, MinSavedWork: 2,
+
+			MaxBlockWidth: 3, MaxBlockProduct: 8, TrialPercent: 1e6, BlockPercent: 1e6,
 
 			MaxSavedBytes: 256, MaxStateBytes: 2 << 30, MaxSnapshotBytes: 128, TileRuns: 2,
 			UnrollPercent: 200, MaxUnrolledLanes: 4, MaxUnrolledWork: 300, MinPeeledLanes: 2,
