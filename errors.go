@@ -35,7 +35,8 @@ var (
 	// ErrDomain reports an operand for which an operation is not defined, such as
 	// a singular matrix.
 	ErrDomain = fault.ErrDomain
-	// ErrDerivative reports a user's operation that lacks a derivative that is needed.
+	// ErrDerivative reports an operation that lacks a derivative that is needed: a
+	// user's, or an incomplete gamma or beta function beyond the fourth order.
 	ErrDerivative = fault.ErrDerivative
 	// ErrBusy reports a tape used by a user's operation or a [StepFunc] that the
 	// tape is running, or a [Program] or [Shards] called or closed by its own function.

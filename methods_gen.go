@@ -690,3 +690,221 @@ func (a Var) Copysign(b Var) Var {
 
 // Copysign is [Var.Copysign] for each element.
 func (t Tensor) Copysign(u Tensor) Tensor { return elementwise(prims.Copysign, t, u) }
+
+// Log1mExp returns log(1 − exp(a)), accurately both near 0 and far below it.
+func (a Var) Log1mExp() Var {
+	z := special.Log1mExp(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return a.unary(prims.Log1mExp, 0, z, (-special.Exp(a.v))/(0-special.Expm1(a.v)))
+}
+
+// Log1mExp is [Var.Log1mExp] for each element.
+func (t Tensor) Log1mExp() Tensor { return elementwise(prims.Log1mExp, t) }
+
+// Erfcx returns exp(a²)·erfc(a), without overflow for large a.
+func (a Var) Erfcx() Var {
+	z := special.Erfcx(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return a.unary(prims.Erfcx, 0, z, special.ErfcxDerivative(1, a.v))
+}
+
+// Erfcx is [Var.Erfcx] for each element.
+func (t Tensor) Erfcx() Tensor { return elementwise(prims.Erfcx, t) }
+
+// Erfinv returns the inverse error function of a.
+func (a Var) Erfinv() Var {
+	z := math.Erfinv(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return a.unary(prims.Erfinv, 0, z, 1/special.ErfDerivative(z))
+}
+
+// Erfinv is [Var.Erfinv] for each element.
+func (t Tensor) Erfinv() Tensor { return elementwise(prims.Erfinv, t) }
+
+// Erfcinv returns the inverse of Erfc at a, accurately for small a.
+func (a Var) Erfcinv() Var {
+	z := special.Erfcinv(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return a.unary(prims.Erfcinv, 0, z, -(1 / special.ErfDerivative(z)))
+}
+
+// Erfcinv is [Var.Erfcinv] for each element.
+func (t Tensor) Erfcinv() Tensor { return elementwise(prims.Erfcinv, t) }
+
+// NormalLogCDF returns the logarithm of NormalCDF, accurately in both tails.
+func (a Var) NormalLogCDF() Var {
+	z := special.NormalLogCDF(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return a.unary(prims.NormalLogCDF, 0, z, special.NormalHazard(a.v))
+}
+
+// NormalLogCDF is [Var.NormalLogCDF] for each element.
+func (t Tensor) NormalLogCDF() Tensor { return elementwise(prims.NormalLogCDF, t) }
+
+// Gamma returns Γ(a).
+func (a Var) Gamma() Var {
+	z := math.Gamma(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return a.unary(prims.Gamma, 0, z, z*special.Digamma(a.v))
+}
+
+// Gamma is [Var.Gamma] for each element.
+func (t Tensor) Gamma() Tensor { return elementwise(prims.Gamma, t) }
+
+// Lbeta returns log(Γ(a)·Γ(b)/Γ(a + b)), accurately even if one operand dwarfs the
+// other. It is NaN if either is negative or infinite.
+func (a Var) Lbeta(b Var) Var {
+	z := special.Lbeta(a.v, b.v)
+	var da, db float64
+	if a.r != nil {
+		da = -special.PolygammaGap(0, a.v, b.v)
+	}
+	if b.r != nil {
+		db = -special.PolygammaGap(0, b.v, a.v)
+	}
+	return a.binary(prims.Lbeta, b, z, da, db)
+}
+
+// Lbeta is [Var.Lbeta] for each element.
+func (t Tensor) Lbeta(u Tensor) Tensor { return elementwise(prims.Lbeta, t, u) }
+
+// GammaIncReg returns the regularised lower incomplete gamma function: the
+// probability that a gamma variate of shape a is below b. It is NaN unless
+// 0 < a ≤ 10¹⁰ and b ≥ 0. A fifth derivative by a is [ErrDerivative].
+func (a Var) GammaIncReg(b Var) Var {
+	z := special.GammaIncReg(a.v, b.v)
+	var da, db float64
+	if a.r != nil {
+		da = special.GammaIncRegPartial(1, a.v, b.v)
+	}
+	if b.r != nil {
+		db = special.GammaDensityPartial(0, a.v, b.v)
+	}
+	return a.binary(prims.GammaIncReg, b, z, da, db)
+}
+
+// GammaIncReg is [Var.GammaIncReg] for each element.
+func (t Tensor) GammaIncReg(u Tensor) Tensor { return elementwise(prims.GammaIncReg, t, u) }
+
+// GammaIncRegComp returns 1 − a.GammaIncReg(b), accurately where that is small.
+func (a Var) GammaIncRegComp(b Var) Var {
+	z := special.GammaIncRegComp(a.v, b.v)
+	var da, db float64
+	if a.r != nil {
+		da = -special.GammaIncRegPartial(1, a.v, b.v)
+	}
+	if b.r != nil {
+		db = -special.GammaDensityPartial(0, a.v, b.v)
+	}
+	return a.binary(prims.GammaIncRegComp, b, z, da, db)
+}
+
+// GammaIncRegComp is [Var.GammaIncRegComp] for each element.
+func (t Tensor) GammaIncRegComp(u Tensor) Tensor { return elementwise(prims.GammaIncRegComp, t, u) }
+
+// RegIncBeta returns the regularised incomplete beta function: the probability that
+// a beta variate of shapes a and b is below c. It is NaN unless the shapes are
+// positive and finite, one is at most 10¹⁰, and 0 ≤ c ≤ 1. A fifth derivative by
+// the shapes is [ErrDerivative].
+func (a Var) RegIncBeta(b, c Var) Var {
+	z := special.RegIncBeta(a.v, b.v, c.v)
+	var da, db, dc float64
+	if a.r != nil {
+		da = special.RegIncBetaPartial(1, 0, a.v, b.v, c.v)
+	}
+	if b.r != nil {
+		db = special.RegIncBetaPartial(0, 1, a.v, b.v, c.v)
+	}
+	if c.r != nil {
+		dc = special.BetaDensityPartial(0, 0, a.v, b.v, c.v)
+	}
+	return a.ternary(prims.RegIncBeta, b, c, z, da, db, dc)
+}
+
+// RegIncBeta is [Var.RegIncBeta] for each element.
+func (t Tensor) RegIncBeta(u, v Tensor) Tensor { return elementwise(prims.RegIncBeta, t, u, v) }
+
+// J0 returns the Bessel function of the first kind and order 0 at a.
+func (a Var) J0() Var {
+	z := math.J0(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return a.unary(prims.J0, 0, z, -special.J1(a.v))
+}
+
+// J0 is [Var.J0] for each element.
+func (t Tensor) J0() Tensor { return elementwise(prims.J0, t) }
+
+// J1 returns the Bessel function of the first kind and order 1 at a.
+func (a Var) J1() Var {
+	z := special.J1(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return a.unary(prims.J1, 0, z, 0.5*(special.Jn(a.v, 1-1)-special.Jn(a.v, 1+1)))
+}
+
+// J1 is [Var.J1] for each element.
+func (t Tensor) J1() Tensor { return elementwise(prims.J1, t) }
+
+// Jn returns the Bessel function of the first kind and order n at a. It is NaN if
+// |n| plus the order of the derivative is over 65,536.
+func (a Var) Jn(n int) Var {
+	z := special.Jn(a.v, float64(n))
+	if a.r == nil {
+		return Const(z)
+	}
+	return a.unary(prims.Jn, float64(n), z, 0.5*(special.Jn(a.v, float64(n)-1)-special.Jn(a.v, float64(n)+1)))
+}
+
+// Jn is [Var.Jn] for each element.
+func (t Tensor) Jn(n int) Tensor { return elementwise(prims.Jn, t, Const(float64(n)).Tensor()) }
+
+// Y0 returns the Bessel function of the second kind and order 0 at a.
+func (a Var) Y0() Var {
+	z := math.Y0(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return a.unary(prims.Y0, 0, z, -math.Y1(a.v))
+}
+
+// Y0 is [Var.Y0] for each element.
+func (t Tensor) Y0() Tensor { return elementwise(prims.Y0, t) }
+
+// Y1 returns the Bessel function of the second kind and order 1 at a.
+func (a Var) Y1() Var {
+	z := math.Y1(a.v)
+	if a.r == nil {
+		return Const(z)
+	}
+	return a.unary(prims.Y1, 0, z, 0.5*(special.Yn(a.v, 1-1)-special.Yn(a.v, 1+1)))
+}
+
+// Y1 is [Var.Y1] for each element.
+func (t Tensor) Y1() Tensor { return elementwise(prims.Y1, t) }
+
+// Yn returns the Bessel function of the second kind and order n at a, for n as in Jn.
+func (a Var) Yn(n int) Var {
+	z := special.Yn(a.v, float64(n))
+	if a.r == nil {
+		return Const(z)
+	}
+	return a.unary(prims.Yn, float64(n), z, 0.5*(special.Yn(a.v, float64(n)-1)-special.Yn(a.v, float64(n)+1)))
+}
+
+// Yn is [Var.Yn] for each element.
+func (t Tensor) Yn(n int) Tensor { return elementwise(prims.Yn, t, Const(float64(n)).Tensor()) }

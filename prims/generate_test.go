@@ -53,10 +53,17 @@ import (
 			continue
 		}
 		m := method{op, []string{"a.v", "b.v", "c.v"}[:op.Arity()]}
+		varParams, body := []string{"", "b Var", "b, c Var"}[op.Arity()-1], m.body()
+		tensorParams, tensors := []string{"", "u Tensor", "u, v Tensor"}[op.Arity()-1], "t, u, v"[:3*op.Arity()-2]
+		if op == Jn || op == Yn {
+			m.operands[1] = "float64(n)"
+			varParams, body = "n int", m.unaryBody("float64(n)")
+			tensorParams, tensors = "n int", "t, Const(float64(n)).Tensor()"
+		}
 		fmt.Fprintf(&b, "\n// %s returns %s.\nfunc (a Var) %[1]s(%[3]s) Var {\n%s\n}\n", m.name(),
-			strings.ReplaceAll(table[op].doc, "\n", "\n// "), []string{"", "b Var", "b, c Var"}[op.Arity()-1], m.body())
+			strings.ReplaceAll(table[op].doc, "\n", "\n// "), varParams, body)
 		fmt.Fprintf(&b, "\n// %s is [Var.%[1]s] for each element.\nfunc (t Tensor) %[1]s(%s) Tensor { return elementwise(prims.%[1]s, %[3]s) }\n",
-			m.name(), []string{"", "u Tensor", "u, v Tensor"}[op.Arity()-1], "t, u, v"[:3*op.Arity()-2])
+			m.name(), tensorParams, tensors)
 		if slices.Contains([]Op{Add, Sub, Mul, Div, Pow, Mod, Min, Max}, op) {
 			fmt.Fprintf(&b, "\n// %sConst is %[1]s with a constant scalar.\nfunc (t Tensor) %[1]sConst(c float64) Tensor { return t.%[1]s(Const(c).Tensor()) }\n", m.name())
 			m.operands = []string{"a.v", "c"}
@@ -75,7 +82,7 @@ type method struct {
 
 // name turns "erf_derivative" into "ErfDerivative".
 func (m method) name() string {
-	words := strings.Split(strings.NewReplacer("logaddexp", "log_add_exp", "muladd", "mul_add").Replace(m.op.String()), "_")
+	words := strings.Split(strings.NewReplacer("logaddexp", "log_add_exp", "muladd", "mul_add", "cdf", "CDF").Replace(m.op.String()), "_")
 	for i, word := range words {
 		words[i] = strings.ToUpper(word[:1]) + word[1:]
 	}
@@ -92,7 +99,7 @@ func (m method) body() string {
 		return fmt.Sprintf("return flat(%s, a, %s, %s)", op, []string{"Var{}", "b"}[len(rules)-1], m.value())
 	case len(rules) == 1:
 		return m.unaryBody("0")
-	case len(rules) == 3:
+	case len(rules) == 3 && cheap(rules[0]):
 		return fmt.Sprintf("return a.ternary(%s, b, c, %s, %s, %s, %s)",
 			op, m.value(), m.partial(0), m.partial(1), m.partial(2))
 	case rules[1] == nil:
@@ -100,15 +107,16 @@ func (m method) body() string {
 	case cheap(rules[0]) && cheap(rules[1]):
 		return fmt.Sprintf("return a.binary(%s, b, %s, %s, %s)", op, m.value(), m.partial(0), m.partial(1))
 	}
-	return fmt.Sprintf(`z := %s
-		var da, db float64
-		if a.r != nil {
-			da = %s
-		}
-		if b.r != nil {
-			db = %s
-		}
-		return a.binary(%s, b, z, da, db)`, m.value(), m.source(rules[0], "z"), m.source(rules[1], "z"), op)
+	// Only the partials by variables are worth computing.
+	partials, record := "da, db", "binary(%s, b"
+	if len(rules) == 3 {
+		partials, record = "da, db, dc", "ternary(%s, b, c"
+	}
+	body := fmt.Sprintf("z := %s\nvar %s float64\n", m.value(), partials)
+	for i, rule := range rules {
+		body += fmt.Sprintf("if %c.r != nil {\nd%[1]c = %s\n}\n", "abc"[i], m.source(rule, "z"))
+	}
+	return body + fmt.Sprintf("return a."+record+", z, %s)", op, partials)
 }
 
 // constBody is body for a second operand that is the float64 c.
@@ -174,6 +182,12 @@ func apply(op Op, args []string) string {
 	}
 	f := table[op].value
 	pc := reflect.ValueOf(f.unary).Pointer() | reflect.ValueOf(f.binary).Pointer() | reflect.ValueOf(f.ternary).Pointer()
+	if f.general != nil {
+		pc = reflect.ValueOf(f.general).Pointer()
+		for _, n := range slices.Backward(f.orders) {
+			args = slices.Concat([]string{strconv.Itoa(n)}, args)
+		}
+	}
 	return path.Base(runtime.FuncForPC(pc).Name()) + "(" + strings.Join(args, ", ") + ")"
 }
 

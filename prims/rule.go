@@ -1,5 +1,10 @@
 package prims
 
+import (
+	"github.com/ad/ad/internal/fault"
+	"github.com/ad/ad/internal/special"
+)
+
 // A Builder applies primitives to values of type T, which may be numbers or
 // the nodes of a graph.
 type Builder[T any] interface {
@@ -13,6 +18,9 @@ type Builder[T any] interface {
 // result is op applied to args. The seed is an adjoint of the result in
 // reverse mode and a tangent of the operand in forward mode. A zero seed gives
 // zero whatever the partial. The operand must be [Op.Differentiable].
+//
+// The incomplete gamma and beta functions have four orders of derivative by their
+// shapes. For a fifth, Chain panics with an error that wraps ad.ErrDerivative.
 func Chain[T any](b Builder[T], op Op, i int, args [MaxArity]T, result, seed T) T {
 	in := instance[T]{b, args, result}
 	switch rule := table[op].rules[i]; {
@@ -25,6 +33,8 @@ func Chain[T any](b Builder[T], op Op, i int, args [MaxArity]T, result, seed T) 
 		return b.Apply(MulZero, [MaxArity]T{seed, in.build(rule.args[2])})
 	case rule.kind == masking:
 		return b.Apply(MulEitherZero, [MaxArity]T{seed, in.build(rule.args[0])})
+	case rule.kind == unavailable:
+		panic(fault.New(rule.owner, fault.ErrDerivative, "it has derivatives by its shapes up to order %d", special.MaxShapeOrder))
 	case rule.is(1):
 		return seed
 	case rule.is(-1):
@@ -65,6 +75,7 @@ type expr struct {
 	index int
 	value float64
 	args  []*expr
+	owner string
 }
 
 type exprKind uint8
@@ -78,6 +89,7 @@ const (
 	routeUnless                 // the whole derivative if args[0] == 0, else none
 	staged                      // the partial args[0], as the factors args[1] and args[2]
 	masking                     // the partial args[0], which hides any seed where it is 0
+	unavailable                 // a derivative of the method owner that is not implemented
 )
 
 func (e *expr) is(c float64) bool { return e.kind == literal && e.value == c }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/ad/ad/internal/special"
 )
 
 type point = [MaxArity]float64
@@ -59,8 +61,10 @@ func termOf(op Op) *term {
 	switch op {
 	case hypotDerivative:
 		args[2] = b.Apply(Hypot, args)
-	case polygamma:
+	case polygamma, polygammaGap, erfcxDerivative:
 		args[0] = b.Const(2)
+	case Jn, Yn:
+		args[1] = b.Const(3)
 	}
 	return b.Apply(op, args)
 }
@@ -72,9 +76,15 @@ func smoothPoint(op Op, rng *rand.Rand) point {
 		p[i] = (0.2 + 0.6*rng.Float64() + float64(rng.IntN(3))) * float64(1-2*rng.IntN(2))
 	}
 	switch op {
-	case Pow, Sqrt, Log, Log2, Log10, Log1p:
+	case Pow, Sqrt, Log, Log2, Log10, Log1p, Y0, Y1, Yn:
 		p[0] = math.Abs(p[0])
-	case Asin, Acos, Atanh, Tan:
+	case Log1mExp:
+		p[0] = -math.Abs(p[0])
+	case Erfcinv:
+		p[0] = 1 + math.Mod(p[0], 1)
+	case Lbeta, polygammaGap, GammaIncReg, GammaIncRegComp, RegIncBeta, gammaDensity, betaDensity:
+		p = point{math.Abs(p[0]), math.Abs(p[1]), math.Mod(math.Abs(p[2]), 1)}
+	case Asin, Acos, Atanh, Tan, Erfinv:
 		p[0] = math.Mod(p[0], 1)
 	case Acosh:
 		p[0] = 1 + math.Abs(p[0])
@@ -103,8 +113,13 @@ func slope(f *term, p point, i int) float64 {
 // rules that other rules lead to are checked where they are used.
 func TestRulesToThirdOrder(t *testing.T) {
 	for _, op := range All() {
-		if op == StopGradient {
-			continue // its value moves and its derivative does not
+		// The value of the first moves and its derivative does not. The others are reached from their families.
+		if op == StopGradient || op >= namedOps {
+			continue
+		}
+		depth := 3
+		if op == GammaIncReg || op == RegIncBeta {
+			depth = special.MaxShapeOrder
 		}
 		t.Run(op.String(), func(t *testing.T) {
 			var check func(f *term, p point, path []int)
@@ -114,7 +129,7 @@ func TestRulesToThirdOrder(t *testing.T) {
 					size := 1 + math.Abs(want) + math.Abs(f.at(p))
 					require.False(t, math.IsNaN(want), "%v is outside the domain", p)
 					require.InDelta(t, want, df.at(p), 1e-8*size, "by %v at %v", path, p)
-					if len(path) < 3 {
+					if len(path) < depth {
 						check(df, p, path)
 					}
 				}
@@ -187,7 +202,7 @@ func TestZeroSeedGivesZero(t *testing.T) {
 	values := []float64{0, 1, -1, math.MaxFloat64, math.Inf(1), math.Inf(-1), math.NaN()}
 	for _, op := range All() {
 		for i := range op.Arity() {
-			if !op.Differentiable(i) {
+			if !op.Differentiable(i) || table[op].rules[i].kind == unavailable {
 				continue
 			}
 			for n, k := len(values), 0; k < n*n*n; k++ {

@@ -68,12 +68,34 @@ const (
 	Mod
 	Remainder
 	Copysign
+	Log1mExp
+	Erfcx
+	Erfinv
+	Erfcinv
+	NormalLogCDF
+	Gamma
+	Lbeta
+	GammaIncReg
+	GammaIncRegComp
+	RegIncBeta
+	J0
+	J1
+	Jn // the order is the second operand
+	Y0
+	Y1
+	Yn // likewise
 	sign
 	normal
 	sigmoidDerivative
 	hypotDerivative
 	polygamma
-	opCount
+	polygammaGap
+	erfcxDerivative
+	normalHazard
+	normalExcess
+	gammaDensity
+	betaDensity
+	namedOps // the others are in incomplete.go
 )
 
 // An entry defines one primitive.
@@ -86,11 +108,15 @@ type entry struct {
 
 type d = []*expr
 
-// A function has exactly one field set.
+// A function has exactly one of its first three fields set.
 type function struct {
 	unary   func(x float64) float64
 	binary  func(x, y float64) float64
 	ternary func(x, y, w float64) float64
+
+	// If that is a closure, the generator calls general, with orders before the operands.
+	general any
+	orders  []int
 }
 
 func f1(f func(x float64) float64) function       { return function{unary: f} }
@@ -132,6 +158,11 @@ func curvature(p *expr) *expr {
 	return inSteps(p.times(rest), p, rest)
 }
 
+// besselSlope is the partial of the Bessel function of the given kind and order.
+func besselSlope(kind Op, order *expr) *expr {
+	return num(0.5).times(kind.of(x, order.minus(one)).minus(kind.of(x, order.plus(one))))
+}
+
 // weight is the share of p in z = log(exp(p) + exp(q)).
 func weight(p, q *expr) *expr {
 	return Where.of(Equal.of(z, num(math.Inf(-1))), num(0), Sigmoid.of(p.minus(q)))
@@ -140,7 +171,7 @@ func weight(p, q *expr) *expr {
 // The rules are arranged so that a partial does not overflow, underflow or
 // cancel where its true value is a normal number. One that goes as the inverse
 // square of an operand, or worse, is applied to a seed in steps.
-var table = [opCount]entry{
+var table = withFamilies([opCount]entry{
 	Add: {"add", f2(special.Add), d{one, one}, "a + b"},
 	Sub: {"sub", f2(special.Sub), d{one, num(-1)}, "a − b"},
 	Mul: {"mul", f2(special.Mul), d{y, x}, "a · b"},
@@ -198,6 +229,36 @@ var table = [opCount]entry{
 	Lgamma:   {"lgamma", f1(special.Lgamma), d{Digamma.of(x)}, "log |Γ(a)|"},
 	Digamma:  {"digamma", f1(special.Digamma), d{powerLaw(polygamma.of(one, x), x, num(-1))}, "the derivative of log |Γ| at a"},
 
+	// Subtracting from 0 gives the pole at 0 the sign that it has from the left.
+	Log1mExp: {"log1m_exp", f1(special.Log1mExp), d{quotient(Neg.of(Exp.of(x)), num(0).minus(Expm1.of(x)))},
+		"log(1 − exp(a)), accurately both near 0 and far below it"},
+	Erfcx:  {"erfcx", f1(special.Erfcx), d{erfcxDerivative.of(one, x)}, "exp(a²)·erfc(a), without overflow for large a"},
+	Erfinv: {"erfinv", f1(math.Erfinv), d{Recip.of(ErfDerivative.of(z))}, "the inverse error function of a"},
+	Erfcinv: {"erfcinv", f1(special.Erfcinv), d{Neg.of(Recip.of(ErfDerivative.of(z)))},
+		"the inverse of Erfc at a, accurately for small a"},
+	NormalLogCDF: {"normal_log_cdf", f1(special.NormalLogCDF), d{normalHazard.of(x)},
+		"the logarithm of NormalCDF, accurately in both tails"},
+	Gamma: {"gamma", f1(math.Gamma), d{inSteps(z.times(Digamma.of(x)), z, Digamma.of(x))}, "Γ(a)"},
+	Lbeta: {"lbeta", f2(special.Lbeta), d{Neg.of(polygammaGap.of(num(0), x, y)), Neg.of(polygammaGap.of(num(0), y, x))},
+		"log(Γ(a)·Γ(b)/Γ(a + b)), accurately even if one operand dwarfs the\nother. It is NaN if either is negative or infinite"},
+	GammaIncReg: {"gamma_inc_reg", f2(special.GammaIncReg), gammaIntegrals.rules(0, 0, gammaDensities.at(0, 0)),
+		"the regularised lower incomplete gamma function: the\nprobability that a gamma variate of shape a is below b. It is NaN unless\n" +
+			"0 < a ≤ 10¹⁰ and b ≥ 0. A fifth derivative by a is [ErrDerivative]"},
+	GammaIncRegComp: {"gamma_inc_reg_comp", f2(special.GammaIncRegComp),
+		d{Neg.of(gammaIntegrals.at(1, 0)), Neg.of(gammaDensities.at(0, 0))}, "1 − a.GammaIncReg(b), accurately where that is small"},
+	RegIncBeta: {"reg_inc_beta", f3(special.RegIncBeta), betaIntegrals.rules(0, 0, betaDensities.at(0, 0)),
+		"the regularised incomplete beta function: the probability that\na beta variate of shapes a and b is below c. It is NaN unless the shapes are\n" +
+			"positive and finite, one is at most 10¹⁰, and 0 ≤ c ≤ 1. A fifth derivative by\nthe shapes is [ErrDerivative]"},
+
+	J0: {"j0", f1(math.J0), d{Neg.of(J1.of(x))}, "the Bessel function of the first kind and order 0 at a"},
+	J1: {"j1", f1(special.J1), d{besselSlope(Jn, one)}, "the Bessel function of the first kind and order 1 at a"},
+	Jn: {"jn", f2(special.Jn), d{besselSlope(Jn, y), nil},
+		"the Bessel function of the first kind and order n at a. It is NaN if\n|n| plus the order of the derivative is over 65,536"},
+	Y0: {"y0", f1(math.Y0), d{Neg.of(Y1.of(x))}, "the Bessel function of the second kind and order 0 at a"},
+	Y1: {"y1", f1(math.Y1), d{besselSlope(Yn, one)}, "the Bessel function of the second kind and order 1 at a"},
+	Yn: {"yn", f2(special.Yn), d{besselSlope(Yn, y), nil},
+		"the Bessel function of the second kind and order n at a, for n as in Jn"},
+
 	Floor: {"floor", f1(math.Floor), d{nil}, "the greatest whole number not above a. It has no derivative"},
 	Ceil:  {"ceil", f1(math.Ceil), d{nil}, "the least whole number not below a. It has no derivative"},
 	Trunc: {"trunc", f1(math.Trunc), d{nil}, "a without its fraction. It has no derivative"},
@@ -232,4 +293,10 @@ var table = [opCount]entry{
 	// The polygamma of order n goes as y⁻ⁿ⁻¹ near 0, and as y⁻ⁿ for large y.
 	polygamma: {"polygamma", f2(special.Polygamma),
 		d{nil, powerLaw(polygamma.of(x.plus(one), y), y, Neg.of(x.plus(Less.of(y, one))))}, ""},
-}
+	// The polygamma of order x at y + w, less that at y.
+	polygammaGap: {"polygamma_gap", f3(special.PolygammaGap),
+		d{nil, polygammaGap.of(x.plus(one), y, w), polygamma.of(x.plus(one), y.plus(w))}, ""},
+	erfcxDerivative: {"erfcx_derivative", f2(special.ErfcxDerivative), d{nil, erfcxDerivative.of(x.plus(one), y)}, ""},
+	normalHazard:    {"normal_hazard", f1(special.NormalHazard), d{Neg.of(MulZero.of(z, normalExcess.of(x)))}, ""},
+	normalExcess:    {"normal_excess", f1(special.NormalExcess), d{one.minus(MulZero.of(normalHazard.of(x), z))}, ""},
+})

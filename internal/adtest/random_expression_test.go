@@ -116,7 +116,11 @@ func (g *generator) primitive(a, b, c expression) expression {
 		if p.domain != nil {
 			x, y = p.domain(x, y)
 		}
-		return x.call(name, y, c.eval(v, i))
+		w := c.eval(v, i)
+		if p.third != nil {
+			w = p.third(w)
+		}
+		return x.call(name, y, w)
 	}}
 }
 

@@ -15,6 +15,7 @@ import (
 type primitive struct {
 	model     func(x, y, w num) num
 	domain    func(x, y num) (num, num) // moves any operands to where it is smooth; nil for no need
+	third     func(w num) num           // domain for a third operand
 	onVars    func(x, y, w ad.Var) ad.Var
 	onTensors func(x, y, w ad.Tensor) ad.Tensor
 	operands  int
@@ -103,9 +104,12 @@ func init() {
 		"Step":          {model: modelStep},
 		"Where":         {model: modelWhere, onVars: ad.Where},
 	}
+	maps.Copy(primitives, specialPrimitives())
 	primitiveNames = slices.Sorted(maps.Keys(primitives))
 	for name, p := range primitives {
-		p.onTensors, p.operands = method[ad.Tensor](name)
+		if p.onTensors == nil {
+			p.onTensors, p.operands = method[ad.Tensor](name)
+		}
 		if p.onVars == nil {
 			p.onVars, _ = method[ad.Var](name)
 		}

@@ -80,13 +80,22 @@ func atKink(n *graph.Node, args [prims.MaxArity]float64, moving [prims.MaxArity]
 			return moving[0] && (moving[1] || y < 0 || y != math.Floor(y)) || moving[1] && y == 0
 		}
 		return moving[1] && x < 0
-	case prims.Abs, prims.Copysign, prims.Sqrt, prims.Cbrt, prims.Log, prims.Log2, prims.Log10:
+	case prims.Abs, prims.Copysign, prims.Sqrt, prims.Cbrt, prims.Log, prims.Log2, prims.Log10, prims.Log1mExp,
+		prims.Y0, prims.Y1, prims.Yn:
 		return moving[0] && x == 0
 	case prims.Log1p:
 		return moving[0] && x == -1
-	case prims.Asin, prims.Acos, prims.Atanh, prims.Acosh:
+	case prims.Asin, prims.Acos, prims.Atanh, prims.Acosh, prims.Erfinv:
 		return moving[0] && math.Abs(x) == 1
-	case prims.Lgamma, prims.Digamma:
+	case prims.Erfcinv:
+		return moving[0] && (x == 0 || x == 2)
+	case prims.Lbeta:
+		return moving[0] && x == 0 || moving[1] && y == 0
+	case prims.GammaIncReg, prims.GammaIncRegComp:
+		return moving[1] && y == 0
+	case prims.RegIncBeta:
+		return moving[2] && (args[2] == 0 || args[2] == 1)
+	case prims.Gamma, prims.Lgamma, prims.Digamma:
 		return moving[0] && x <= 0 && x == math.Floor(x)
 	}
 	// An inner derivative may use the slope of Abs or Hypot without the value.
@@ -169,7 +178,7 @@ func (l *Log) includeOperands(s set, r graph.Ref) {
 // carries reports whether a derivative can pass between the scalar r and its operand i.
 func (l *Log) carries(r graph.Ref, i int) bool {
 	n := l.g.At(r)
-	if n.Is(prims.Mul) || n.Is(prims.MulAdd) && i < 2 {
+	if n.Is(prims.Mul) || n.Is(prims.MulAdd) && i < 2 || n.Is(prims.MulZero) && i == 1 {
 		// A weight of 0 leaves a term out.
 		weight, constant := l.g.Constant(n.Args[1-i])
 		return !constant || weight != 0

@@ -80,10 +80,14 @@ func (l *lowerer) passHazards(in *vm.Instr, own *hazard) {
 		mark(*own&(critical|cancelling), y, w)
 	case prims.Sqrt, prims.Cbrt, prims.Pow, prims.Recip, prims.Abs, prims.Log, prims.Log2, prims.Log10, prims.Log1p,
 		prims.Asin, prims.Acos, prims.Acosh, prims.Atanh, prims.Lgamma, prims.Digamma,
-		prims.Floor, prims.Ceil, prims.Trunc, prims.Round, prims.RoundToEven, prims.Logb:
+		prims.Floor, prims.Ceil, prims.Trunc, prims.Round, prims.RoundToEven, prims.Logb,
+		prims.Gamma, prims.Erfinv, prims.Erfcinv, prims.Log1mExp, prims.Y0, prims.Y1, prims.Yn:
 		mark(critical, x)
-	case prims.Less, prims.Equal, prims.Step, prims.Min, prims.Max, prims.Atan2, prims.Mod, prims.Remainder, prims.Copysign:
+	case prims.Less, prims.Equal, prims.Step, prims.Min, prims.Max, prims.Atan2, prims.Mod, prims.Remainder, prims.Copysign,
+		prims.Lbeta, prims.GammaIncReg, prims.GammaIncRegComp:
 		mark(critical, x, y)
+	case prims.RegIncBeta:
+		mark(critical, x, y, w)
 	}
 }
 

@@ -30,7 +30,7 @@ func Floats(numbers []Number) []float64 {
 	return floats
 }
 
-// A Scalar is a line of scalar.jsonl. A nil number is not to be checked.
+// A Scalar is a line of scalar.jsonl or special.jsonl. A nil number is not to be checked.
 type Scalar struct {
 	Op         string
 	Args       []Number
@@ -41,7 +41,12 @@ type Scalar struct {
 
 // Read decodes the named file of the folder $AD_ORACLE, or else of dir.
 func Read[Case any](dir, name string) ([]Case, error) {
-	text, err := os.ReadFile(filepath.Join(cmp.Or(os.Getenv("AD_ORACLE"), dir), name))
+	return ReadFile[Case](filepath.Join(cmp.Or(os.Getenv("AD_ORACLE"), dir), name))
+}
+
+// ReadFile decodes a file whatever $AD_ORACLE is.
+func ReadFile[Case any](name string) ([]Case, error) {
+	text, err := os.ReadFile(name)
 	if err != nil {
 		return nil, err
 	}

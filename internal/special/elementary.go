@@ -125,3 +125,11 @@ func LogAddExp(x, y float64) float64 {
 	}
 	return Max(x, y) + math.Log1p(math.Exp(-math.Abs(x-y)))
 }
+
+// Log1mExp returns log(1 − exp(x)).
+func Log1mExp(x float64) float64 {
+	if x > -math.Ln2 {
+		return Log(-Expm1(x))
+	}
+	return math.Log1p(-math.Exp(x))
+}

@@ -34,11 +34,15 @@ func Digamma(x float64) float64 {
 	for ; x < asymptotic; x++ {
 		below += 1 / x
 	}
-	var series float64
-	for k := len(bernoulli); k > 0; k-- {
-		series = (series + bernoulli[k-1]/float64(2*k)) / (x * x)
+	return math.Log(x) - 0.5/x - digammaSeries(x) - below
+}
+
+// digammaSeries returns log(x) − 1/(2x) − Digamma(x), for x ≥ asymptotic.
+func digammaSeries(x float64) (series float64) {
+	for k, u := len(bernoulli), 1/(x*x); k > 0; k-- {
+		series = (series + bernoulli[k-1]/float64(2*k)) * u
 	}
-	return math.Log(x) - 0.5/x - series - below
+	return series
 }
 
 // digammaNearRoot returns Digamma(x) − Digamma(root) term by term. Each

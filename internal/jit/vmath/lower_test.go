@@ -3,6 +3,7 @@ package vmath_test
 import (
 	"flag"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -18,7 +19,18 @@ import (
 var rounds = flag.Int("rounds", 1, "batches of random points for each primitive; raise it for a long sweep")
 
 // inGo lists the primitives that have no vector form.
-var inGo = strings.Fields("atan2 cbrt asin acos asinh acosh atanh erfc lgamma digamma polygamma")
+var inGo = append(strings.Fields(`atan2 cbrt asin acos asinh acosh atanh erfc lgamma digamma polygamma polygamma_gap
+	log1m_exp erfcx erfcx_derivative erfinv erfcinv normal_log_cdf normal_hazard normal_excess gamma lbeta j0 j1 jn y0 y1 yn`),
+	namesLike(`_inc_|_density`)...)
+
+func namesLike(pattern string) (names []string) {
+	for _, op := range prims.All() {
+		if regexp.MustCompile(pattern).MatchString(op.String()) {
+			names = append(names, op.String())
+		}
+	}
+	return names
+}
 
 func TestAccuracy(t *testing.T) {
 	batch := pick(testing.Short(), 1000, 20000)
