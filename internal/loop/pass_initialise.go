@@ -121,8 +121,8 @@ func (in *initialiser) need(a Access, counts []int32) {
 	}
 }
 
-// needWrite is need for write i of l. In a vector loop, one fill serves the later
-// writes that overlap it too.
+// needWrite is need for write i of l. One fill serves the later writes too that
+// overlap it in a vector loop, or are its neighbours among the sums of a serial one.
 func (in *initialiser) needWrite(l *Loop, i int) {
 	w := l.Writes[i]
 	if in.all(w.Access, l.Counts, true) {
@@ -130,7 +130,9 @@ func (in *initialiser) needWrite(l *Loop, i int) {
 	}
 	lo, hi := w.Lo, w.Hi
 	for _, other := range l.Writes[i:] {
-		if l.Form == Vector && other.mayOverlap(w.Access) {
+		neighbour := l.Form == Serial && other.Buf == w.Buf && other.Mode == w.Mode && w.Uniform() && other.Uniform() &&
+			int(max(other.Hi-w.Lo, w.Hi-other.Lo)) <= 2*len(l.Writes)
+		if neighbour || l.Form == Vector && other.mayOverlap(w.Access) {
 			lo, hi = min(lo, other.Lo), max(hi, other.Hi)
 		}
 	}

@@ -24,6 +24,15 @@ type passCase struct {
 }
 
 var passCases = map[string][]passCase{
+	"hoist": {
+		{name: "gathers what is shared once", steps: 5, before: `
+			in s 3, a 6
+			out next 3
+			vector 3: next[i] = s[i] * a[2*i]`, after: `
+			vector loop, 3 lanes; t4[i] = a[2i]
+			repeat, 5 steps; reads state s[0:3] as s; reads shared t4[0:4] as gathered; writes state t2[0:3] as next; 0: vector loop, 3 lanes; next[i] = (mul s[i] gathered[i])
+			vector loop, 3 lanes; next[i] = t2[i]`},
+	},
 	"copies": {
 		{name: "bypasses a copy", before: `
 			in x 8

@@ -18,6 +18,7 @@ type Adjoint struct {
 // NewAdjoint starts to differentiate p, which it leaves unchanged.
 func NewAdjoint(p *Program) *Adjoint {
 	p = p.Clone()
+	p.hoist()
 	p.placeCopies()
 	return &Adjoint{
 		Program: p.emptied(),

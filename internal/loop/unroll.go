@@ -60,10 +60,13 @@ func (p *Program) costs(s Stmt) (unrolled, rolled int) {
 		if s.While || s.Lanes() > p.For().MaxUnrolledLanes {
 			break
 		}
-		// Most accesses of unrolled code are to registers.
 		unrolled = s.Lanes() * max(s.work()-len(s.Body), 1)
-		rolled = len(s.Counts) * int(RowCost(len(s.Reads)+len(s.Writes)))
+		rolled = len(s.Counts) * int(RowCost(len(s.Reads)+len(s.Writes))) / 2 // without its adjoint
+		inMemory := 0 // the accesses that would not come to be in registers
 		for a := range Accesses(s) {
+			if role := p.Buffers[a.Buf].Role; role != Temp && role != Constant && !a.Uniform() {
+				inMemory += s.Lanes()
+			}
 			if a.Cells != nil {
 				rolled += ListedCost * s.Lanes()
 			} else if !a.Uniform() {
@@ -71,7 +74,7 @@ func (p *Program) costs(s Stmt) (unrolled, rolled int) {
 			}
 		}
 		if s.Form == Vector {
-			return unrolled, rolled + unrolled/p.For().Lanes
+			return unrolled + inMemory, rolled + unrolled/p.For().Lanes
 		}
 		return unrolled, rolled + unrolled/2 // as a loop is kinder to the instruction cache
 	case *Product:

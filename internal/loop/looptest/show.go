@@ -27,6 +27,7 @@ func Show(p *loop.Program) string {
 	}
 	for _, line := range strings.Split(strings.TrimSpace(p.Listing("")), "\n")[1:] {
 		text, inside := strings.CutPrefix(line, "\t")
+		text = strings.TrimSpace(text)
 		switch defined := definition.FindStringSubmatch(text); {
 		case !inside:
 			_, heading, _ := strings.Cut(text, ": ")
