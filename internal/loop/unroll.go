@@ -62,7 +62,7 @@ func (p *Program) costs(s Stmt) (unrolled, rolled int) {
 		}
 		unrolled = s.Lanes() * max(s.work()-len(s.Body), 1)
 		rolled = len(s.Counts) * int(RowCost(len(s.Reads)+len(s.Writes))) / 2 // without its adjoint
-		inMemory := 0 // the accesses that would not come to be in registers
+		inMemory := 0                                                         // the accesses that would not come to be in registers
 		for a := range Accesses(s) {
 			if role := p.Buffers[a.Buf].Role; role != Temp && role != Constant && !a.Uniform() {
 				inMemory += s.Lanes()

@@ -9,6 +9,7 @@ import (
 var ht = Eval{
 	Name: "ht", Primal: "objective", Derivatives: []string{"jacobian"},
 	prepare: prepareHT, workloads: handWorkloads,
+	Shortcut: "only the vertices that a point refers to are posed, where the C++ poses them all",
 }
 
 const (

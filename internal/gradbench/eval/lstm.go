@@ -38,33 +38,62 @@ func prepareLSTM(t *Task, in *object) error {
 	if in.err != nil {
 		return in.err
 	}
-	return t.objective(net.loss, nil, x)
+	if t.eager() {
+		return t.objective(net.taped, nil, x)
+	}
+	return t.objective(net.looped(ad.NewData(net.sequence.data)), nil, x)
 }
 
-func (net network) loss(x []ad.Var) ad.Var {
-	layers, b, steps := net.state.rows/2, net.state.cols, net.sequence.rows-1
-	state, extra := constants(net.state.data), x[8*layers*b:]
+// taped is the loss in scalar operations alone.
+func (net network) taped(x []ad.Var) ad.Var {
+	state, text, b := constants(net.state.data), constants(net.sequence.data), net.sequence.cols
 	y, exps := make([]ad.Var, b), make([]ad.Var, b)
 	var total ad.Var
-	for t := range steps {
-		for i, bit := range net.sequence.row(t) {
-			z := extra[i].MulConst(bit)
-			for l := range layers {
-				weights, biases := x[8*l*b+i:], x[(8*l+4)*b+i:]
-				gate := func(k int, v ad.Var) ad.Var { return v.Mul(weights[k*b]).Add(biases[k*b]) }
-				h, s := &state[2*l*b+i], &state[(2*l+1)*b+i]
-				*s = s.Mul(gate(0, z).Sigmoid()).Add(gate(1, *h).Sigmoid().Mul(gate(3, *h).Tanh()))
-				*h = gate(2, z).Sigmoid().Mul(s.Tanh())
-				z = *h
-			}
-			y[i] = z.Mul(extra[b+i]).Add(extra[2*b+i])
-			exps[i] = y[i].Exp()
-		}
+	for t := range net.sequence.rows - 1 {
+		predict(y, state, text[t*b:][:b], x)
 		next, ones := net.sequence.row(t+1), 0.0
-		for _, bit := range next {
-			ones += bit
+		for i, bit := range next {
+			exps[i], ones = y[i].Exp(), ones+bit
 		}
 		total = total.Add(ad.DotConst(y, next).Sub(ad.Sum(exps).AddConst(2).Log().MulConst(ones)))
 	}
-	return total.MulConst(-1 / (float64(b) * float64(steps)))
+	return total.MulConst(-1 / float64(len(text)-b))
+}
+
+// looped returns the loss with its step traced once, for any text of the same length.
+func (net network) looped(data *ad.Data) ad.Func {
+	steps, b := net.sequence.rows-1, net.sequence.cols
+	return func(x []ad.Var) ad.Var {
+		text := data.Tensor(x[0].Tensor(), steps+1, b)
+		ys := ad.Iterate(constants(net.state.data), steps, b, nil, func(next, y, state []ad.Var, t ad.Var) {
+			copy(next, state)
+			bits := make([]ad.Var, b)
+			for i := range bits {
+				bits[i] = text.Take(t.MulConst(float64(b)).AddConst(float64(i)))
+			}
+			predict(y, next, bits, x)
+		})
+		next := text.Slice(1, steps+1)
+		normalisers := ys.Exp().Sum(1).AddConst(2).Log()
+		return ys.Mul(next).Sum().Sub(normalisers.Dot(next.Sum(1))).Scalar().MulConst(-1 / float64(b*steps))
+	}
+}
+
+// predict advances the state by one character, given as bits, and stores the scores of the next in y.
+func predict(y, state, bits, x []ad.Var) {
+	b := len(bits)
+	layers := len(state) / (2 * b)
+	extra := x[8*layers*b:]
+	for i, bit := range bits {
+		z := extra[i].Mul(bit)
+		for l := range layers {
+			weights, biases := x[8*l*b+i:], x[(8*l+4)*b+i:]
+			gate := func(k int, v ad.Var) ad.Var { return v.Mul(weights[k*b]).Add(biases[k*b]) }
+			h, s := &state[2*l*b+i], &state[(2*l+1)*b+i]
+			*s = s.Mul(gate(0, z).Sigmoid()).Add(gate(1, *h).Sigmoid().Mul(gate(3, *h).Tanh()))
+			*h = gate(2, z).Sigmoid().Mul(s.Tanh())
+			z = *h
+		}
+		y[i] = z.Mul(extra[b+i]).Add(extra[2*b+i])
+	}
 }
