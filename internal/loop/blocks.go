@@ -2,7 +2,6 @@ package loop
 
 import (
 	"math"
-	"slices"
 
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/sparse"
@@ -72,6 +71,7 @@ type expansion struct {
 	// A buffer is active if a derivative flows to it from the seed. It varies if
 	// it is active, or is written by a statement that touches one that varies.
 	active, varies []bool
+	nonzero        []bool // the statements so far may have put something but zeros in it
 
 	budget, spent Budget
 	grouper       grouper
@@ -95,6 +95,9 @@ func newExpansion(l Linear, budget Budget) *expansion {
 	}
 	x.constants, x.writers = x.p.NewBuffer(Buffer{Role: Constant}), make([]int, n)
 	countUses(l.Stmts, make([]int, n), x.writers)
+	for _, b := range l.Buffers {
+		x.nonzero = append(x.nonzero, b.Role != Temp || b.Fill != 0)
+	}
 	x.active[l.Seed] = true
 	activate(l.Stmts, x.active)
 	copy(x.varies, l.varying(map[BufferID]Binding{l.Seed: {Step: 1}}))
@@ -145,6 +148,7 @@ func (x *expansion) load(b *Builder, buf BufferID, slots []int32) graph.Ref {
 // statement expands s, and reports whether that is possible within the budget.
 func (x *expansion) statement(s Stmt) bool {
 	if !touches(s, x.varies) {
+		x.noteZeros(s)
 		// A loop of coefficients can fuse with those that use them if it has the same lanes.
 		if l, ok := s.(*Loop); ok {
 			if regrouped := x.p.byPeriods(l); regrouped != l {
@@ -172,44 +176,6 @@ func (x *expansion) statement(s Stmt) bool {
 		}
 	}
 	return x.batch(s)
-}
-
-// isLinear reports whether all that s puts in buffers that vary is linear in what
-// it takes from them. That holds of whatever the compiler derives, but a user's
-// rule may do anything with an adjoint. An opaque statement is trusted.
-func (x *expansion) isLinear(s Stmt) bool {
-	if some(Inputs(s), func(a Access) bool { return x.varies[a.Buf] && (!x.active[a.Buf] || x.p.Buffers[a.Buf].Fill != 0) }) {
-		return false
-	}
-	l, ok := s.(*Loop)
-	if !ok {
-		return some(Inputs(s), func(a Access) bool { return x.active[a.Buf] })
-	}
-	active := l.activeNodes(len(l.Body), func(r graph.Ref) *graph.Node { return &l.Body[r] }, x.active)
-	isTerm := func(r graph.Ref) bool { return active[r] || l.Body[r].Kind == graph.Const && l.Body[r].Value() == 0 }
-	for r := range l.Body {
-		n := &l.Body[r]
-		if !slices.ContainsFunc(n.Operands(), func(a graph.Ref) bool { return active[a] }) {
-			continue
-		}
-		linear, a := false, n.Args
-		switch {
-		case n.Is(prims.Add), n.Is(prims.Sub):
-			linear = isTerm(a[0]) && isTerm(a[1])
-		case n.Is(prims.Mul), n.Is(prims.MulZero), n.Is(prims.MulEitherZero):
-			linear = active[a[0]] != active[a[1]]
-		case n.Is(prims.Neg):
-			linear = true
-		case n.Is(prims.Div):
-			linear = !active[a[1]]
-		case n.Is(prims.Where):
-			linear = !active[a[0]] && isTerm(a[1]) && isTerm(a[2])
-		}
-		if !linear {
-			return false
-		}
-	}
-	return every(l.Writes, func(w Write) bool { return w.differentiable() && isTerm(w.Value) })
 }
 
 // asLoop returns the product as a loop with a lane for each multiply-add.
