@@ -59,16 +59,21 @@ func Tangent(y, dy []Var, f VectorFunc, x, v []Var) {
 func TensorGrad(f TensorFunc, x Tensor) Tensor {
 	const op = "TensorGrad"
 	needFunction(op, f != nil)
+	return pullBack(op, f, x, Const(1).Tensor())
+}
+
+// pullBack returns the gradient at x of the sum of the results of f, each times its weight.
+func pullBack(op string, f TensorFunc, x, weights Tensor) Tensor {
 	r := openNest()
 	defer r.closeNest()
 	checkLive(op, x.v)
 	input := r.nestArray(op, nestArray{value: x})
 	y := f(input)
 	checkLive(op, y.v)
-	if y.Len() != 1 {
+	if y.Len() != weights.Len() {
 		panic(fault.New(op, ErrShape, "the function must return one element, not the shape %v", y.shape))
 	}
-	r.seed(op, y, Const(1).Tensor())
+	r.seed(op, y, weights)
 	r.sweepBack(op)
 	return r.derivative(op, input)
 }

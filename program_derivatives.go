@@ -75,6 +75,18 @@ func (p *Program) Hessian(hess, x []float64) error {
 	return p.answer(&program.Request{Op: op, Kind: program.Hessian, X: x, Dst: hess}, p.checkDense(op, "hess", len(hess), p.compiled.Inputs))
 }
 
+// WeightedHessian is [Program.Hessian] for the sum of any number of results, each
+// times its weight in w. With an objective and constraints as the results, that
+// is the Lagrangian. A result whose weight is 0 adds nothing, even if it is not finite.
+func (p *Program) WeightedHessian(hess, x, w []float64) error {
+	const op = "WeightedHessian"
+	if err := p.checkUsable(op); err != nil {
+		return err
+	}
+	return p.answer(&program.Request{Op: op, Kind: program.WeightedHessian, X: x, Weights: w, Dst: hess},
+		p.checkDense(op, "hess", len(hess), p.compiled.Inputs), checkLen(op, "w", len(w), p.compiled.Outputs))
+}
+
 // answer answers a request unless one of the checks of its arguments has failed.
 func (p *Program) answer(q *program.Request, checks ...error) error {
 	_, err := p.call(q, cmp.Or(checks...))
@@ -92,8 +104,12 @@ func (p *Program) checkOptionalValues(op string, y []float64) error {
 func (p *Program) checkDense(op, name string, got, rows int) error {
 	switch cells := int64(rows) * int64(p.compiled.Inputs); {
 	case cells > p.compiled.MaxBytes/8:
-		return fault.New(op, ErrTapeFull, "a dense %d×%d matrix passes the limit of %d bytes; use Sparse%s or %[4]sVec",
-			rows, p.compiled.Inputs, p.compiled.MaxBytes, op)
+		instead := "Sparse" + op
+		if op != "WeightedHessian" {
+			instead += " or " + op + "Vec"
+		}
+		return fault.New(op, ErrTapeFull, "a dense %d×%d matrix passes the limit of %d bytes; use %s",
+			rows, p.compiled.Inputs, p.compiled.MaxBytes, instead)
 	case cells != int64(got):
 		return fault.New(op, ErrShape, "%s has length %d, want %d×%d", name, got, rows, p.compiled.Inputs)
 	}
@@ -150,6 +166,19 @@ func (p *Program) SparseHessian(hess *Sparse, x []float64) (changed bool, err er
 		return false, err
 	}
 	return p.answerSparse(&program.Request{Op: op, Kind: program.SparseHessian, X: x}, hess)
+}
+
+// SparseWeightedHessian is [Program.SparseHessian] for the matrix of
+// [Program.WeightedHessian]. The pattern does not depend on the weights.
+func (p *Program) SparseWeightedHessian(hess *Sparse, x, w []float64) (changed bool, err error) {
+	const op = "SparseWeightedHessian"
+	if err := p.checkUsable(op); err != nil {
+		return false, err
+	}
+	if err := checkLen(op, "w", len(w), p.compiled.Outputs); err != nil {
+		return false, err
+	}
+	return p.answerSparse(&program.Request{Op: op, Kind: program.SparseWeightedHessian, X: x, Weights: w}, hess)
 }
 
 func (p *Program) answerSparse(q *program.Request, dst *Sparse) (changed bool, err error) {

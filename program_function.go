@@ -59,8 +59,10 @@ func (f *programFunction) Record(at program.Point) program.Outcome {
 	return f.outcome(f.tape.r, at.Op, y)
 }
 
-func (f *programFunction) RecordGradient(at program.Point) program.Outcome {
-	grad := f.run(at, &function{tensor: func(x Tensor) Tensor { return TensorGrad(f.inNest(at.Op), x) }})
+func (f *programFunction) RecordGradient(at program.Point, weights []float64) program.Outcome {
+	grad := f.run(at, &function{tensor: func(x Tensor) Tensor {
+		return pullBack("TensorGrad", f.inNest(at.Op), x, f.inert(at.Op, weights))
+	}})
 	return f.outcome(f.tape.r, at.Op, grad)
 }
 
@@ -75,9 +77,7 @@ func (f *programFunction) Pull(op string, dst, seed []float64) {
 
 func (f *programFunction) Push(at program.Point, seed []float64) program.Outcome {
 	dy := f.run(at, &function{tensor: func(x Tensor) Tensor {
-		v, cells := f.tape.r.newInert(at.Op, len(seed))
-		copy(cells, seed)
-		_, dy := TensorTangent(f.inNest(at.Op), x, v)
+		_, dy := TensorTangent(f.inNest(at.Op), x, f.inert(at.Op, seed))
 		return dy
 	}})
 	return f.outcome(f.tape.r, at.Op, dy)
@@ -125,6 +125,13 @@ func (f *programFunction) recorder() *recorder {
 func (f *programFunction) run(at program.Point, g *function) Tensor {
 	f.recorded, f.elements = g.record(f.recorder(), at.Op, at.X, at.Data), f.elements[:0]
 	return f.recorded
+}
+
+// inert returns a copy of values on the tape, with no derivative.
+func (f *programFunction) inert(op string, values []float64) Tensor {
+	t, cells := f.tape.r.newInert(op, len(values))
+	copy(cells, values)
+	return t
 }
 
 // outcome describes the run on r that has just given y.

@@ -25,10 +25,6 @@ type Solver struct {
 
 	program *ad.Program // the objective, then the constraints
 
-	// weighted is the sum of program's results, each times its weight.
-	weighted *ad.Program
-	weights  *ad.Data
-
 	jacobian, hessian matrix
 }
 
@@ -46,28 +42,11 @@ func New(f ad.VectorFunc, constraints int, x []float64, opts ...ad.Option) (*Sol
 	if s.program, err = ad.CompileVector(f, 1+constraints, x, opts...); err != nil {
 		return nil, err
 	}
-	s.weights = ad.NewData(make([]float64, 1+constraints))
-	s.weighted, err = ad.Compile(func(x []ad.Var) ad.Var {
-		y := make([]ad.Var, 1+constraints)
-		f(y, x)
-		return ad.Dot(y, s.weights.Vars(x))
-	}, x, opts...)
-	if err != nil {
-		return nil, errors.Join(err, s.program.Close())
-	}
 	return s, nil
 }
 
-// weightedHessian stores in dst the Hessian at x of the weighted sum of the results.
-func (s *Solver) weightedHessian(dst *ad.Sparse, x, weights []float64) (changed bool, err error) {
-	if err := s.weights.Set(weights); err != nil {
-		return false, err
-	}
-	return s.weighted.SparseHessian(dst, x)
-}
-
 // Close frees the solver's code. Closing again does nothing.
-func (s *Solver) Close() error { return errors.Join(s.program.Close(), s.weighted.Close()) }
+func (s *Solver) Close() error { return s.program.Close() }
 
 // Bounds are the limits on the variables and on the constraints. Use ±Inf for an
 // element with none, nil for a side with none, and equal limits for an equation.

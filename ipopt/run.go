@@ -54,7 +54,7 @@ func (r *run) solve(start []float64) error {
 // findPatterns learns the patterns at x. If the function has no value there, as
 // on a bound it may not, they are learnt at the point to which Ipopt moves.
 func (r *run) findPatterns(x []float64) error {
-	for _, err := range []error{r.linearise(x), r.hessian.refreshed(r.weightedHessian(&r.hessian.Sparse, x, r.multipliers))} {
+	for _, err := range []error{r.linearise(x), r.hessian.refreshed(r.program.SparseWeightedHessian(&r.hessian.Sparse, x, r.multipliers))} {
 		if err != nil && !errors.Is(err, errOutgrown) {
 			return err
 		}
@@ -183,7 +183,7 @@ func (r *run) constraintJacobian(entries, x []float64) error {
 func (r *run) lagrangianHessian(entries, x []float64, weight float64, multipliers []float64) error {
 	r.multipliers[0] = weight
 	copy(r.multipliers[1:], multipliers)
-	if err := r.hessian.refreshed(r.weightedHessian(&r.hessian.Sparse, x, r.multipliers)); err != nil {
+	if err := r.hessian.refreshed(r.program.SparseWeightedHessian(&r.hessian.Sparse, x, r.multipliers)); err != nil {
 		return err
 	}
 	return r.hessian.store(entries)

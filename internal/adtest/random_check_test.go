@@ -20,6 +20,7 @@ type truth struct {
 	x, v, w []float64 // the point, a direction, and weights for the results
 
 	values, jacobian, jv, wj []bounded
+	weighted                 []bounded // the Hessian of the weighted sum
 	hessian, hv              []bounded // only for one result
 }
 
@@ -30,6 +31,7 @@ func (p *program) truth(r *rand.Rand) *truth {
 	y := p.frame(kind).callScalars(p.main, x)
 	t.values, t.jacobian = mapped(y, func(a num) bounded { return a.node.bounded }), jacobian(y, x)
 	t.jv, t.wj = multiply(t.jacobian, len(y), len(x), 1, t.v), multiply(t.jacobian, len(x), 1, len(x), t.w)
+	t.weighted = symmetric(jacobian(m.pullback(y, mapped(t.w, kind.like), x), x), len(x))
 	if len(y) == 1 {
 		t.hessian = symmetric(jacobian(m.pullback(y, []num{kind.like(1)}, x), x), len(x))
 		t.hv = multiply(t.hessian, len(x), len(x), 1, t.v)
@@ -150,8 +152,8 @@ func (s setting) setThresholds() (restore func()) {
 // A build is a program compiled with a setting, and the sparse matrices that its calls reuse.
 type build struct {
 	*ad.Program
-	setting           setting
-	jacobian, hessian ad.Sparse
+	setting                     setting
+	jacobian, hessian, weighted ad.Sparse
 }
 
 // whyInterpreted says why no program can run as machine code here, if none can.
@@ -264,6 +266,10 @@ func (c *checker) checkBuild(b *build, onTape []float64) {
 	c.expect("Jacobian", c.jacobian, c.values, func(jac, y []float64) error { return b.Jacobian(jac, y, c.x) })
 	c.expect("SparseJacobian", c.jacobian, c.values, func(jac, y []float64) error {
 		return densely(jac, &b.jacobian, func(s *ad.Sparse) (bool, error) { return b.SparseJacobian(s, y, c.x) })
+	})
+	c.expect("WeightedHessian", c.truth.weighted, nil, func(hess, _ []float64) error { return b.WeightedHessian(hess, c.x, c.w) })
+	c.expect("SparseWeightedHessian", c.truth.weighted, nil, func(hess, _ []float64) error {
+		return densely(hess, &b.weighted, func(s *ad.Sparse) (bool, error) { return b.SparseWeightedHessian(s, c.x, c.w) })
 	})
 	if c.outputs() == 1 {
 		c.expect("HessianVec", c.hv, nil, func(hv, _ []float64) error { return b.HessianVec(hv, c.x, c.v) })

@@ -7,24 +7,25 @@ import (
 
 // denseScheme returns the scheme of a dense matrix, with the fewer directions.
 func denseScheme(kind Kind, outputs, inputs int) sparse.Scheme {
-	if kind == Hessian {
+	if kinds[kind].secondOrder {
 		return sparse.Dense(inputs, inputs, true)
 	}
 	return sparse.Dense(outputs, inputs, outputs < inputs)
 }
 
-// A derivation is the loops for a kind of call, not yet optimised. Seed and Product are
-// NoBuffer where it has none.
+// A derivation is the loops for a kind of call, not yet optimised. A buffer that it
+// does not have is NoBuffer.
 type derivation struct {
 	loop.Linear
-	result loop.BufferID   // the values if they are wanted, then the first guard to fail
-	matrix *sparse.Batches // how the products make up a matrix, if they do
+	result  loop.BufferID   // the values if they are wanted, then the first guard to fail
+	weights loop.BufferID   // an input, of the results
+	matrix  *sparse.Batches // how the products make up a matrix, if they do
 }
 
 // derive returns the loops for a kind of call. Reverse mode serves for all: its result can
 // be differentiated again, and the transpose of a transpose is forward mode.
 func (v *variant) derive(op string, kind Kind, maxBytes int64) derivation {
-	d := derivation{Linear: loop.Linear{Program: v.primal.Clone(), Seed: loop.NoBuffer, Product: loop.NoBuffer}, result: v.result}
+	d := derivation{Linear: loop.Linear{Program: v.primal.Clone(), Seed: loop.NoBuffer, Product: loop.NoBuffer}, result: v.result, weights: loop.NoBuffer}
 	inputs, outputs := len(v.origin.x), len(v.origin.Values)
 	if !kinds[kind].hasValues {
 		d.Buffers[v.result].Role = loop.Temp
@@ -40,6 +41,11 @@ func (v *variant) derive(op string, kind Kind, maxBytes int64) derivation {
 	case kind == Values:
 	case kind == Gradient:
 		d.Program, d.Product = v.gradient(d.Program, loop.Output)
+	case kinds[kind].weighted:
+		keepGuards(d.Program)
+		grad := loop.Pullback(d.Program, inputBuffer, v.result, outputs)
+		grad.Buffers[grad.Product].Role, d.weights = loop.Temp, grad.Seed
+		d.Linear = loop.Pullback(grad.Program, inputBuffer, grad.Product, inputs)
 	case kinds[kind].secondOrder:
 		p, grad := v.gradient(d.Program, loop.Temp)
 		keepGuards(p)
@@ -51,13 +57,13 @@ func (v *variant) derive(op string, kind Kind, maxBytes int64) derivation {
 	switch kind {
 	case JacobianVec:
 		d.Linear = d.Transposed()
-	case Jacobian, Hessian:
+	case Jacobian, Hessian, WeightedHessian:
 		scheme := denseScheme(kind, outputs, inputs)
 		if !scheme.ByRows {
 			d.Linear = d.Transposed()
 		}
 		d.batch(scheme, maxBytes)
-	case SparseJacobian, SparseHessian:
+	case SparseJacobian, SparseHessian, SparseWeightedHessian:
 		d.makeSparse(op, kind, maxBytes)
 	}
 	return d

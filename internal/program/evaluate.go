@@ -50,7 +50,7 @@ func (p *Program) evaluate(q *Request, seen []data.Version, pattern *sparse.Patt
 	case TransposeVec, HessianVec:
 		p.record(q)
 		p.function.Pull(q.Op, e.derivatives, q.Seed)
-	case Jacobian, Hessian:
+	case Jacobian, Hessian, WeightedHessian:
 		p.evaluateMatrix(q, p.denseMatrix(q.Kind))
 	default:
 		p.evaluateMatrix(q, colouring(q.Kind, pattern).InBatches(1))
@@ -96,7 +96,11 @@ func (p *Program) evaluateMatrix(q *Request, m *sparse.Batches) {
 func (p *Program) record(q *Request) {
 	e := &p.fallback.evaluation
 	if e.values = e.values[:0]; kinds[q.Kind].secondOrder {
-		e.note(p.function.RecordGradient(e.point(q)))
+		weights := unitSeed
+		if kinds[q.Kind].weighted {
+			weights = q.Weights
+		}
+		e.note(p.function.RecordGradient(e.point(q), weights))
 	} else {
 		e.values = append(e.values, e.note(p.function.Record(e.point(q)))...)
 	}

@@ -14,11 +14,11 @@ import (
 
 // An executable is a variant compiled for one kind of call.
 type executable struct {
-	call                     string // the name of that which it was made for
-	schedule                 *replay.Schedule
-	callsUser                bool
-	x, result, seed, product span
-	matrix                   *sparse.Batches // how the products make up a matrix, if they do
+	call                              string // the name of that which it was made for
+	schedule                          *replay.Schedule
+	callsUser                         bool
+	x, weights, result, seed, product span
+	matrix                            *sparse.Batches // how the products make up a matrix, if they do
 
 	mu   sync.Mutex
 	idle []*workspace
@@ -53,7 +53,7 @@ func newExecutable(d derivation, c Config) (*executable, error) {
 	}
 	return &executable{
 		schedule: schedule, callsUser: schedule.Stats().User, matrix: d.matrix,
-		x: locate(inputBuffer), result: locate(d.result), seed: locate(d.Seed), product: locate(d.Product),
+		x: locate(inputBuffer), weights: locate(d.weights), result: locate(d.result), seed: locate(d.Seed), product: locate(d.Product),
 	}, nil
 }
 

@@ -18,9 +18,9 @@ type Function interface {
 
 	// Record runs the function on a tape.
 	Record(at Point) Outcome
-	// RecordGradient runs the gradient on a tape, so that Pull gives products
-	// with the Hessian.
-	RecordGradient(at Point) Outcome
+	// RecordGradient runs the gradient of a weighted sum of the results on a tape,
+	// so that Pull gives products with its Hessian.
+	RecordGradient(at Point, weights []float64) Outcome
 	// Pull stores in dst the derivative of the product of seed with the results
 	// of the latest Record or RecordGradient.
 	Pull(op string, dst, seed []float64)

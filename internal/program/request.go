@@ -18,6 +18,8 @@ const (
 	Hessian
 	SparseJacobian
 	SparseHessian
+	WeightedHessian
+	SparseWeightedHessian
 	kindCount
 )
 
@@ -26,6 +28,7 @@ var kinds = [kindCount]struct {
 	name        string // in listings, and for the folder in a dump
 	hasValues   bool   // the caller gets the function's values too
 	secondOrder bool   // it differentiates the gradient
+	weighted    bool   // that of the sum of the results, each times the caller's weight
 	sparse      bool
 }{
 	Values:         {name: "values", hasValues: true},
@@ -37,6 +40,9 @@ var kinds = [kindCount]struct {
 	Hessian:        {name: "hessian", secondOrder: true},
 	SparseJacobian: {name: "sparse-jacobian", hasValues: true, sparse: true},
 	SparseHessian:  {name: "sparse-hessian", secondOrder: true, sparse: true},
+
+	WeightedHessian:       {name: "weighted-hessian", secondOrder: true, weighted: true},
+	SparseWeightedHessian: {name: "sparse-weighted-hessian", secondOrder: true, weighted: true, sparse: true},
 }
 
 // mainKind returns the kind of call that is compiled at once, and that reports
@@ -53,6 +59,7 @@ type Request struct {
 	Op      string // the call's name, for errors
 	Kind    Kind
 	X, Seed []float64 // the point, and the vector of a product
+	Weights []float64 // of the results, for the weighted kinds
 	Y, Dst  []float64 // for the values, if they are wanted, and the derivatives
 	Sparse  Matrix    // in place of Dst, for the sparse kinds
 }

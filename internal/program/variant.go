@@ -123,6 +123,7 @@ func (v *variant) run(e *executable, q *Request, seen *[]data.Version) (value fl
 	}
 	defer e.release(w)
 	v.bindData(w, seen)
+	copy(w.at(e.weights), q.Weights)
 	if !e.start(w, q.X, q.Seed) {
 		return 0, userFailure, nil
 	}
