@@ -86,6 +86,9 @@ var module = func() string {
 // isLibraryFile reports whether a file applies operations on a user's behalf.
 // The module's tests, examples and benchmark problems are users like any other.
 func isLibraryFile(file string) bool {
+	if strings.Contains(file, "<adgen>") { // what a generated file has that is not the user's
+		return true
+	}
 	relative, inside := strings.CutPrefix(file, module)
 	if !inside || strings.HasSuffix(file, "_test.go") {
 		return false

@@ -1,0 +1,199 @@
+package adgen
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+)
+
+// effects says what some code changes outside itself. It depends only on the source.
+type effects struct {
+	unknown bool // it may do anything
+	writes  []effect
+
+	inputs []bool // of a function: it writes through that receiver or parameter, and no further
+}
+
+// An effect is an assignment to a target, or to what the target refers to.
+type effect struct {
+	target  ast.Expr
+	through bool
+}
+
+var anything = &effects{unknown: true}
+
+func (e *effects) mayWrite(input int) bool {
+	return e.unknown || len(e.inputs) > 0 && e.inputs[min(input, len(e.inputs)-1)]
+}
+
+// harmless reports whether evaluating e changes nothing.
+func (f *function) harmless(e ast.Expr) bool {
+	found := f.effectsOf(f.info, f.usage, e)
+	return !found.unknown && len(found.writes) == 0
+}
+
+// effectsOfFunc returns the effects of a call of fn, in terms of its inputs.
+func (p *program) effectsOfFunc(fn *types.Func) *effects {
+	fn = fn.Origin()
+	if knownPure(fn) {
+		return new(effects)
+	}
+	c := callee{obj: fn, receiver: fn.Signature().Recv(), sig: fn.Signature()}
+	if !p.hasBody(c) {
+		return anything
+	}
+	src := p.source(fn)
+	return p.summary(src.pkg.TypesInfo, p.usageOf(src.pkg.TypesInfo, src.node), src.node, c)
+}
+
+// summary is effectsOfFunc for a declaration or a literal. Recursion may do anything.
+func (p *program) summary(info *types.Info, u *usage, node ast.Node, c callee) *effects {
+	if known := p.effects[node]; known != nil {
+		return known
+	}
+	p.effects[node] = anything
+	inputs := c.slots()[:c.inputs()]
+	found := p.effectsOf(info, u, node)
+	summary := &effects{unknown: found.unknown, inputs: make([]bool, len(inputs))}
+	for _, w := range found.writes {
+		v, references := w.root(info)
+		if i := slices.Index(inputs, v); i >= 0 && references == 1 && isReference(v.Type()) && u.keepsItsMemory(v, true) {
+			summary.inputs[i] = true
+		} else {
+			summary.unknown = true
+		}
+	}
+	p.effects[node] = summary
+	return summary
+}
+
+// root is rootOf for the memory that w changes.
+func (w effect) root(info *types.Info) (*types.Var, int) {
+	target := ast.Unparen(w.target)
+	if address, ok := target.(*ast.UnaryExpr); ok && address.Op == token.AND {
+		return rootOf(info, address.X)
+	}
+	v, references := rootOf(info, target)
+	if sliced, ok := target.(*ast.SliceExpr); w.through && !(ok && is[*types.Array](info.TypeOf(sliced.X))) {
+		references++
+	}
+	return v, references
+}
+
+// effectsOf returns what n changes, apart from what it declares or allocates itself.
+func (p *program) effectsOf(info *types.Info, u *usage, n ast.Node) *effects {
+	found := new(effects)
+	add := func(w effect) {
+		v, references := w.root(info)
+		own := v != nil && within(n, v.Pos()) &&
+			(references == 0 || references == 1 && isReference(v.Type()) && u.keepsItsMemory(v, false))
+		if !own && (!w.through || !allocates(info, w.target)) {
+			found.writes = append(found.writes, w)
+		}
+	}
+	inspect(n, func(inner ast.Node) bool {
+		for target := range assignments(inner) {
+			add(effect{target: target})
+		}
+		switch inner := inner.(type) {
+		case *ast.GoStmt, *ast.DeferStmt, *ast.SendStmt, *ast.SelectStmt:
+			found.unknown = true
+		case *ast.UnaryExpr:
+			found.unknown = found.unknown || inner.Op == token.ARROW
+		case *ast.RangeStmt:
+			t := info.TypeOf(inner.X)
+			found.unknown = found.unknown || t == nil || is[*types.Signature](t) || is[*types.Chan](t)
+		case *ast.CallExpr:
+			called, arguments := p.effectsOfCall(info, u, inner)
+			found.unknown = found.unknown || called.unknown
+			for i, argument := range arguments {
+				if !called.unknown && called.mayWrite(i) {
+					add(effect{argument, true})
+				}
+			}
+		}
+		return !found.unknown
+	})
+	return found
+}
+
+// effectsOfCall also returns the inputs of the call.
+func (p *program) effectsOfCall(info *types.Info, u *usage, e *ast.CallExpr) (*effects, []ast.Expr) {
+	switch name := builtinName(info, e); {
+	case name == "append" || name == "copy" || name == "clear" || name == "delete":
+		return &effects{inputs: []bool{true, false}}, e.Args
+	case name == "print" || name == "println" || name == "close" || name == "recover":
+		return anything, nil
+	case name != "" || info.Types[e.Fun].IsType():
+		return new(effects), nil
+	}
+	lit, _ := ast.Unparen(e.Fun).(*ast.FuncLit)
+	name, receiver := calledName(info, e)
+	switch obj := info.Uses[name].(type) {
+	case *types.Func:
+		called := p.effectsOfFunc(obj)
+		if receiver == nil {
+			return called, e.Args
+		}
+		if s := info.Selections[asSelector(e.Fun)]; len(s.Index()) > 1 && called.mayWrite(0) {
+			return anything, nil
+		} else if hasPointerReceiver(obj) && !is[*types.Pointer](s.Recv()) {
+			receiver = &ast.UnaryExpr{Op: token.AND, X: receiver}
+		}
+		return called, append([]ast.Expr{receiver}, e.Args...)
+	case *types.Var:
+		lit = u.literal(obj)
+	}
+	if lit == nil {
+		return anything, nil
+	}
+	return p.summary(info, u, lit, callee{sig: info.TypeOf(lit).(*types.Signature)}), e.Args
+}
+
+func builtinName(info *types.Info, e *ast.CallExpr) string {
+	name, _ := calledName(info, e)
+	if builtin, ok := info.Uses[name].(*types.Builtin); ok {
+		return builtin.Name()
+	}
+	return ""
+}
+
+// keepsItsMemory reports whether the reference v only ever refers to memory that
+// is allocated for it, or, if that is allowed, to what its caller has passed.
+func (u *usage) keepsItsMemory(v *types.Var, orPassed bool) bool {
+	if u.addressed[v] || len(u.values[v]) == 0 && v.Kind() != types.LocalVar && v.Kind() != types.ResultVar {
+		return false
+	}
+	return !slices.ContainsFunc(u.values[v], func(e ast.Expr) bool {
+		if call, ok := e.(*ast.CallExpr); ok && builtinName(u.info, call) == "append" {
+			e = call.Args[0]
+		}
+		if sliced, ok := e.(*ast.SliceExpr); ok {
+			e = sliced.X
+		}
+		id, _ := e.(*ast.Ident)
+		return !(u.info.Uses[id] == v || orPassed && u.info.Defs[id] == v || allocates(u.info, e))
+	})
+}
+
+// allocates reports whether e refers to new memory, or to none.
+func allocates(info *types.Info, e ast.Expr) bool {
+	switch e := ast.Unparen(e).(type) {
+	case *ast.CompositeLit:
+		return true
+	case *ast.Ident:
+		return info.Types[e].IsNil()
+	case *ast.UnaryExpr:
+		_, isLiteral := ast.Unparen(e.X).(*ast.CompositeLit)
+		return isLiteral
+	case *ast.CallExpr:
+		if info.Types[e.Fun].IsType() || builtinName(info, e) == "append" {
+			return allocates(info, e.Args[0])
+		}
+		name, _ := calledName(info, e)
+		obj := info.Uses[name]
+		return obj != nil && slices.Contains([]string{"make", "new", "slices.Clone"}, fullName(obj))
+	}
+	return false
+}

@@ -1,0 +1,269 @@
+package adgen
+
+import (
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+	"strings"
+)
+
+// A region is statements that go inside ad.Branch, which runs them once for each
+// path and joins the results. So all that they change must be floats, and must be
+// put back between the runs.
+type region struct {
+	list
+	span
+	exit exit
+
+	cells []cell       // what it assigns that is read afterwards
+	sums  []*types.Var // variables that it only adds to
+	dead  []*types.Var // variables that it assigns and nothing reads afterwards
+	fixed []bool       // by result: it is the same on every path
+}
+
+// A cell is something that a region assigns.
+type cell struct {
+	value
+	sure    bool // taking its address cannot panic
+	private bool // it is a whole variable that nothing else refers to
+}
+
+// A span is consecutive statements, as a node.
+type span []ast.Stmt
+
+func (s span) Pos() token.Pos { return s[0].Pos() }
+func (s span) End() token.Pos { return s[len(s)-1].End() }
+
+// merge puts into regions as many comparisons as it can: single statements first,
+// and then all from one statement to the end of the list, which can hold a jump.
+func (l list) merge(pieces []piece) []piece {
+	for i := range pieces {
+		if len(l.declaredBy(l.stmts[i:i+1])) == 0 {
+			l.tryRegion(pieces, i, i+1, false)
+		}
+	}
+	for i := range pieces {
+		if slices.ContainsFunc(pieces[i].decisions, isComparison) && l.tryRegion(pieces, i, len(pieces), true) {
+			return pieces[:i+1]
+		}
+	}
+	return pieces
+}
+
+// tryRegion replaces pieces[from] by a region that extends to to, if that can be.
+func (l list) tryRegion(pieces []piece, from, to int, isTail bool) bool {
+	var decisions []decision
+	var body strings.Builder
+	for i, p := range pieces[from:to] {
+		if decisions = append(decisions, p.decisions...); i > 0 {
+			body.WriteString(p.leading)
+		}
+		body.WriteString(p.text)
+	}
+	r := &region{list: l, span: l.stmts[from:to]}
+	here := choice{in: l.key, merge: r.Pos()}
+	if !mergeable(decisions) || l.chosen[here] || !r.findExit(isTail) || !r.findOutputs(isTail) {
+		return false
+	}
+	for _, v := range r.outputs() {
+		why := cause{computed: true, choice: here}
+		l.set(v.bit, why)
+		l.activateAll(v.typ, why)
+	}
+	pieces[from].text = l.line(r.Pos()) + r.print(body.String()) + "\n"
+	pieces[from].decisions = slices.DeleteFunc(decisions, isComparison)
+	return true
+}
+
+// outputs returns all that must be active for the region to join it.
+func (r *region) outputs() []value {
+	var all []value
+	for _, c := range r.cells {
+		all = append(all, c.value)
+	}
+	for _, v := range r.sums {
+		all = append(all, r.variable(v))
+	}
+	for i, isFixed := range r.fixed {
+		if !isFixed {
+			all = append(all, r.frame.results[i])
+		}
+	}
+	return all
+}
+
+// findExit reports whether every path leaves the region for the same place.
+func (r *region) findExit(isTail bool) bool {
+	r.exit = exitsOf(r.span)
+	if isTail && r.isBody {
+		r.exit |= byReturn
+	}
+	switch r.exit {
+	case 0:
+		return true
+	case byContinue:
+		return isTail && r.owner == ast.Node(bodyOf(r.frame.loop))
+	case byReturn:
+		return isTail && (r.isBody || r.terminates(r.span[len(r.span)-1])) && !r.usage.defers[r.frame.node] && r.findResults()
+	}
+	return false
+}
+
+// findResults reports whether each result is made of floats, or is always the same.
+func (r *region) findResults() bool {
+	for i, result := range r.frame.results {
+		same := !r.onlyFloats(result.typ)
+		if r.fixed = append(r.fixed, same); !same {
+			continue
+		}
+		texts := make(map[string]bool)
+		for s := range returnsOf(r.span) {
+			if len(s.Results) != len(r.frame.results) || !r.invariant(s.Results[i]) {
+				return false
+			}
+			texts[types.ExprString(s.Results[i])] = true
+		}
+		if len(texts) > 1 {
+			return false
+		}
+	}
+	return true
+}
+
+// findOutputs sorts what the region assigns, and reports whether it can all be joined.
+func (r *region) findOutputs(isTail bool) bool {
+	effects := r.effectsOf(r.info, r.usage, r.span)
+	if effects.unknown {
+		return false
+	}
+	for _, w := range effects.writes {
+		v, references := rootOf(r.info, w.target)
+		private := references == 0 && !w.through && v != nil && !r.usage.escapes(v) && within(r.frame.node, v.Pos())
+		_, isName := w.target.(*ast.Ident)
+		switch target := r.values[w.target]; {
+		case v == nil || w.through:
+			return false
+		case private && isTail && (r.exit == byReturn || within(r.owner, v.Pos())):
+			r.dead = appendNew(r.dead, v)
+		case private && r.onlyAddedTo(v):
+			r.sums = appendNew(r.sums, v)
+		case slices.ContainsFunc(r.declaredBy(r.span), func(id *ast.Ident) bool { return r.info.Uses[id] == v }):
+			return false // in a closure, := would declare another
+		case r.onlyFloats(target.typ) && target.addressable && r.samePlace(w.target):
+			indexed := strings.Contains(types.ExprString(w.target), "[")
+			r.addCell(cell{target, references == 0 && !indexed, private && isName})
+		case references == 0 && r.onlyFloats(r.variable(v).typ):
+			r.addCell(cell{r.variable(v), true, private})
+		default:
+			return false
+		}
+	}
+	return len(r.outputs()) > 0
+}
+
+func appendNew(vars []*types.Var, v *types.Var) []*types.Var {
+	if slices.Contains(vars, v) {
+		return vars
+	}
+	return append(vars, v)
+}
+
+func (r *region) addCell(c cell) {
+	if !slices.ContainsFunc(r.cells, func(other cell) bool { return other.text() == c.text() }) {
+		r.cells = append(r.cells, c)
+	}
+}
+
+// onlyAddedTo reports whether the region does nothing with v but add and subtract. Such a
+// variable takes one term from the region, so that it stays a sum in the trace.
+func (r *region) onlyAddedTo(v *types.Var) bool {
+	additions := 0
+	inspect(r.span, func(n ast.Node) bool {
+		var target ast.Expr
+		switch s := n.(type) {
+		case *ast.IncDecStmt:
+			target = s.X
+		case *ast.AssignStmt:
+			if s.Tok == token.ADD_ASSIGN || s.Tok == token.SUB_ASSIGN {
+				target = s.Lhs[0]
+			}
+		}
+		if id, ok := target.(*ast.Ident); ok && r.info.Uses[id] == v {
+			additions++
+		}
+		return true
+	})
+	return isFloat(r.variable(v).typ) && additions == r.usage.mentions(r.span, v)
+}
+
+// samePlace reports whether the target e is the same memory throughout the region.
+func (r *region) samePlace(e ast.Expr) bool {
+	switch e := ast.Unparen(e).(type) {
+	case *ast.IndexExpr:
+		return r.invariant(e.Index) && r.sameBase(e.X)
+	case *ast.SelectorExpr:
+		return r.sameBase(e.X)
+	case *ast.StarExpr:
+		return r.sameBase(e.X)
+	case *ast.Ident:
+		return !within(r.span, r.info.ObjectOf(e).Pos())
+	}
+	return false
+}
+
+func (r *region) sameBase(e ast.Expr) bool {
+	if isReference(r.typeAt(e)) {
+		return r.invariant(e)
+	}
+	return r.samePlace(e)
+}
+
+// invariant reports whether e has the same value before the region as anywhere in it.
+func (r *region) invariant(e ast.Expr) bool {
+	same := r.harmless(e)
+	ast.Inspect(e, func(n ast.Node) bool {
+		if sub, ok := n.(ast.Expr); ok && r.values[sub].active() && isNumber(r.values[sub].typ) {
+			same = false
+		}
+		if id, ok := n.(*ast.Ident); ok && r.info.Uses[id] != nil {
+			obj := r.info.Uses[id]
+			same = same && !(isLocal(obj) && within(r.span, obj.Pos())) && !r.usage.assigns(r.span, obj)
+		}
+		return same
+	})
+	return same
+}
+
+// maxCells limits the floats of one variable that a region joins.
+const maxCells = 64
+
+// onlyFloats reports whether t is made of a few floats and nothing else.
+func (r *region) onlyFloats(t types.Type) bool {
+	other := func(t types.Type) bool {
+		array, ok := t.Underlying().(*types.Array)
+		return ok && array.Len() > maxCells || !ok && !isNumber(t) && !is[*types.Struct](t)
+	}
+	return t != nil && !reaches(t, false, other) && len(floatsOf(t, "")) <= maxCells && reaches(t, false, isNumber)
+}
+
+// floatsOf returns the code of each float in the twin of t that text is.
+func floatsOf(t types.Type, text string) (floats []string) {
+	switch u := t.Underlying().(type) {
+	case *types.Struct:
+		for field := range u.Fields() {
+			floats = append(floats, floatsOf(field.Type(), text+"."+field.Name())...)
+		}
+		return floats
+	case *types.Array:
+		for i := range u.Len() {
+			floats = append(floats, floatsOf(u.Elem(), fmt.Sprintf("%s[%d]", text, i))...)
+		}
+		return floats
+	}
+	if isComplex(t) {
+		return []string{text + ".Re", text + ".Im"}
+	}
+	return []string{text}
+}
