@@ -16,6 +16,9 @@ func (p *Program) hoist() {
 // hoisted appends the copies for r, and returns r reading those.
 func (p *Program) hoisted(r *Repeat) *Repeat {
 	c := r.edited(p)
+	if c.Body.unrollWhole() { // which gathers nothing, and is better differentiated as one piece
+		return c
+	}
 	packed, cells, changed := p.NewTemp(0), c.Body.NewBuffer(Buffer{Name: "gathered", Role: Input}), false
 	for i, s := range c.Body.Stmts {
 		l := loopOf(s, Vector)

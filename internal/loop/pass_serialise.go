@@ -18,7 +18,9 @@ func (p *Program) serialise() {
 		}
 		r = r.edited(p)
 		r.Body.serialise()
-		r.Body.unroll()
+		if !r.Body.unrollWhole() {
+			r.Body.unroll()
+		}
 		if !slices.Equal(r.Body.Stmts, s.(*Repeat).Body.Stmts) {
 			p.Stmts[i] = r
 		}

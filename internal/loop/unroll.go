@@ -41,6 +41,30 @@ func (p *Program) unroll() {
 	}
 }
 
+// unrollWhole makes one piece of straight-line code of a body, if that is cheaper
+// than its statements and a dispatch at each step. It reports whether it did.
+func (p *Program) unrollWhole() bool {
+	const dispatch = 100
+	unrolled, rolled := int64(0), int64(dispatch)
+	for _, s := range p.Stmts {
+		u, r := p.costs(s)
+		if loopOf(s, Once) != nil {
+			r = u
+		}
+		unrolled, rolled = unrolled+int64(u), rolled+int64(r)
+	}
+	if to := p.For(); len(p.Stmts) < 2 || unrolled > int64(to.MaxUnrolledWork) || 100*unrolled > int64(to.UnrollPercent)*rolled {
+		return false
+	}
+	readers, writers := make([]int, len(p.Buffers)), make([]int, len(p.Buffers))
+	countUses(p.Stmts, readers, writers)
+	u := p.newUnroller(p.Stmts, readers, writers)
+	if u != nil {
+		p.Append(u.run(p.takeStmts()))
+	}
+	return u != nil
+}
+
 func countUses(stmts []Stmt, readers, writers []int) {
 	for _, s := range stmts {
 		for a := range Inputs(s) {
