@@ -41,6 +41,10 @@ var (
 	// ErrBusy reports a tape used by a user's operation or a [StepFunc] that the
 	// tape is running, or a [Program] or [Shards] called or closed by its own function.
 	ErrBusy = tape.ErrPinned
+	// ErrUnread reports data that are set for a program whose function does not read them.
+	ErrUnread = fault.ErrUnread
+	// ErrNotPrepared reports a call that would have to compile, in spite of [WithPreparedOnly].
+	ErrNotPrepared = fault.ErrNotPrepared
 	// ErrMap reports that the operating system refused memory.
 	ErrMap = arena.ErrMap
 )

@@ -7,12 +7,13 @@ import "github.com/ad/ad/internal/fault"
 type Option func(*config)
 
 type config struct {
-	maxBytes  int64
-	workers   int
-	checked   bool
-	tolerance float64
-	interpret bool
-	strict    bool
+	maxBytes     int64
+	workers      int
+	checked      bool
+	tolerance    float64
+	interpret    bool
+	strict       bool
+	preparedOnly bool
 }
 
 const defaultMaxBytes = 8 << 30
@@ -69,4 +70,12 @@ func WithInterpreter() Option {
 // operations of tensors still agree with the tape only to rounding.
 func WithStrictOrder() Option {
 	return func(c *config) { c.strict = true }
+}
+
+// WithPreparedOnly keeps a program from compiling anything after [Compile], but in
+// [Program.Prepare]. A kind of call that has not been prepared fails with
+// [ErrNotPrepared]. The tape answers on a path that has not, unless that too would
+// have to compile, for a sparse pattern or a tensor operation.
+func WithPreparedOnly() Option {
+	return func(c *config) { c.preparedOnly = true }
 }

@@ -13,7 +13,7 @@ import (
 // A Program is a function compiled for its value and derivatives. Goroutines
 // may call it at the same time, and once warm a call allocates nothing.
 type Program struct {
-	compiled *program.Program
+	compiled *program.Handle
 }
 
 // Compile traces f at x and compiles the trace. The program then takes any
@@ -55,6 +55,7 @@ func compile(op string, f function, x []float64, opts []Option) (*Program, error
 	}
 	compiled, err := program.Compile(op, &programFunction{function: f, config: c, results: -1}, x, program.Config{
 		MaxBytes: c.maxBytes, Workers: c.workers, Strict: c.strict, Interpret: c.interpret, Checked: c.checked, Tolerance: c.tolerance,
+		PreparedOnly: c.preparedOnly,
 	})
 	if err != nil {
 		return nil, err
@@ -179,9 +180,9 @@ func (p *Program) DOT() string {
 	return loops.DOT(title)
 }
 
-// Close waits for calls in progress and frees the program's code and memory.
-// Closing again does nothing. A program that is dropped unclosed is released
-// when the garbage collector finds it, which may be much later.
+// Close waits for calls in progress and frees the program's memory, and its code
+// unless a clone is still open. Closing again does nothing. A program that is dropped
+// unclosed is released when the garbage collector finds it, which may be much later.
 func (p *Program) Close() error {
 	if p != nil && p.compiled == nil {
 		return nil // the zero Program holds nothing
@@ -220,11 +221,11 @@ func (p *Program) call(q *program.Request, invalid error) (float64, error) {
 }
 
 // described returns what to report on. The zero Program is like one that is closed.
-func (p *Program) described(op string) *program.Program {
+func (p *Program) described(op string) *program.Handle {
 	if p == nil {
 		panic(p.checkUsable(op))
 	} else if p.compiled == nil {
-		return new(program.Program)
+		return &program.Handle{Program: new(program.Program)}
 	}
 	return p.compiled
 }

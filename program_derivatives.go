@@ -102,16 +102,23 @@ func (p *Program) checkOptionalValues(op string, y []float64) error {
 
 // checkDense checks the length of a dense matrix with a column for each input.
 func (p *Program) checkDense(op, name string, got, rows int) error {
-	switch cells := int64(rows) * int64(p.compiled.Inputs); {
-	case cells > p.compiled.MaxBytes/8:
+	if err := p.checkDenseLimit(op, rows); err != nil {
+		return err
+	} else if int64(rows)*int64(p.compiled.Inputs) != int64(got) {
+		return fault.New(op, ErrShape, "%s has length %d, want %d×%d", name, got, rows, p.compiled.Inputs)
+	}
+	return nil
+}
+
+// checkDenseLimit returns an error if such a matrix is too large.
+func (p *Program) checkDenseLimit(op string, rows int) error {
+	if int64(rows)*int64(p.compiled.Inputs) > p.compiled.MaxBytes/8 {
 		instead := "Sparse" + op
 		if op != "WeightedHessian" {
 			instead += " or " + op + "Vec"
 		}
 		return fault.New(op, ErrTapeFull, "a dense %d×%d matrix passes the limit of %d bytes; use %s",
 			rows, p.compiled.Inputs, p.compiled.MaxBytes, instead)
-	case cells != int64(got):
-		return fault.New(op, ErrShape, "%s has length %d, want %d×%d", name, got, rows, p.compiled.Inputs)
 	}
 	return nil
 }

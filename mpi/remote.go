@@ -12,6 +12,7 @@ import (
 var kinds = [...]error{
 	ad.ErrStale, ad.ErrMixedTapes, ad.ErrTapeFull, ad.ErrClosed, ad.ErrShape, ad.ErrIndex,
 	ad.ErrTrace, ad.ErrChanged, ad.ErrDomain, ad.ErrDerivative, ad.ErrBusy, ad.ErrMap, ad.ErrNil,
+	ad.ErrUnread, ad.ErrNotPrepared,
 	context.Canceled, context.DeadlineExceeded,
 }
 

@@ -63,6 +63,9 @@ func TestProgramThatWasNeverCompiledIsAnError(t *testing.T) {
 			for k := range method.Type().NumIn() {
 				args = append(args, reflect.Zero(method.Type().In(k)))
 			}
+			if method.Type().IsVariadic() {
+				args = args[:len(args)-1]
+			}
 			err, _ := method.Call(args)[last].Interface().(error)
 			assert.ErrorIs(t, err, ErrNil, name)
 		}

@@ -70,7 +70,8 @@ type checker struct {
 	*program
 	*truth
 	tally
-	mode string // how the program is being run
+	mode   string // how the program is being run
+	unread bool   // some data could not be set for a clone
 }
 
 // check runs a program in every way, at the traced point and at others.
@@ -96,8 +97,8 @@ func check(p *program) (counts tally, failed *failure) {
 	}
 	r := rand.New(rand.NewPCG(p.seed, 2))
 	for point := range points {
-		for _, change := range p.changes {
-			change(r)
+		for _, d := range p.replaced {
+			d.change(r)
 		}
 		c.truth = p.truth(r)
 		onTape := c.checkTape(tape)
@@ -109,6 +110,7 @@ func check(p *program) (counts tally, failed *failure) {
 			c.checkBuild(b, onTape)
 		}
 	}
+	c.checkBatches(builds, r)
 	return c.tally, nil
 }
 

@@ -3,6 +3,7 @@ package adtest
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/ad/ad"
 )
@@ -13,20 +14,48 @@ var dataConstructs = []construct{
 	{"Indices", 4, mayData, (*generator).replaceableGather},
 }
 
+// A replaceable is a Data or Indices, with the numbers that the model sees for it.
+type replaceable struct {
+	change func(r *rand.Rand)      // replaces both
+	setFor func(*ad.Program) error // gives a program the model's
+	data   *ad.Data                // nil for Indices
+	values *[]float64              // the model's, for a Data
+}
+
+// padded returns numbers as a function sees them, if they may be up to a capacity.
+func padded[T any](numbers []T, capacity int) []T {
+	return append(slices.Clone(numbers), make([]T, capacity-len(numbers))...)
+}
+
 func (g *generator) data() value {
 	shape, x := g.shape(1, 2), g.scope[0]
-	current := numbers(g.more, product(shape))
-	d := ad.NewData(current)
-	g.changes = append(g.changes, func(r *rand.Rand) {
-		current = numbers(r, len(current))
+	n := product(shape)
+	current := numbers(g.more, n)
+	d, varies := ad.NewData(current), g.more.IntN(3) == 0
+	if varies {
+		d = must(ad.NewDataUpTo(current, n))
+	}
+	g.replaced = append(g.replaced, replaceable{func(r *rand.Rand) {
+		if current = numbers(r, n); varies {
+			current = current[:r.IntN(n+1)]
+		}
 		mustNot(d.Set(current))
-	})
+	}, func(p *ad.Program) error { return p.SetData(d, current) }, d, &current})
 	a := g.step(shape, "Data", func(f *frame) []num {
 		if f.kind.node != nil {
-			return mapped(current, f.kind.like)
+			return mapped(padded(current, n), f.kind.like)
 		}
 		return ofVars(d.Vars(vars(f.at(x))))
 	}, func(f *frame) ad.Tensor { return d.Tensor(f.tensor(x), shape...) })
+	if varies {
+		mask := g.step(shape, "the mask of that Data", func(f *frame) []num {
+			if f.kind.node != nil {
+				return mapped(padded(slices.Repeat([]float64{1}, len(current)), n), f.kind.like)
+			}
+			return ofVars(d.Mask(vars(f.at(x))))
+		}, func(f *frame) ad.Tensor { return d.TensorMask(f.tensor(x), shape...) })
+		a = g.elementwise(g.expression(1, 2, mayScalar), a, mask)
+	}
 	return g.elementwise(g.expression(1, 2, mayScalar), a, g.operand(shape...))
 }
 
@@ -38,10 +67,10 @@ func (g *generator) replaceableGather() value {
 	bound := a.shape[0]
 	rows := g.indices(min(g.length(), maxElements*bound/a.len()), bound)
 	ix, shape := must(ad.NewIndices(rows, bound)), with(a.shape, 0, len(rows))
-	g.changes = append(g.changes, func(r *rand.Rand) {
+	g.replaced = append(g.replaced, replaceable{change: func(r *rand.Rand) {
 		rows = tabulate(len(rows), func(int) int { return r.IntN(bound) })
 		mustNot(ix.Set(rows))
-	})
+	}, setFor: func(p *ad.Program) error { return p.SetIndices(ix, rows) }})
 	tensor := func(f *frame) ad.Tensor { return ix.TensorGather(f.tensor(a), f.tensor(x)) }
 	return g.step(shape, fmt.Sprintf("%v gathered by Indices", a), func(f *frame) []num {
 		switch {

@@ -2,7 +2,6 @@ package adtest
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
 
@@ -19,10 +18,10 @@ type program struct {
 	variant  int    // chooses how it is compiled
 	seed     uint64 // chooses where it is called
 
-	compares bool                 // it has guards that can fail
-	opaque   bool                 // it may lack second derivatives
-	changes  []func(r *rand.Rand) // each replaces a Data or Indices
-	used     map[string]bool      // the names of the entries of tables in it
+	compares bool            // it has guards that can fail
+	opaque   bool            // it may lack second derivatives
+	replaced []replaceable   // what it reads that is replaced between calls
+	used     map[string]bool // the names of the entries of tables in it
 	listing  []string
 }
 

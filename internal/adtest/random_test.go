@@ -106,7 +106,8 @@ func TestRandomProgramsFindASmallFault(t *testing.T) {
 // A new method of Program belongs in checkBuild, and then in this list.
 func TestRandomProgramsCallEveryMethod(t *testing.T) {
 	called := []string{"Close", "DOT", "Dims", "Gradient", "Hessian", "HessianVec", "Jacobian", "JacobianVec",
-		"Listing", "SparseHessian", "SparseJacobian", "SparseWeightedHessian", "Stats", "TransposeVec", "Value", "Values", "WeightedHessian"}
+		"Listing", "SparseHessian", "SparseJacobian", "SparseWeightedHessian", "Stats", "TransposeVec", "Value", "Values", "WeightedHessian",
+		"BatchValues", "Clone", "Gradients", "Jacobians", "Prepare", "SetData", "SetIndices", "SetPointData"}
 	for m := range reflect.TypeFor[*ad.Program]().Methods() {
 		require.Contains(t, called, m.Name)
 	}

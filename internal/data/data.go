@@ -11,8 +11,35 @@ import (
 
 // A Holder has the current version of some numbers. The zero Holder has none.
 type Holder struct {
-	ID      uint64 // by which a recording counts its memory once
+	ID       uint64 // by which a recording counts its memory once
+	Capacity int    // how many numbers it has, or if that varies, the most
+	// If Varies is set, a version has the numbers padded with zeros to the capacity,
+	// and then as long a mask, which is 1 for a number and 0 for padding.
+	Varies  bool
 	current atomic.Pointer[[]float64]
+}
+
+// Cells returns the length of a version.
+func (h *Holder) Cells() int {
+	if h.Varies {
+		return 2 * h.Capacity
+	}
+	return h.Capacity
+}
+
+// Fits reports whether n numbers can make a version.
+func (h *Holder) Fits(n int) bool { return n == h.Capacity || h.Varies && n < h.Capacity }
+
+// Fill makes a version of numbers that fit, in cells that are zeros.
+func Fill[T int | float64](h *Holder, cells []float64, numbers []T) {
+	for i, number := range numbers {
+		cells[i] = float64(number)
+	}
+	if h.Varies {
+		for i := range numbers {
+			cells[h.Capacity+i] = 1
+		}
+	}
 }
 
 // Set makes values the current version. No one may change them afterwards.
@@ -28,9 +55,6 @@ func (h *Holder) Current() Version {
 	}
 	return Version{Holder: h}
 }
-
-// Len returns the length of the current version.
-func (h *Holder) Len() int { return len(h.Current().Values) }
 
 // A Version is the numbers that a holder has, or once had. They are immutable.
 type Version struct {
@@ -51,15 +75,35 @@ const few = 8
 // Read returns the position of a holder's version, which is the current one if
 // the run has not seen the holder yet.
 func (s *Seen) Read(h *Holder) int {
-	if len(s.versions) <= few {
-		if i := slices.IndexFunc(s.versions, func(v Version) bool { return v.Holder == h }); i >= 0 {
-			return i
-		}
-	} else if i, ok := s.positions[h]; ok {
+	if i := s.Find(h); i >= 0 {
 		return i
 	}
 	s.Add(h.Current())
 	return len(s.versions) - 1
+}
+
+// Find returns the position of a holder's version, or −1.
+func (s *Seen) Find(h *Holder) int {
+	if len(s.versions) <= few {
+		return slices.IndexFunc(s.versions, func(v Version) bool { return v.Holder == h })
+	} else if i, ok := s.positions[h]; ok {
+		return i
+	}
+	return -1
+}
+
+// Peek returns the version that Read would find, and leaves s as it is.
+func (s *Seen) Peek(h *Holder) Version {
+	if i := s.Find(h); i >= 0 {
+		return s.versions[i]
+	}
+	return h.Current()
+}
+
+// Put makes the run see a version, in place of any other of its holder.
+func (s *Seen) Put(v Version) {
+	i := s.Read(v.Holder)
+	s.versions[i] = v
 }
 
 // Add makes the run see the given versions, of holders that it has not seen yet.

@@ -38,6 +38,6 @@ func TestRunSeesOneVersionUntilReset(t *testing.T) {
 
 func TestZeroHolderIsEmpty(t *testing.T) {
 	h := new(Holder)
-	require.Zero(t, h.Len())
+	require.Empty(t, h.Current().Values)
 	require.Same(t, h, h.Current().Holder)
 }

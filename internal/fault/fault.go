@@ -9,16 +9,18 @@ import (
 
 // The kinds of misuse. Package ad exports and documents them.
 var (
-	ErrStale      = errors.New("stale variable")
-	ErrMixedTapes = errors.New("variables of different tapes")
-	ErrClosed     = errors.New("use after Close")
-	ErrNil        = errors.New("missing argument")
-	ErrShape      = errors.New("wrong shape")
-	ErrIndex      = errors.New("index out of range")
-	ErrDomain     = errors.New("outside the operation's domain")
-	ErrDerivative = errors.New("no derivative of this order")
-	ErrTrace      = errors.New("cannot be traced")
-	ErrChanged    = errors.New("the function has changed since it was traced")
+	ErrStale       = errors.New("stale variable")
+	ErrMixedTapes  = errors.New("variables of different tapes")
+	ErrClosed      = errors.New("use after Close")
+	ErrNil         = errors.New("missing argument")
+	ErrShape       = errors.New("wrong shape")
+	ErrIndex       = errors.New("index out of range")
+	ErrDomain      = errors.New("outside the operation's domain")
+	ErrDerivative  = errors.New("no derivative of this order")
+	ErrTrace       = errors.New("cannot be traced")
+	ErrChanged     = errors.New("the function has changed since it was traced")
+	ErrUnread      = errors.New("data that the program does not read")
+	ErrNotPrepared = errors.New("not prepared")
 )
 
 // A fault is an error of the library's own, as opposed to a user's panic.

@@ -24,6 +24,9 @@ type embedder struct {
 	runs     int32
 	bindings []Binding // by buffer of the source
 	across   bool      // lanes go across the runs, not along the source's rows
+	// inOrder makes a row of each lane of any loop, in order. The loops have no
+	// carries, and the program must not be optimised again.
+	inOrder bool
 }
 
 // Embed appends the loops of src, made to perform the given number of
@@ -36,10 +39,14 @@ func (p *Program) Embed(src *Program, runs int, bound map[BufferID]Binding) {
 // embed is Embed, with the choice of whether lanes go across the runs left to a
 // function of the buffers that differ between them.
 func (p *Program) embed(src *Program, runs int, bound map[BufferID]Binding, across func(varies []bool) bool) {
-	if runs == 0 {
-		return
+	if runs > 0 {
+		embedder{p: p, runs: int32(runs)}.program(src, bound, across)
 	}
-	e := embedder{p: p, runs: int32(runs), bindings: make([]Binding, len(src.Buffers))}
+}
+
+func (e embedder) program(src *Program, bound map[BufferID]Binding, across func(varies []bool) bool) {
+	p, runs := e.p, int(e.runs)
+	e.bindings = make([]Binding, len(src.Buffers))
 	varies := src.varying(bound)
 	e.across = across(varies)
 
@@ -157,7 +164,7 @@ type reshaping struct {
 
 // laneOrder sorts the lanes of a vector loop by their cells in an array that has
 // one for each. Loops that hand such an array on then have the same rows, and fuse.
-func (l *Loop) laneOrder() []int32 {
+func (e *embedder) laneOrder(l *Loop) []int32 {
 	order := make([]int32, l.Lanes())
 	for i := range order {
 		order[i] = int32(i)
@@ -168,7 +175,7 @@ func (l *Loop) laneOrder() []int32 {
 			by = a.Pattern
 		}
 	}
-	if by != nil {
+	if by != nil && !e.inOrder {
 		cells := by.laneCells(l.Counts)
 		slices.SortFunc(order, func(a, b int32) int { return cmp.Compare(cells[a], cells[b]) })
 	}
@@ -177,9 +184,9 @@ func (l *Loop) laneOrder() []int32 {
 
 func (e *embedder) loop(l *Loop) *Loop {
 	s, form := reshaping{runs: e.runs, from: l.Counts}, l.Form
-	s.across = l.goesAcross(int(e.runs), e.across)
+	s.across = l.goesAcross(int(e.runs), e.across) || e.inOrder && e.runs > 1
 	if s.across {
-		s.lanes, s.to, form = l.laneOrder(), slices.Repeat([]int32{e.runs}, l.Lanes()), Vector
+		s.lanes, s.to, form = e.laneOrder(l), slices.Repeat([]int32{e.runs}, l.Lanes()), Vector
 	} else {
 		s.to = slices.Repeat(l.Counts, int(e.runs))
 	}

@@ -24,7 +24,7 @@ func (p *Program) serialise() {
 		if !slices.Equal(r.Body.Stmts, s.(*Repeat).Body.Stmts) {
 			p.Stmts[i] = r
 		}
-		if len(r.Body.Stmts) != 1 || !r.endsSimply() {
+		if len(r.Body.Stmts) != 1 || !r.endsSimply() || r.counted() && p.For().Abreast {
 			continue
 		}
 		if step := loopOf(r.Body.Stmts[0], Once); step != nil && r.staysPut(step) {

@@ -52,7 +52,7 @@ func (e *embedder) repeat(r *Repeat) {
 			all.write(port, span)
 		}
 	}
-	all.Body.embed(r.Body, int(e.runs), bound, func([]bool) bool { return true })
+	embedder{p: all.Body, runs: e.runs, inOrder: e.inOrder}.program(r.Body, bound, func([]bool) bool { return true })
 	e.p.Stmts = append(append(e.p.Stmts, all), after...)
 }
 

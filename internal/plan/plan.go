@@ -97,6 +97,7 @@ func (p *Plan) code(key codeKey) *Code {
 }
 
 func (p *Plan) compile(key codeKey) *Code {
+	checkMayCompile(p.Name)
 	program := p.Program.Clone()
 	if key.active != 0 {
 		a := p.Adjoint(key.active)

@@ -34,7 +34,8 @@ func (p *Program) checkMerged(op string, o *origin) {
 // rerun runs the function at an origin, and returns the first result that has changed.
 func (p *Program) rerun(op string, o *origin) (was, now float64, changed bool) {
 	at := Point{op, o.x, o.Data}
-	values := p.function.Rerun(at)
+	var values []float64
+	p.onTape(func() { values = p.function.Rerun(at) })
 	if len(values) != len(o.Values) {
 		panic(fault.New(op, fault.ErrChanged, "at the traced point it gave %d results and now gives %d", len(o.Values), len(values)))
 	}
@@ -91,9 +92,6 @@ func (p *Program) compareWithTape(q *Request, seen []data.Version, pattern *spar
 	f := &p.fallback
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if p.variants == nil {
-		return errClosed(q.Op)
-	}
 	if err := p.evaluate(q, seen, pattern); err != nil {
 		return err
 	}

@@ -33,12 +33,26 @@ func (e *evaluation) deliver(y, dst []float64) float64 {
 // unitSeed makes a pull give the gradient.
 var unitSeed = []float64{1}
 
-// evaluate answers a request on the tape, with the given versions of data and the
-// current ones of the others. A sparse request needs the pattern of its path.
+// evaluate answers a request on the tape, with the given versions of data, or if
+// nil with those of the request. A sparse request needs the pattern of its path.
 func (p *Program) evaluate(q *Request, seen []data.Version, pattern *sparse.Pattern) (err error) {
 	defer fault.Catch(&err)
 	e := &p.fallback.evaluation
+	if seen == nil {
+		seen = q.data.Versions()
+	}
 	e.data, e.derivatives = append(e.data[:0], seen...), resize(e.derivatives, len(q.Dst))
+	p.onTape(func() { p.evaluateKind(q, pattern) })
+	for _, v := range e.data {
+		if q.pinsUpTo > 0 && v.Holder.ID <= q.pinsUpTo {
+			q.data.Put(v)
+		}
+	}
+	return nil
+}
+
+func (p *Program) evaluateKind(q *Request, pattern *sparse.Pattern) {
+	e := &p.fallback.evaluation
 	switch q.Kind {
 	case Values:
 		p.record(q)
@@ -55,7 +69,6 @@ func (p *Program) evaluate(q *Request, seen []data.Version, pattern *sparse.Patt
 	default:
 		p.evaluateMatrix(q, colouring(q.Kind, pattern).InBatches(1))
 	}
-	return nil
 }
 
 // forwardCost is about how many pulls a push costs, as it runs the function again.

@@ -23,15 +23,14 @@ type fallback struct {
 	calls    int
 	attempts int   // at recompiling
 	changed  error // from the latest checkOrigin
+	// preparing is set while a program that is PreparedOnly may compile.
+	preparing bool
 }
 
 func (p *Program) fallBack(q *Request) (float64, error) {
 	f := &p.fallback
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if p.variants == nil {
-		return 0, errClosed(q.Op)
-	}
 	// The check costs an evaluation, so it is made ever more rarely.
 	if f.changed != nil || bits.OnesCount(uint(f.calls+1)) == 1 {
 		if f.changed = p.checkOrigin(q.Op); f.changed != nil {
@@ -53,7 +52,7 @@ func (p *Program) fallBack(q *Request) (float64, error) {
 	f.recent[f.calls%len(f.recent)] = f.path
 	f.calls++
 
-	if p.recall(f.path) == nil && seen && f.attempts < freeRecompilations+f.calls/recompilationPrice {
+	if p.recall(f.path) == nil && seen && !p.PreparedOnly && f.attempts < freeRecompilations+f.calls/recompilationPrice {
 		f.attempts++
 		// The call has its answer, so a trace that cannot be compiled is no error.
 		_, _ = p.recompile(q)
@@ -67,12 +66,14 @@ func (p *Program) fallBack(q *Request) (float64, error) {
 // fallBackSparse compiles a new path at once, as only a trace has a pattern.
 func (p *Program) fallBackSparse(q *Request) (err error) {
 	f := &p.fallback
-	if err := p.evaluate(&Request{Op: q.Op, Kind: Values, X: q.X}, nil, nil); err != nil {
+	if err := p.evaluate(&Request{Op: q.Op, Kind: Values, X: q.X, data: q.data}, nil, nil); err != nil {
 		return err
 	}
 	f.calls++
 	v, seen := p.recall(f.path), f.data
-	if v == nil {
+	if p.PreparedOnly && (v == nil || v.executables[q.Kind].Load() == nil) {
+		return errNotPrepared(q.Op)
+	} else if v == nil {
 		if v, err = p.recompile(q); err != nil {
 			return err
 		}
@@ -107,7 +108,7 @@ func (p *Program) recompile(q *Request) (*variant, error) {
 	if f.changed = p.checkOrigin(q.Op); f.changed != nil {
 		return nil, f.changed
 	}
-	v, err := p.trace(q.Op, q.X)
+	v, err := p.trace(Point{q.Op, q.X, q.data.Versions()})
 	if err != nil {
 		return nil, err
 	}

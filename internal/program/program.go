@@ -6,6 +6,9 @@
 // the variants in turn. If a guard fails in each, it falls back on the tape
 // (fallback.go, evaluate.go), which also decides when a path is worth compiling.
 //
+// Callers hold a [Handle], of which clones have one each, with data of their own
+// (data.go). A handle also takes many points in one call (batch.go).
+//
 // The package never sees a variable: package ad runs the user's function for it.
 package program
 
@@ -28,6 +31,8 @@ type Config struct {
 	Workers   int
 	Strict    bool // scalar code keeps the order of its source
 	Interpret bool // no machine code is made
+	// PreparedOnly lets nothing be compiled but by Compile and Prepare.
+	PreparedOnly bool
 	// Checked has every replay compared with the tape, to Tolerance.
 	Checked   bool
 	Tolerance float64
@@ -39,12 +44,15 @@ type Program struct {
 	Config
 	Inputs, Outputs int
 	function        Function
+	handles         atomic.Int64 // that are open
+	read            sync.Map     // has the ID of all data that a trace has read
 
-	// mu is held for reading by each replay, so that no code is freed under it.
+	// mu is held for reading by each replay but those in the seat of a handle, so
+	// that no variant is closed under it.
 	// Writers hold fallback.mu too, so either lock allows reading.
 	mu       sync.RWMutex
-	variants []*variant // the likeliest first; nil once closed
-	// likeliest is variants[0], for reports, which must not wait for a lock.
+	variants []*variant // the likeliest first
+	// likeliest is variants[0], for seats and reports, which must not wait for a lock.
 	likeliest atomic.Pointer[variant]
 
 	// credit rises when a replay succeeds and falls when one fails. Without any,
@@ -65,16 +73,24 @@ const (
 )
 
 // Compile traces f at x and compiles the trace. Errors name the call op.
-func Compile(op string, f Function, x []float64, c Config) (*Program, error) {
+func Compile(op string, f Function, x []float64, c Config) (*Handle, error) {
 	p := &Program{Config: c, Inputs: len(x), function: f}
-	v, err := p.trace(op, x)
+	p.fallback.preparing = true
+	v, err := p.trace(Point{Op: op, X: x})
+	p.fallback.preparing = false
 	if err != nil {
 		return nil, err
 	}
 	p.Outputs, p.fallback.origin = len(v.origin.Values), v.origin
 	p.promote(v)
 	p.credit.Store(maxCredit)
-	return p, nil
+	h := p.newHandle(new(ownData))
+	if c.PreparedOnly {
+		if err := h.Prepare(op, x, nil); err != nil {
+			return nil, errors.Join(err, h.Close())
+		}
+	}
+	return h, nil
 }
 
 // CheckCaller returns an error if the caller is code that p itself is running,
@@ -90,10 +106,8 @@ func errBusy(op string) error {
 	return fault.New(op, tape.ErrPinned, "the program is used by its own function")
 }
 
-// Call answers a request, whose slices have the right lengths. It returns the
-// first of the function's values if the request is of a kind that has them, and
-// NaN beside an error.
-func (p *Program) Call(q *Request) (value float64, err error) {
+// call is [Handle.Call] by way of the locks.
+func (p *Program) call(q *Request) (value float64, err error) {
 	var done bool
 	if p.Checked {
 		p.userCode.Run(func() { value, err = p.checkedCall(q) })
@@ -111,33 +125,43 @@ func (p *Program) Call(q *Request) (value float64, err error) {
 func (p *Program) replay(q *Request, seen *[]data.Version) (value float64, done bool, err error) {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
-	if p.variants == nil {
-		return 0, true, errClosed(q.Op)
+	if p.PreparedOnly && !slices.ContainsFunc(p.variants, func(v *variant) bool { return v.executables[q.Kind].Load() != nil }) {
+		return 0, true, errNotPrepared(q.Op)
 	}
 	for _, v := range p.variants {
-		if p.credit.Load() <= 0 && !p.merged.Load() {
+		if !p.replays() {
 			break
 		}
 		var failed failure
-		if e := v.executables[q.Kind].Load(); e != nil && !e.callsUser {
-			value, failed, err = v.run(e, q, seen)
-		} else {
+		switch e := v.executables[q.Kind].Load(); {
+		case v == q.tried, e == nil && p.PreparedOnly:
+			continue
+		case e != nil && !e.callsUser:
+			value, failed, err = e.run(q, seen)
+		default:
 			value, failed, err = p.runWithUserCode(v, q, seen)
 		}
-		switch {
-		case err != nil:
-			return 0, true, err
-		case failed == noFailure:
-			p.earn(2)
-			return value, true, nil
-		case failed != userFailure:
-			if !p.merged.Load() {
-				p.credit.Add(-1)
-			}
-			p.counts.guardFailed(v.guardSites[failed])
+		if err != nil || p.score(v, failed) {
+			return value, true, err
 		}
 	}
 	return 0, false, nil
+}
+
+// replays reports whether calls try the variants before the tape.
+func (p *Program) replays() bool { return p.credit.Load() > 0 || p.merged.Load() }
+
+// score counts a replay of v, and reports whether it succeeded.
+func (p *Program) score(v *variant, failed failure) bool {
+	if failed == noFailure {
+		p.earn(2)
+	} else if failed != userFailure {
+		if !p.merged.Load() {
+			p.credit.Add(-1)
+		}
+		p.counts.guardFailed(v.guardSites[failed])
+	}
+	return failed == noFailure
 }
 
 // runWithUserCode replays a variant whose executable calls a user's operation, or
@@ -146,7 +170,7 @@ func (p *Program) runWithUserCode(v *variant, q *Request, seen *[]data.Version) 
 	p.userCode.Run(func() {
 		var e *executable
 		if e, err = v.executable(q.Op, q.Kind, p.Config); err == nil {
-			value, failed, err = v.run(e, q, seen)
+			value, failed, err = e.run(q, seen)
 		}
 	})
 	return value, failed, err
@@ -172,13 +196,8 @@ func (p *Program) promote(v *variant) {
 
 func errClosed(op string) error { return fault.New(op, fault.ErrClosed, "the program is closed") }
 
-// Close waits for calls in progress, and frees the code, the workspaces and the
-// function's tape. Closing again does nothing.
-func (p *Program) Close() error {
-	p.fallback.mu.Lock()
-	defer p.fallback.mu.Unlock()
-	p.mu.Lock()
-	defer p.mu.Unlock()
+// close frees the code, the workspaces and the function's tape, once no handle is open.
+func (p *Program) close() error {
 	err := p.function.Close()
 	for _, v := range p.variants {
 		err = errors.Join(err, v.close())

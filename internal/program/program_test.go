@@ -48,7 +48,7 @@ func (s *scaled) MeasureTerms(Point, []float64)      {}
 func (s *scaled) Close() error                       { return nil }
 
 // newScaled returns a program that is traced on path 1, and a checked call of it on any path.
-func newScaled(t *testing.T, c Config) (f *scaled, p *Program, call func(path float64)) {
+func newScaled(t *testing.T, c Config) (f *scaled, p *Handle, call func(path float64)) {
 	f, c.MaxBytes, c.Workers = &scaled{factor: 3}, 1<<30, 1
 	p, err := Compile("Compile", f, []float64{1, 1}, c)
 	require.NoError(t, err)

@@ -31,7 +31,7 @@ func (c *counts) guardFailed(site callsite.Site) {
 // Stats describes a program and how its calls have gone.
 type Stats struct {
 	// The sizes are for the main kind of call on the likeliest variant, and are zero
-	// once the program is closed. Interpreted speaks for every kind.
+	// once the handle is closed. Interpreted speaks for every kind.
 	replay.Stats
 	Operations int
 
@@ -49,10 +49,13 @@ type SparseStats struct {
 }
 
 // Stats describes the program.
-func (p *Program) Stats() Stats {
+func (h *Handle) Stats() Stats {
+	p := h.Program
 	s := Stats{Recompilations: p.counts.recompilations.Load(), Fallbacks: p.counts.fallbacks.Load()}
-	if v := p.likeliest.Load(); v != nil {
-		s.Stats, s.Operations = v.executables[mainKind(p.Outputs)].Load().schedule.Stats(), v.operations
+	if v := h.described(); v != nil {
+		main := v.executables[mainKind(p.Outputs)].Load()
+		s.Stats, s.Operations = main.schedule.Stats(), v.operations
+		s.WorkCells = main.cells
 		for kind := range v.executables {
 			if e := v.executables[kind].Load(); e != nil {
 				s.Interpreted = cmp.Or(s.Interpreted, e.schedule.Stats().Interpreted)
@@ -69,12 +72,12 @@ func (p *Program) Stats() Stats {
 }
 
 // Loops returns the optimised loops that Stats describes, and what they compute.
-func (p *Program) Loops() (loops *loop.Program, title string) {
-	v, kind := p.likeliest.Load(), mainKind(p.Outputs)
+func (h *Handle) Loops() (loops *loop.Program, title string) {
+	v, kind := h.described(), mainKind(h.Outputs)
 	if v == nil {
 		return new(loop.Program), kinds[kind].name
 	}
-	derived := v.derive("Listing", kind, p.MaxBytes).Program
+	derived := v.derive("Listing", kind, h.MaxBytes).Program
 	derived.Dump = nil
 	return loop.Optimise(derived), kinds[kind].name
 }

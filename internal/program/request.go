@@ -1,6 +1,9 @@
 package program
 
-import "github.com/ad/ad/internal/sparse"
+import (
+	"github.com/ad/ad/internal/data"
+	"github.com/ad/ad/internal/sparse"
+)
 
 // A Kind is a kind of call.
 type Kind int
@@ -62,6 +65,12 @@ type Request struct {
 	Weights []float64 // of the results, for the weighted kinds
 	Y, Dst  []float64 // for the values, if they are wanted, and the derivatives
 	Sparse  Matrix    // in place of Dst, for the sparse kinds
+
+	data  *data.Seen // the versions that it must see in place of the current
+	tried *variant   // that has failed in the seat
+	// Data up to this ID join those versions when the tape reads them, so that the
+	// rest of a batch sees the same. Later ones were made by the function itself.
+	pinsUpTo uint64
 }
 
 // A Matrix receives a sparse result.

@@ -18,6 +18,9 @@ type Target struct {
 	Workers int  // goroutines that may run one loop
 	Strict  bool // scalar code keeps the order and the roundings of its source
 	Verify  bool // every stage is checked, and a stage that is wrong panics
+	// Abreast says that the loops will run for many points at once, each in a lane.
+	// A loop that ends early then stays a repeat, which waits for the last of them.
+	Abreast bool
 	// MaxBytes is the limit on memory, within which a long loop is reversed.
 	MaxBytes int64
 	Machine
@@ -76,6 +79,12 @@ type Thresholds struct {
 	MaxUnrolledWork  int   // in one piece of such code
 	MinPeeledLanes   int   // steps of a serial loop from which work that is off its recurrence is vectorised
 
+	// Calls of a program.
+	AbreastPercent  int   // of the estimated cost of running points abreast that counts against it
+	MaxAbreastCells int   // that the points which run abreast use, unless those are fewer than a grain,
+	MaxAbreastBytes int64 // and the most memory that they may have set aside
+	MinBoundCells   int   // inputs from which a call of one point works in the caller's slices
+
 	// The passes.
 	HistoryDepth        int // ranges of one buffer that a pass tells apart
 	MinPackedLanes      int // lanes from which a strided operand is copied to consecutive cells
@@ -120,6 +129,8 @@ func Tuned() Target {
 			MaxSavedBytes: 32 << 20, MaxStateBytes: 2 << 30, MaxSnapshotBytes: 64 << 20, TileRuns: 64,
 			UnrollPercent: 130, MaxUnrolledLanes: 128, MaxUnrolledWork: 4000, MinPeeledLanes: 16,
 
+			AbreastPercent: 100, MaxAbreastCells: 64 << 10, MaxAbreastBytes: 512 << 20, MinBoundCells: 256,
+
 			HistoryDepth: 12, MinPackedLanes: 4096,
 			MinFusedWork: 320, MaxFusedWork: 6000, MinRefinedRow: 16, MaxOpenLoops: 32, MaxStmtsToFuseAgain: 500,
 			MaxUnmaskedNodes: 8192, MaxSmallProgram: 64,
@@ -151,6 +162,8 @@ func Shrunk() Target {
 
 			MaxSavedBytes: 256, MaxStateBytes: 2 << 30, MaxSnapshotBytes: 128, TileRuns: 2,
 			UnrollPercent: 200, MaxUnrolledLanes: 4, MaxUnrolledWork: 300, MinPeeledLanes: 2,
+
+			AbreastPercent: 0, MaxAbreastCells: 64 << 10, MaxAbreastBytes: 512 << 20, MinBoundCells: 1,
 
 			HistoryDepth: 3, MinPackedLanes: 4,
 			MinFusedWork: 160, MaxFusedWork: 600, MinRefinedRow: 1, MaxOpenLoops: 2, MaxStmtsToFuseAgain: 50,
