@@ -22,7 +22,7 @@ type Program struct {
 // Where f compares variables or reads their values, the program checks that the
 // outcome is the traced one. If not, it still gives the right answer, by calling
 // f again, never from two goroutines at once. That is slower; [Program.Stats]
-// names the lines at fault, and [Where] avoids it. If f then calls or closes its
+// names the lines at fault, and [Branch] avoids it. If f then calls or closes its
 // own program, that fails with [ErrBusy].
 //
 // Whatever f captures must not change while the program lives: numbers that it
@@ -105,6 +105,9 @@ type ProgramStats struct {
 	Fallbacks      int64 // calls answered by the eager tape
 	// Guards lists the lines whose guards have failed, the worst first.
 	Guards []GuardStats
+	// Advice names the worst of those lines, and what to use there that needs no guard.
+	// It is empty if none has failed. The text is for people, and may change between releases.
+	Advice string
 
 	// Interpreted says why the interpreter runs some or all of what has been
 	// compiled so far, for any kind of call. It is empty if all is machine code.
@@ -164,6 +167,11 @@ func (p *Program) Stats() ProgramStats {
 		return cmp.Or(cmp.Compare(b.Failures, a.Failures), cmp.Compare(a.File, b.File), a.Line-b.Line)
 	})
 	s.Guards = slices.Clip(s.Guards)
+	for site, advice := range g.Advice {
+		if file, line := site.Position(); file == s.Guards[0].File && line == s.Guards[0].Line {
+			s.Advice = max(s.Advice, site.String()+": "+advice) // the same one every time, if a line has two
+		}
+	}
 	return s
 }
 

@@ -44,6 +44,7 @@ func (f *programFunction) Trace(at program.Point, t *trace.Trace) (traced progra
 		f.results = y.Len()
 	}
 	traced.Outcome, traced.GuardSites = f.outcome(r, at.Op, f.counted(at.Op, y)), r.trace.guardSites
+	traced.Advice = r.trace.advice
 	return traced
 }
 

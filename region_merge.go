@@ -51,7 +51,13 @@ const maxPaths = 256
 
 // openMerger starts a region for which r has made an announcement. End it with close.
 func openMerger(op string, r, body *recorder) *merger {
-	parent := r.announce()
+	var parent *merger
+	if r.isTrace() && r != body {
+		// The regions round this one start again now, and not after work that they would repeat.
+		parent = r.announce()
+	} else {
+		parent = enclosingMerger()
+	}
 	m := mergers.get()
 	m.op, m.site, m.parent, m.host, m.body, m.live = op, callsite.Find(), parent, r, body, Const(1)
 	if parent != nil {
@@ -153,9 +159,6 @@ func (m *merger) exploreOrGuard(run func()) {
 	var firstRun uint64
 	m.empty = !m.explore(run, 0, &firstRun)
 	m.verify(run, firstRun)
-	if m.parent != nil {
-		m.parent.digest = trace.Mix(m.parent.digest, m.digests)
-	}
 }
 
 // explore pushes the joined results of all paths that start with the first few of
@@ -166,7 +169,7 @@ func (m *merger) explore(run func(), fixed int, digest *uint64) (ok bool) {
 	if ok = m.follow(run); !ok {
 		m.fail(m.condition(), failure{cause: m.failure})
 	}
-	if m.digests = trace.Mix(m.digests, m.digest); digest != nil {
+	if digest != nil {
 		*digest = m.digest
 	}
 	for i := len(m.choices) - 1; i >= fixed; i-- {

@@ -15,7 +15,6 @@ type path struct {
 	choices []choice // every comparison, in order
 	next    int      // how many this run has made
 	forks   []int    // those of them that could go either way
-	digests uint64   // of all paths so far
 
 	// within, if hasWithin is set, is the mask of the runs that happen at all.
 	// Otherwise that is the condition of the enclosing region.
@@ -37,8 +36,7 @@ type choice struct {
 // maxChoices stops a Go loop whose condition is the same comparison every time.
 const maxChoices = 1 << 16
 
-var tooManyPaths = &unmergeable{ErrTrace, fmt.Sprintf("has more than %d paths; "+
-	"give each independent if a Branch of its own, and use While for a loop that ends on a comparison", maxPaths)}
+var tooManyPaths = &unmergeable{ErrTrace, fmt.Sprintf("has more than %d paths; %s", maxPaths, pathsAdvice)}
 
 // decide returns the outcome that Go code is to see of op(a, b) in the trace r.
 func (r *recorder) decide(op prims.Op, a, b Var, outcome bool) bool {
@@ -47,7 +45,11 @@ func (r *recorder) decide(op prims.Op, a, b Var, outcome bool) bool {
 		m = r.announce()
 	}
 	if m == nil || m.guarding && r.tracesValues() {
-		r.guard(op, a, b, outcome)
+		advice := comparisonAdvice
+		if m != nil {
+			advice = crowdedAdvice
+		}
+		r.guard(op, a, b, outcome, advice)
 		r.learnOutcome(outcome)
 		return outcome
 	}

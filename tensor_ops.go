@@ -191,7 +191,9 @@ func (t *Tensor) indexed(op *array.Op, attrs, rows []int, bound int) Tensor {
 			cells[i] = float64(k)
 		}
 	}
-	if compiled {
+	if compiled && r.trace.Sharing() { // so that each run of a region gets the same
+		return apply(op, append(attrs[:len(attrs):len(attrs)], rows...), *t)
+	} else if compiled {
 		return applyOnce(op, append(attrs[:len(attrs):len(attrs)], rows...), *t)
 	}
 	return apply(op, attrs, *t, indices)

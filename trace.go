@@ -1,6 +1,8 @@
 package ad
 
 import (
+	"fmt"
+
 	"github.com/ad/ad/internal/array"
 	"github.com/ad/ad/internal/callsite"
 	"github.com/ad/ad/internal/diagnose"
@@ -19,7 +21,8 @@ type tracer struct {
 	maxNodes     int32
 	maxBytes     int64
 
-	guardSites []callsite.Site // by guard, the call that made it
+	guardSites []callsite.Site          // by guard, the call that made it
+	advice     map[callsite.Site]string // on how to do without those
 	// failures has what each guard stands for, if notesFailures is set. Those of the latest
 	// routine start at inherited.
 	failures      []failure
@@ -59,12 +62,14 @@ func openTrace(k kind, op string, t *trace.Trace, maxBytes int64) *recorder {
 // afford panics unless the trace is within its limits, with so many more bytes held for it.
 func (t *tracer) afford(op string, held int64) {
 	if t.Size() > int64(t.maxNodes) {
-		panic(fault.New(op, ErrTapeFull, "the trace has more than %d operations and constants", t.maxNodes))
+		panic(fault.New(op, ErrTapeFull, "the trace has more than %d operations and constants, at %v; %s", t.maxNodes, callsite.Find(), sizeAdvice))
 	}
 	if err := array.CheckCompile(t.Size()*traceNodeBytes+held, t.maxBytes); err != nil {
-		panic(fault.Wrap(op, err))
+		panic(fault.Wrap(op, fmt.Errorf("%w, at %v; %s", err, callsite.Find(), sizeAdvice)))
 	}
 }
+
+const sizeAdvice = "a Go loop is traced for each of its turns, so use Loop for steps in time, and a Stream or tensors for rows of data"
 
 func (t *tracer) ended() bool { return t.Trace == nil }
 
@@ -126,8 +131,16 @@ func (r *recorder) traceInputVars(op string, b loop.Buffer, values []float64, va
 	}
 }
 
+// What to use in place of each kind of guard.
+const (
+	comparisonAdvice = "it compares variables; put the if inside a Branch, or use While if it ends a loop"
+	valueAdvice      = "it reads a value; use Floor, Take or InterpolateLinear for a table, and NewOp for a function of float64"
+	crowdedAdvice    = "it compares variables in a function with too many paths to merge; " + pathsAdvice
+	pathsAdvice      = "give each independent if a Branch of its own, and use While for a loop that ends on a comparison"
+)
+
 // guard requires op(a, b) to come out in a replay as it has now.
-func (r *recorder) guard(op prims.Op, a, b Var, outcome bool) {
+func (r *recorder) guard(op prims.Op, a, b Var, outcome bool, advice string) {
 	cond := r.offTape(op, &[3]Var{a, b}, op.Eval(a.v, b.v, 0))
 	r.permit(readValues)
 	if log := r.trace.log; log != nil {
@@ -140,7 +153,11 @@ func (r *recorder) guard(op prims.Op, a, b Var, outcome bool) {
 		cond, outcome = both(path, cond, !outcome), false
 	}
 	if t := r.trace; t.Guard(r.ref(t.op, cond), outcome) == len(t.guardSites) {
-		t.guardSites = append(t.guardSites, callsite.Find())
+		if t.advice == nil {
+			t.advice = make(map[callsite.Site]string)
+		}
+		site := callsite.Find()
+		t.guardSites, t.advice[site] = append(t.guardSites, site), advice
 	}
 }
 
@@ -157,11 +174,11 @@ func (r *recorder) guardValue(a Var) {
 		return
 	}
 	if a.v != a.v {
-		r.guard(prims.Equal, a, a, false)
+		r.guard(prims.Equal, a, a, false, valueAdvice)
 		return
 	}
-	r.guard(prims.Equal, a, Const(a.v), true)
+	r.guard(prims.Equal, a, Const(a.v), true, valueAdvice)
 	if a.v == 0 { // its sign counts too
-		r.guard(prims.Less, a.Recip(), Var{}, 1/a.v < 0)
+		r.guard(prims.Less, a.Recip(), Var{}, 1/a.v < 0, valueAdvice)
 	}
 }

@@ -32,6 +32,7 @@ type body struct {
 	// left operand of an operator.
 	index, left graph.Ref
 	refs        []graph.Ref // the nodes that the combinator's routine is built from
+	results     uint64      // their digest
 	outer       *recorder   // of a loop: the trace or tape that it is in
 	repeats     bool        // it has a loop inside
 
@@ -181,6 +182,7 @@ func (r *recorder) mapped(t Tensor, part array.Shape) Tensor {
 func (r *recorder) finishOperands(more ...Tensor) *recorder {
 	t := r.trace
 	t.checkAnnounced()
+	t.results = t.resultsDigest()
 	t.operands = append(t.operands, more...)
 	t.operands[capturedVars] = TensorOf(t.vars)
 	outer := tensorOwner(t.operands)
@@ -234,18 +236,14 @@ func (r *recorder) runBody(outer *recorder, attrs []int, build func(shapes []arr
 		routine.Guards = len(t.failures)
 		p = cache.Add(name, routine)
 	}
-	if !p.Checked {
-		return applyPlan(p, t.operands)
+	if p.Checked {
+		defer t.blame()
 	}
-	defer t.blame()
 	out := applyPlan(p, t.operands)
-	if in := base(t.op, out.v).r; in.isTrace() && in.traits().compiled {
-		if in.trace.notesFailures {
-			copy(in.trace.failures[in.trace.inherited:], t.failures)
-		}
-		if m := enclosingMerger(); m != nil {
-			m.noteFailure(in.isInf(in.ref(t.op, base(t.op, out.element(t.op, p.Len()-1)))), false)
-		}
+	block := base(t.op, out.v)
+	setDigest(block, t.results)
+	if p.Checked && block.r.traits().compiled {
+		block.r.adoptFailures(t, base(t.op, out.element(t.op, p.Len()-1)))
 	}
 	return out
 }

@@ -72,11 +72,21 @@ func (t *tracer) require(cond graph.Ref, outcome bool, f failure) {
 	}
 }
 
-// inherit adds the n guards of a routine. If that is a body, runBody says what they stand for.
+// inherit adds the n guards of a routine. If that is a body, adoptFailures says what they stand for.
 func (t *tracer) inherit(status graph.Ref, n int) {
 	if t.inherited = t.Inherit(status, n); t.inherited == len(t.guardSites) {
 		t.guardSites = append(t.guardSites, make([]callsite.Site, n)...)
 		t.noteFailures(n)
+	}
+}
+
+// adoptFailures notes what the guards of a body, which r has just inherited, stand for.
+func (r *recorder) adoptFailures(body *tracer, status Var) {
+	if t := r.trace; t.notesFailures {
+		copy(t.failures[t.inherited:], body.failures)
+	}
+	if m := enclosingMerger(); m != nil {
+		m.noteFailure(r.isInf(r.ref(body.op, status)), false)
 	}
 }
 

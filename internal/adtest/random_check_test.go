@@ -57,8 +57,9 @@ func symmetric(a []bounded, n int) []bounded {
 }
 
 // A tally counts the numbers that were compared, and those that the model could not judge,
-// and the sparse matrices that were computed in blocks and by colouring.
-type tally struct{ compared, skipped, inBlocks, coloured int }
+// the sparse matrices that were computed in blocks and by colouring, and the calls that
+// have shown a build to rewind a loop.
+type tally struct{ compared, skipped, inBlocks, coloured, rewound int }
 
 // A failure is a call that went wrong.
 type failure struct{ call, detail string }
@@ -70,8 +71,9 @@ type checker struct {
 	*program
 	*truth
 	tally
-	mode   string // how the program is being run
-	unread bool   // some data could not be set for a clone
+	mode    string // how the program is being run
+	cramped bool   // whether that is with little memory
+	unread  bool   // some data could not be set for a clone
 }
 
 // check runs a program in every way, at the traced point and at others.
@@ -95,6 +97,9 @@ func check(p *program) (counts tally, failed *failure) {
 	if !p.miniature { // try each choice both ways
 		builds = append(builds, &build{setting: settings - 1 - builds[0].setting})
 	}
+	if p.loops {
+		builds = append(builds, &build{setting: setting(p.variant/3%settings) | cramped})
+	}
 	r := rand.New(rand.NewPCG(p.seed, 2))
 	for point := range points {
 		for _, d := range p.replaced {
@@ -103,14 +108,16 @@ func check(p *program) (counts tally, failed *failure) {
 		c.truth = p.truth(r)
 		onTape := c.checkTape(tape)
 		for _, b := range builds {
-			if c.mode = b.setting.String(); point == 0 {
-				c.compile(b)
+			if c.mode, c.cramped = b.setting.String(), b.setting&cramped != 0; point == 0 && c.compile(b) {
 				defer b.Close()
 			}
-			c.checkBuild(b, onTape)
+			if b.Program != nil {
+				c.checkBuild(b, onTape)
+			}
 		}
 	}
-	c.checkBatches(builds, r)
+	c.cramped = false
+	c.checkBatches(slices.DeleteFunc(builds, func(b *build) bool { return b.setting&cramped != 0 }), r)
 	return c.tally, nil
 }
 
@@ -123,11 +130,15 @@ const (
 	shrunk
 	strict
 	settings = 1 << iota
+
+	// cramped is only for programs with loops. It leaves no room for their states, and so
+	// refuses what differentiates their reverse.
+	cramped setting = settings
 )
 
 func (s setting) String() string {
-	return fmt.Sprintf("compiled (interpreter %t, workers %t, shrunk thresholds %t, strict order %t)",
-		s&interpreted != 0, s&withWorkers != 0, s&shrunk != 0, s&strict != 0)
+	return fmt.Sprintf("compiled (interpreter %t, workers %t, shrunk thresholds %t, strict order %t, little memory %t)",
+		s&interpreted != 0, s&withWorkers != 0, s&shrunk != 0, s&strict != 0, s&cramped != 0)
 }
 
 func (s setting) options() (opts []ad.Option) {
@@ -140,15 +151,22 @@ func (s setting) options() (opts []ad.Option) {
 	if s&strict != 0 {
 		opts = append(opts, ad.WithStrictOrder())
 	}
+	if s&cramped != 0 {
+		opts = append(opts, ad.WithMaxBytes(64<<20))
+	}
 	return opts
 }
 
 // setThresholds must hold during every call, since any of them may compile.
 func (s setting) setThresholds() (restore func()) {
+	to := *target.Current()
 	if s&shrunk != 0 {
-		return target.Set(target.Shrunk())
+		to = target.Shrunk()
 	}
-	return func() {}
+	if s&cramped != 0 {
+		to.MaxStateBytes = 0
+	}
+	return target.Set(to)
 }
 
 // A build is a program compiled with a setting, and the sparse matrices that its calls reuse.
@@ -165,7 +183,13 @@ var whyInterpreted = sync.OnceValue(func() string {
 	return p.Stats().Interpreted
 })
 
-func (c *checker) compile(b *build) {
+// tooLong reports whether err is a refusal, for want of memory, to differentiate a loop's reverse.
+func (c *checker) tooLong(err error) bool {
+	return c.cramped && errors.Is(err, ad.ErrTapeFull) && strings.Contains(err.Error(), "only gradients")
+}
+
+// compile reports whether it has made the program.
+func (c *checker) compile(b *build) bool {
 	defer b.setting.setThresholds()()
 	var err error
 	switch opts := b.setting.options(); {
@@ -175,6 +199,9 @@ func (c *checker) compile(b *build) {
 		b.Program, err = ad.Compile(c.scalarFunc, c.x, opts...)
 	default:
 		b.Program, err = ad.CompileVector(c.vectorFunc, c.outputs(), c.x, opts...)
+	}
+	if c.tooLong(err) { // by a nest
+		return false
 	}
 	c.succeeds("Compile", err)
 	// Shrunk thresholds leave some kernels to the interpreter on purpose.
@@ -187,6 +214,7 @@ func (c *checker) compile(b *build) {
 	if c.variant >= 256-settings && (b.Listing() == "" || !strings.HasPrefix(b.DOT(), "digraph")) {
 		c.fail("Listing", "%q and %q", b.Listing(), b.DOT())
 	}
+	return true
 }
 
 func (c *checker) fail(call, format string, args ...any) {
@@ -207,6 +235,9 @@ func (c *checker) expect(call string, want, want2 []bounded, run func(got, got2 
 	err := run(got[:split:split], got[split:])
 	if c.opaque && errors.Is(err, ad.ErrDerivative) && strings.Contains(call, "Hessian") {
 		return nil
+	} else if c.tooLong(err) {
+		c.rewound++
+		return nil
 	}
 	c.succeeds(call, err)
 	for i, w := range want {
@@ -224,7 +255,7 @@ func (c *checker) expect(call string, want, want2 []bounded, run func(got, got2 
 
 // checkTape compares the tape, and nests on it, with the model. It returns the tape's values.
 func (c *checker) checkTape(tape *ad.Tape) []float64 {
-	c.mode = "on the tape"
+	c.mode, c.cramped = "on the tape", false
 	values := c.expect("Tape.Jacobian", c.jacobian, c.values, func(jac, y []float64) error { return tape.Jacobian(jac, y, c.vectorFunc, c.x) })
 	c.expect("Tape.TensorBackward", c.wj, c.values, func(wj, y []float64) error {
 		tape.Reset()

@@ -47,6 +47,7 @@ var forms = []form{
 	}},
 	{"rectify", mayCall, func(a, _ num, _ float64) num { return a.max(a.like(0)) }},
 	{"if", mayCall | mayScalar | mayCompare, branch},
+	{"Branch", mayCall | mayScalar, merged},
 	{"Value", mayCall | mayScalar | mayCompare, func(a, b num, _ float64) num {
 		mask := a.call("Step", a.like(-0.25))
 		if a.node == nil {
@@ -141,6 +142,14 @@ func branch(a, b num, c float64) num {
 		return b.call("Erf")
 	}
 	return a
+}
+
+// merged is the same comparison inside a Branch.
+func merged(a, b num, c float64) num {
+	if a.node != nil {
+		return branch(a, b, c)
+	}
+	return ofVar(ad.Branch(func() ad.Var { return branch(a, b, c).variable }))
 }
 
 // polar is the function that each kind of user's operation computes.

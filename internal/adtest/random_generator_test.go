@@ -37,7 +37,7 @@ type permit uint
 const (
 	mayCall    permit = 1 << iota // use primitives other than + − × ÷ √
 	mayTensor                     // use tensors
-	mayCompare                    // branch on variables, which a body that is traced once may not
+	mayCompare                    // read values, or compare variables however often, which a body may not
 	mayData                       // read Data and Indices
 	mayOpaque                     // use an operation that has no second derivative
 	mayScalar                     // use what exists for variables but not for tensors
@@ -90,7 +90,7 @@ type construct struct {
 var constructs []construct
 
 func init() {
-	constructs = slices.Concat(scalarConstructs, viewConstructs, tensorConstructs, streamConstructs, nestConstructs, dataConstructs)
+	constructs = slices.Concat(scalarConstructs, viewConstructs, tensorConstructs, streamConstructs, nestConstructs, regionConstructs, dataConstructs)
 }
 
 // A generator makes a program.

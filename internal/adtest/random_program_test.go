@@ -19,6 +19,7 @@ type program struct {
 	seed     uint64 // chooses where it is called
 
 	compares bool            // it has guards that can fail
+	loops    bool            // it has a Loop or a While
 	opaque   bool            // it may lack second derivatives
 	replaced []replaceable   // what it reads that is replaced between calls
 	used     map[string]bool // the names of the entries of tables in it

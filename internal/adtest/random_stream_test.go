@@ -100,6 +100,7 @@ type streamMap struct {
 	results         []expression
 	captured, table value
 	position        *expression // nil if it takes nothing
+	branches        bool        // its first result passes through an if
 }
 
 func (g *generator) stream(width int) stream {
@@ -114,7 +115,7 @@ func (g *generator) stream(width int) stream {
 		}
 	}
 	for left := pick(g, 0, 1, 0, 1, 0, 2, 0, g.extent(0)%10); left > 0 || s.width != width; left-- {
-		m, variables := streamMap{captured: g.earlier(), table: g.earlier()}, s.width+1
+		m, variables := streamMap{captured: g.earlier(), table: g.earlier(), branches: g.can(mayCall) && g.oneIn(6)}, s.width+1
 		if g.oneIn(4) {
 			position := g.position(m.table)
 			m.position, variables = &position, variables+1
@@ -133,17 +134,27 @@ func (m streamMap) String() string {
 	if m.position != nil {
 		text += fmt.Sprintf(", %v at the %s of a", m.table, m.position.text)
 	}
+	if m.branches {
+		text += ", with an if"
+	}
 	return text + ")"
 }
 
-func (m streamMap) in(f *frame) func(tuple) tuple {
+// in returns the map as a function, for the body of a stream if traced is set.
+func (m streamMap) in(f *frame, traced bool) func(tuple) tuple {
 	c := f.at(m.captured)[0]
 	return func(e tuple) tuple {
 		v := append(slices.Clone(e), c)
 		if m.position != nil {
 			v = append(v, f.take(m.table, m.position.eval(e, 0)))
 		}
-		return mapped(m.results, func(r expression) num { return r.eval(v, 0) })
+		out := mapped(m.results, func(r expression) num { return r.eval(v, 0) })
+		if m.branches && traced {
+			out[0] = branch(e[0], out[0], 0.8)
+		} else if m.branches {
+			out[0] = merged(e[0], out[0], 0.8)
+		}
+		return out
 	}
 }
 
@@ -164,7 +175,7 @@ func (s stream) elements(f *frame) []tuple {
 	}
 	out := tabulate(product(s.shape), func(i int) tuple { return mapped(parts, func(x []num) num { return x[i] }) })
 	for _, m := range s.maps {
-		out = mapped(out, m.in(f))
+		out = mapped(out, m.in(f, false))
 	}
 	return out
 }
@@ -175,7 +186,7 @@ func (s stream) open(f *frame) ad.Stream {
 		out = ad.Over(mapped(s.over, f.tensor)...)
 	}
 	for _, m := range s.maps {
-		if body := m.in(f); len(m.results) == 1 {
+		if body := m.in(f, true); len(m.results) == 1 {
 			out = out.Map(func(e []ad.Var) ad.Var { return body(ofVars(e))[0].variable })
 		} else {
 			out = out.MapTuple(len(m.results), vectorFunc(body))

@@ -44,6 +44,7 @@ func TestRandomPrograms(t *testing.T) {
 		total.skipped += counts.skipped
 		total.inBlocks += counts.inBlocks
 		total.coloured += counts.coloured
+		total.rewound += counts.rewound
 		partial += min(counts.skipped, 1)
 		if failed == nil {
 			continue
@@ -61,10 +62,9 @@ func TestRandomPrograms(t *testing.T) {
 		require.Greater(t, min(total.inBlocks, total.coloured), n/2, "too few sparse matrices use one of the methods")
 		require.Less(t, partial, n/20, "too many programs are judged only in part")
 		require.Less(t, total.skipped, total.compared/10, "too many numbers are not judged")
+		require.Positive(t, total.rewound, "no program has its loops rewound")
 		for pass, changed := range loop.Changes() {
-			if pass != "serialise" && pass != "hoist" { // no construct of the public API makes a repeat
-				require.Greater(t, changed, before[pass], "no program reaches the pass %s", pass)
-			}
+			require.Greater(t, changed, before[pass], "no program reaches the pass %s", pass)
 		}
 	}
 }

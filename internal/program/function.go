@@ -67,4 +67,6 @@ type Traced struct {
 	// GuardSites has the call that made each guard. It is None for a guard whose
 	// failure is an error, which the tape will report.
 	GuardSites []callsite.Site
+	// Advice says, for each of those calls, what would need no guard.
+	Advice map[callsite.Site]string
 }

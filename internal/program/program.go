@@ -159,7 +159,7 @@ func (p *Program) score(v *variant, failed failure) bool {
 		if !p.merged.Load() {
 			p.credit.Add(-1)
 		}
-		p.counts.guardFailed(v.guardSites[failed])
+		p.counts.guardFailed(v.guardSites[failed], v.advice)
 	}
 	return failed == noFailure
 }

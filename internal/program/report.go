@@ -17,15 +17,17 @@ type counts struct {
 
 	mu       sync.Mutex
 	failures map[callsite.Site]int64
+	advice   map[callsite.Site]string
 }
 
-func (c *counts) guardFailed(site callsite.Site) {
+func (c *counts) guardFailed(site callsite.Site, advice map[callsite.Site]string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.failures == nil {
-		c.failures = make(map[callsite.Site]int64)
+		c.failures, c.advice = make(map[callsite.Site]int64), make(map[callsite.Site]string)
 	}
 	c.failures[site]++
+	c.advice[site] = advice[site]
 }
 
 // Stats describes a program and how its calls have gone.
@@ -36,7 +38,8 @@ type Stats struct {
 	Operations int
 
 	Recompilations, Fallbacks int64
-	Failures                  map[callsite.Site]int64 // of guards
+	Failures                  map[callsite.Site]int64  // of guards
+	Advice                    map[callsite.Site]string // for each of those
 
 	Sparse []SparseStats // for each kind that the likeliest variant has compiled
 }
@@ -67,7 +70,7 @@ func (h *Handle) Stats() Stats {
 	}
 	p.counts.mu.Lock()
 	defer p.counts.mu.Unlock()
-	s.Failures = maps.Clone(p.counts.failures)
+	s.Failures, s.Advice = maps.Clone(p.counts.failures), maps.Clone(p.counts.advice)
 	return s
 }
 

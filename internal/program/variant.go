@@ -23,6 +23,7 @@ type variant struct {
 	result     loop.BufferID // the values, then the first guard to fail
 	operations int
 	guardSites []callsite.Site
+	advice     map[callsite.Site]string
 	origin     *origin
 	reads      []dataRead
 
@@ -65,6 +66,7 @@ func (p *Program) recoverLoops(at Point) *variant {
 	v := &variant{
 		result:     t.Program.NewBuffer(loop.Buffer{Name: "result", Role: loop.Output, Len: n + 1}),
 		guardSites: traced.GuardSites,
+		advice:     traced.Advice,
 		origin:     &origin{at.X, Outcome{slices.Clone(traced.Values), slices.Clone(traced.Data), traced.Path, traced.Merged}},
 	}
 	if n == 1 {
