@@ -112,11 +112,11 @@ func (l *recurrence) run(op string, state frame) (rows Tensor) {
 func (f frame) loopTracer(op string) (r *recorder) {
 	for i := range f.vars {
 		if a := &f.vars[i]; a.r != nil && a.r.kind != userTape {
-			r = base(op, *a).r.orIfTracesLoops(r)
+			r = checkLive(op, base(op, *a)).r.orIfTracesLoops(r)
 		}
 	}
 	for i := range f.tensors {
-		r = base(op, f.tensors[i].v).r.orIfTracesLoops(r)
+		r = checkLive(op, base(op, f.tensors[i].v)).r.orIfTracesLoops(r)
 	}
 	return r
 }

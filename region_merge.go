@@ -58,6 +58,9 @@ func openMerger(op string, r, body *recorder) *merger {
 	} else {
 		parent = enclosingMerger()
 	}
+	for i := 0; body != nil && i < len(body.trace.operands); i++ {
+		checkLive(op, base(op, body.trace.operands[i].v))
+	}
 	m := mergers.get()
 	m.op, m.site, m.parent, m.host, m.body, m.live = op, callsite.Find(), parent, r, body, Const(1)
 	if parent != nil {

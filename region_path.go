@@ -40,6 +40,7 @@ var tooManyPaths = &unmergeable{ErrTrace, fmt.Sprintf("has more than %d paths; %
 
 // decide returns the outcome that Go code is to see of op(a, b) in the trace r.
 func (r *recorder) decide(op prims.Op, a, b Var, outcome bool) bool {
+	cond := r.offTape(op, &[3]Var{a, b}, op.Eval(a.v, b.v, 0))
 	var m *merger
 	if r.traits().compiled {
 		m = r.announce()
@@ -49,11 +50,10 @@ func (r *recorder) decide(op prims.Op, a, b Var, outcome bool) bool {
 		if m != nil {
 			advice = crowdedAdvice
 		}
-		r.guard(op, a, b, outcome, advice)
+		r.guard(cond, outcome, advice)
 		r.learnOutcome(outcome)
 		return outcome
 	}
-	cond := r.offTape(op, &[3]Var{a, b}, op.Eval(a.v, b.v, 0))
 	outcome = outcome || !r.tracesValues() // so that the trace of a body does not depend on what it captures
 	m.involve(r)
 	m.mayGuard = m.mayGuard || r.tracesValues()

@@ -191,7 +191,7 @@ func (t *Tensor) indexed(op *array.Op, attrs, rows []int, bound int) Tensor {
 			cells[i] = float64(k)
 		}
 	}
-	if compiled && r.trace.Sharing() { // so that each run of a region gets the same
+	if compiled && r.isSharing() { // so that each run of a region gets the same
 		return apply(op, append(attrs[:len(attrs):len(attrs)], rows...), *t)
 	} else if compiled {
 		return applyOnce(op, append(attrs[:len(attrs):len(attrs)], rows...), *t)

@@ -139,9 +139,8 @@ const (
 	pathsAdvice      = "give each independent if a Branch of its own, and use While for a loop that ends on a comparison"
 )
 
-// guard requires op(a, b) to come out in a replay as it has now.
-func (r *recorder) guard(op prims.Op, a, b Var, outcome bool, advice string) {
-	cond := r.offTape(op, &[3]Var{a, b}, op.Eval(a.v, b.v, 0))
+// guard requires a comparison to come out in a replay as it has now.
+func (r *recorder) guard(cond Var, outcome bool, advice string) {
 	r.permit(readValues)
 	if log := r.trace.log; log != nil {
 		log.NoteBranch(r.ref(r.trace.op, cond))
@@ -173,12 +172,16 @@ func (r *recorder) guardValue(a Var) {
 	if !r.traits().compiled {
 		return
 	}
+	fix := func(op prims.Op, a, b Var) {
+		cond := flat(op, a, b, op.Eval(a.v, b.v, 0))
+		r.guard(cond, cond.v != 0, valueAdvice)
+	}
 	if a.v != a.v {
-		r.guard(prims.Equal, a, a, false, valueAdvice)
+		fix(prims.Equal, a, a)
 		return
 	}
-	r.guard(prims.Equal, a, Const(a.v), true, valueAdvice)
+	fix(prims.Equal, a, Const(a.v))
 	if a.v == 0 { // its sign counts too
-		r.guard(prims.Less, a.Recip(), Var{}, 1/a.v < 0, valueAdvice)
+		fix(prims.Less, a.Recip(), Var{})
 	}
 }

@@ -150,9 +150,7 @@ func (t *tracer) newCapture(a Var) graph.Ref {
 			return t.Elem(t.blocks[capturedVars], i)
 		}
 	}
-	if a.r.isTrace() {
-		retain(checkLive(t.op, a))
-	}
+	retain(a)
 	t.vars = append(t.vars, a)
 	return t.Elem(t.blocks[capturedVars], len(t.vars)-1)
 }

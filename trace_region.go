@@ -32,6 +32,9 @@ func (g *regions) reset() {
 	g.announcing, g.crowded, g.digests, g.access = 0, nil, g.digests[:0], g.access[:0]
 }
 
+// isSharing reports whether r is a trace that is sharing. It allows r to be nil.
+func (r *recorder) isSharing() bool { return r.isTrace() && !r.trace.ended() && r.trace.Sharing() }
+
 // share is [trace.Trace.Share], for what the trace takes in from outside too.
 func (t *tracer) share(on bool) {
 	if t.Share(on); on && t.captured == nil {
@@ -91,7 +94,7 @@ func (t *tracer) growAccess() {
 
 // retain notes that the library will use a after the function that made it has returned.
 func retain(a Var) {
-	if r := a.r; r.isTrace() && !r.trace.ended() && r.trace.Sharing() {
+	if r := a.r; r.isSharing() && whyStale(a) == "" {
 		r.trace.growAccess()
 		r.trace.access[a.id-r.base] = retained
 	}

@@ -86,11 +86,11 @@ func (r *recorder) traceTable(op string, elements []Var) Tensor {
 
 // locate returns the block that an operand is in, and where it starts there.
 func (r *recorder) locate(op string, t Tensor) (graph.Ref, int32) {
-	if t.form != single && t.v.r == nil && !r.trace.ended() && r.trace.Sharing() {
+	if t.form != single && t.v.r == nil && r.isSharing() {
 		t = r.trace.sharedConstant(op, t)
 	}
 	switch {
-	case t.form == single && t.v.r == nil && !r.trace.ended() && r.trace.Sharing():
+	case t.form == single && t.v.r == nil && r.isSharing():
 		t = r.tracePack(op, []Var{t.v})
 	case t.form == single && (t.v.r != nil || r.traits().captures):
 		t = r.tracePack(op, []Var{t.v})

@@ -353,3 +353,23 @@ func TestBadArgumentsOfRegions(t *testing.T) {
 		}, vector(1, 2))
 	})
 }
+
+func TestStaleVariablesInRegions(t *testing.T) {
+	var ofTrace, ofBody Var
+	NewTestProgram(t, func(x []Var) Var { ofTrace = x[0]; return x[0] }, floats{1})
+	Range(1).Map(func(i []Var) Var { ofBody = i[0]; return i[0] }).Collect()
+	for _, stale := range []Var{ofTrace, ofBody} {
+		for name, f := range map[string]Func{
+			"compared": func([]Var) Var { return Branch(func() Var { return huber(stale) }) },
+			"returned": func(x []Var) Var { return Branch(func() Var { x[0].Less(zero); return stale }) },
+			"a state":  func([]Var) Var { return newton(stale) },
+			"captured": func(x []Var) Var { Loop(x, 2, func(next, _ []Var, _ Var) { next[0] = stale }); return x[0] },
+			"mapped": func([]Var) Var {
+				return Over(stale.Tensor().Reshape(1)).Map(func(e []Var) Var { return huber(e[0]) }).Collect().Scalar()
+			},
+		} {
+			assert.ErrorIs(t, errorOf(Compile(f, floats{1})), ErrStale, name)
+			assert.ErrorIs(t, errorOf(NewTestTape(t).Gradient(floats{0}, f, floats{1})), ErrStale, name)
+		}
+	}
+}
