@@ -14,6 +14,8 @@
 //     [Params] cuts its argument into named parts.
 //   - Loops over data: [Over] and [Range] start a [Stream] to map, reduce or
 //     scan, and [MapRows] maps over whole rows.
+//   - Steps in time, iterations and ifs that stay compiled: [Loop], [While],
+//     [Iterate] and [Branch]. [Refuse] rejects a point.
 //   - Numbers that change between the calls of a program: [Data] and [Indices].
 //   - Operations of your own: [NewOp], [NewRuleOp], [NewCompound] and [NewTensorOp].
 //

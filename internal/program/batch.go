@@ -200,7 +200,7 @@ func (b *batchCall) try(v *variant) (err error) {
 	left := b.pending[:0]
 	for i, failed := range b.failures {
 		if failed >= 0 {
-			b.counts.guardFailed(v.guardSites[failed])
+			b.counts.guardFailed(v.guardSites[failed], v.advice)
 		}
 		if failed != noFailure {
 			left = append(left, b.pending[i])
