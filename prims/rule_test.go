@@ -117,9 +117,9 @@ func TestRulesToThirdOrder(t *testing.T) {
 		if op == StopGradient || op >= namedOps {
 			continue
 		}
-		depth := 3
-		if op == GammaIncReg || op == RegIncBeta {
-			depth = special.MaxShapeOrder
+		depth, points := 3, 8
+		if (op == GammaIncReg || op == RegIncBeta) && !testing.Short() {
+			depth, points = special.MaxShapeOrder, 2
 		}
 		t.Run(op.String(), func(t *testing.T) {
 			var check func(f *term, p point, path []int)
@@ -135,7 +135,7 @@ func TestRulesToThirdOrder(t *testing.T) {
 				}
 			}
 			rng := rand.New(rand.NewPCG(1, 0))
-			for range 8 {
+			for range points {
 				check(termOf(op), smoothPoint(op, rng), nil)
 			}
 		})

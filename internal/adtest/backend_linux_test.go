@@ -54,7 +54,7 @@ const generatedCode = `^\S+ ..x. \S+ \S+ 0 *$` // executable, and not a file or 
 func useEverythingThatCompiles(t *testing.T, opts ...Option) *Program {
 	leaf, err := NewCompound("leaf", 2, 1, func(y, x []Var) { y[0] = x[0].Mul(x[1]).Exp() })
 	require.NoError(t, err)
-	exits, err := NewCompound("exits", 1, 1, func(y, x []Var) { y[0] = x[0].Lgamma() })
+	exits, err := NewCompound("exits", 1, 1, func(y, x []Var) { y[0] = x[0].Asinh() })
 	require.NoError(t, err)
 	p, err := CompileTensor(func(x Tensor) Tensor {
 		weights := TensorOf([]Var{Const(1), Const(2)}).Exp()

@@ -96,9 +96,9 @@ func TestBinaryCompoundChecksItsOperands(t *testing.T) {
 	assert.ErrorIs(t, err, ErrTapeFull)
 }
 
-// Wide bodies spill and Lgamma exits to Go, so neither can be a leaf.
+// Wide bodies spill and Asinh exits to Go, so neither can be a leaf.
 func TestCompoundsShareATape(t *testing.T) {
-	bodies := []Func{Rosenbrock, func(x []Var) Var { return Rosenbrock(x).Lgamma() }}
+	bodies := []Func{Rosenbrock, func(x []Var) Var { return Rosenbrock(x).Asinh() }}
 	var direct, compiled []Func
 	for _, n := range []int{2, 3, 100} {
 		for _, body := range bodies {

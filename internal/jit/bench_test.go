@@ -89,7 +89,7 @@ var benchmarks = []struct {
 	{"sin", sumOf(prims.Sin)},
 	{"softplus", sumOf(prims.Softplus)},
 	{"erf", sumOf(prims.Erf)},
-	{"exit", sumOf(prims.Digamma)},
+	{"exit", sumOf(prims.Asinh)},
 	{"gather", gatherScatter()},
 	{"rosenbrock", rosenbrock(vm.Vector)},
 	{"regression", regression(50, 1)},

@@ -210,7 +210,7 @@ func testHugeKernel(t *testing.T) {
 	const terms, lanes = 60_000, 7
 	k := vmtest.NewKernel(vm.Vector)
 	x := k.Load(0, 1)
-	sum := k.Prim(prims.Digamma, k.Const(math.Inf(1)))
+	sum := k.Prim(prims.Asinh, k.Const(math.Inf(1)))
 	sum = k.Prim(prims.Less, sum, x)
 	for i := range terms {
 		sum = k.Prim(prims.Add, sum, k.Prim(prims.Min, x, k.Const(float64(i))))

@@ -14,8 +14,16 @@ const asymptotic = 10
 // Lgamma returns log |Γ(x)|. Near its negative roots, the error is small only
 // in absolute terms.
 func Lgamma(x float64) float64 {
-	if a := math.Abs(x); a < minNormal {
-		return -Log(a)
+	switch {
+	case math.Abs(x) < minNormal:
+		return -Log(math.Abs(x))
+	case x > 0.19 && x < 0.24:
+		return Lgamma(x+1) - math.Log(x)
+	case x > 1.19 && x < 1.24:
+		// Here and one below, math.Lgamma uses a fit outside its interval.
+		const slope = -0.27 // near enough to put back what the sum loses
+		next := sum(x, 1)
+		return Lgamma(next.hi) - math.Log(next.hi-1) + slope*next.lo
 	}
 	y, _ := math.Lgamma(x)
 	return y
@@ -27,7 +35,9 @@ func Digamma(x float64) float64 {
 	switch {
 	case x < 0:
 		return Digamma(1-x) - math.Pi*cotPi(x)
-	case x > 0.5 && x < 3:
+	case x <= 0.5:
+		return digammaNearRoot(x+1) - 1/x
+	case x < asymptotic/2:
 		return digammaNearRoot(x)
 	}
 	var below float64

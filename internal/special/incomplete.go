@@ -30,35 +30,16 @@ func (t tail) derivativeOf(complement bool) float64 {
 	return -t.derivative()
 }
 
-// seriesTail returns factor·exp(exponent)·(1 + a·Σ tₙ/(a + n)), where t₀ = 1 and
-// tₙ = tₙ₋₁·ratio(n). As a goes to 0, so does the logarithm of each of the three
-// parts. The complement comes from those, and so keeps its digits.
-func seriesTail(a, factor, exponent jet, logFactor float64, ratio func(n float64) jet) tail {
-	power, sum := a, jet{order: a.order}
-	for n := 1.0; ; n++ {
-		power = power.times(ratio(n))
-		term := power.over(a.shift(n))
-		if sum = sum.plus(term); sum.absorbs(term) {
-			break
-		}
-	}
+// seriesTail returns factor·exp(exponent)·(1 + sum), where sum is a [powerSeries]. As
+// a goes to 0, so does the logarithm of each of the three parts. The complement
+// comes from those, and so keeps its digits.
+func seriesTail(factor, exponent, sum jet, logFactor float64) tail {
 	return tail{factor.times(sum.shift(1)).timesExp(exponent), -Expm1(logFactor + exponent.c[0] + math.Log1p(sum.c[0]))}
 }
 
 // nearMean reports whether the distance gap is within 1.5 standard deviations, of a
 // distribution broad enough for both tails to be over 1% there.
 func nearMean(gap, variance float64) bool { return variance >= 2 && gap*gap < 2.25*variance }
-
-// centralSeries returns Σ tₙ, where t₀ = 1 and tₙ₊₁ = tₙ·(1 − (gap + 1 + n·y)/(a + 1 + n)).
-func centralSeries(a, gap jet, y float64) jet {
-	term := a.linear(1, 0, 0)
-	sum := term
-	for n := 0.0; !sum.absorbs(term); n++ {
-		term = term.plus(term.times(gap.shift(1 + n*y).over(a.shift(1 + n))).scale(-1))
-		sum = sum.plus(term)
-	}
-	return sum
-}
 
 // deviance returns a·log(t/a) − (t − a), and that logarithm, where t = x·scale
 // and excess = t − a. The two terms cancel near t = a.

@@ -118,29 +118,21 @@ func (p betaPoint) exponent() jet {
 	return p.order.curved(ofA+ofB+stirling(total)-stirling(p.a)-stirling(p.b), byA, byB, p.curvature)
 }
 
-func (p betaPoint) byCentralSeries() tail {
-	series := centralSeries(p.order.linear(p.a, 1, 0), p.order.linear(p.gap, p.y, -p.x), p.y)
-	return smallTail(p.share().times(series).timesExp(p.exponent()))
+func (p betaPoint) expand(onDuals func(operands[dual]) dual, onJets func(operands[jet]) jet) jet {
+	a, b := p.shapes()
+	return expand(operands[jet]{a, b, p.order.linear(p.gap, p.y, -p.x), p.x, p.y}, onDuals, onJets)
 }
 
-// byPowerSeries integrates the binomial series of (1 − x)ᵇ⁻¹ term by term.
+func (p betaPoint) byCentralSeries() tail {
+	return smallTail(p.share().times(p.expand(centralSeries[dual], centralSeries[jet])).timesExp(p.exponent()))
+}
+
 func (p betaPoint) byPowerSeries() tail {
-	a, b := p.shapes()
 	exponent := p.order.curved(p.a*p.logX+lgammaGap(p.b+1, p.a)-lgammaGap(1, p.a),
 		p.logX+PolygammaGap(0, p.a+1, p.b), PolygammaGap(0, p.b+1, p.a), p.curvature)
-	return seriesTail(a, p.share(), exponent, -math.Log1p(p.a/p.b), func(n float64) jet { return b.shift(-n).scale(-p.x / n) })
+	return seriesTail(p.share(), exponent, p.expand(betaPowerSeries[dual], betaPowerSeries[jet]), -math.Log1p(p.a/p.b))
 }
 
-// byFraction uses the continued fraction of DiDonato and Morris, whose terms take
-// the distance from the mean as given, and so do not cancel for large shapes.
 func (p betaPoint) byFraction() tail {
-	a, b := p.shapes()
-	gap := p.order.linear(p.gap+1, p.y, -p.x)
-	fraction := continuedFraction(a.over(a.shift(1)).times(gap), func(m float64) (top, bottom jet) {
-		odd := a.shift(2*m - 1)
-		common := b.shift(-m).scale(m * p.x).over(odd)
-		top = a.plus(b).shift(m - 1).scale(p.x).times(common).times(a.shift(m - 1).over(odd))
-		return top, a.shift(m).over(odd.shift(2)).times(gap.shift(m * (1 + p.y))).plus(common).shift(m)
-	})
-	return smallTail(p.harmonic().over(fraction).timesExp(p.exponent()))
+	return smallTail(p.harmonic().over(p.expand(betaFraction[dual], betaFraction[jet])).timesExp(p.exponent()))
 }

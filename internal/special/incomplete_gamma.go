@@ -38,27 +38,20 @@ func incompleteGamma(o order, a, x float64, upper bool) float64 {
 	case x == 0 || x > math.MaxFloat64:
 		return smallTail(jet{order: o}).derivativeOf(upper == (x == 0))
 	}
-	shape, gap := o.linear(a, 1, 0), o.linear(a-x, 1, 0)
-	if a < 2 && x < 2 {
+	p := operands[jet]{a: o.linear(a, 1, 0), gap: o.linear(a-x, 1, 0), x: x, y: 1}
+	var factor jet
+	switch {
+	case a < 2 && x < 2:
 		exponent := o.curved(a*Log(x)-lgammaGap(1, a), Log(x)-Digamma(1+a), 0, gammaCurvature(a))
-		ratio := func(n float64) jet { return o.linear(-x/n, 0, 0) }
-		return seriesTail(shape, o.linear(1, 0, 0), exponent, 0, ratio).derivativeOf(upper)
+		return seriesTail(o.linear(1, 0, 0), exponent, expand(p, gammaPowerSeries[dual], gammaPowerSeries[jet]), 0).derivativeOf(upper)
+	case nearMean(a-x, a):
+		factor = expand(p, centralSeries[dual], centralSeries[jet])
+	case x < a:
+		factor = p.a.over(expand(p, lowerGammaFraction[dual], lowerGammaFraction[jet]))
+	default:
+		factor, upper = p.a.over(expand(p, upperGammaFraction[dual], upperGammaFraction[jet])), !upper
 	}
-	if nearMean(a-x, a) {
-		return smallTail(centralSeries(shape, gap, 1).timesExp(gammaExponent(o, a, x))).derivativeOf(upper)
-	}
-	var fraction jet
-	if x < a {
-		fraction = continuedFraction(gap, func(m float64) (top, bottom jet) {
-			return o.linear(m*x, 0, 0), gap.shift(m)
-		})
-	} else {
-		gap = gap.scale(-1)
-		fraction = continuedFraction(gap.shift(1), func(m float64) (top, bottom jet) {
-			return shape.shift(-m).scale(m), gap.shift(2*m + 1)
-		})
-	}
-	return smallTail(shape.over(fraction).timesExp(gammaExponent(o, a, x))).derivativeOf(upper == (x < a))
+	return smallTail(factor.timesExp(gammaExponent(o, a, x))).derivativeOf(upper)
 }
 
 // gammaExponent returns log(xᵃ·e⁻ˣ/Γ(a + 1)).

@@ -17,6 +17,17 @@ func TestTheLargestShapes(t *testing.T) {
 	}
 }
 
+func TestIncompleteFunctionsDoNotAllocate(t *testing.T) {
+	assert.Zero(t, testing.AllocsPerRun(1, func() {
+		for order := range 3 {
+			for _, p := range [][2]float64{{0.5, 0.1}, {30, 0.01}, {30, 0.5}, {30, 0.9}} {
+				GammaIncRegPartial(order, p[0], 2*p[0]*p[1])
+				RegIncBetaPartial(order, 0, p[0], 30, p[1])
+			}
+		}
+	}))
+}
+
 func BenchmarkIncomplete(b *testing.B) {
 	for _, c := range []struct {
 		name string

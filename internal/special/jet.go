@@ -44,10 +44,18 @@ func (o order) curved(value, byA, byB float64, derivative func(i, j int) float64
 	return p
 }
 
-func factorial(n int) float64 { return math.Gamma(float64(n + 1)) }
+func factorial(n int) float64 {
+	product := 1.0
+	for ; n > 1; n-- {
+		product *= float64(n)
+	}
+	return product
+}
 
 // derivative returns the highest derivative that p holds.
 func (p jet) derivative() float64 { return p.c[p.terms()-1] * factorial(p.a) * factorial(p.b) }
+
+func (p jet) constant(c float64) jet { return p.linear(c, 0, 0) }
 
 func (p jet) shift(c float64) jet {
 	p.c[0] += c
@@ -111,30 +119,46 @@ func (p jet) timesExp(q jet) jet {
 	return sum.scale(size)
 }
 
-// absorbs reports whether adding a term has made no difference to any coefficient
-// of the sum p. So that every loop ends, that holds for a NaN, and for a subnormal
-// term that rounding would keep from shrinking.
+// absorbs reports whether adding a term has made no difference to any coefficient of the sum p.
 func (p jet) absorbs(term jet) bool {
 	for k := range p.terms() {
-		if math.Abs(term.c[k]) > 0x1p-55*math.Abs(p.c[k])+0x1p-1055 {
+		if !negligible(term.c[k], p.c[k]) {
 			return false
 		}
 	}
 	return true
 }
 
-// continuedFraction returns first + t₁/(b₁ + t₂/(b₂ + …)), where tₘ, bₘ = terms(m).
-// It sums the steps between convergents, which is Steed's method.
-func continuedFraction(first jet, terms func(m float64) (top, bottom jet)) jet {
-	top, bottom := terms(1)
-	step := top.over(bottom)
-	sum := first.plus(step)
-	for m := 2.0; !sum.absorbs(step); m++ {
-		top, next := terms(m)
-		top = top.over(bottom)
-		bottom = next.plus(top)
-		step = step.times(top).over(bottom).scale(-1)
-		sum = sum.plus(step)
-	}
-	return sum
+// negligible reports whether a term is too small to change a sum. So that every loop
+// ends, that holds for a NaN, and for a subnormal that rounding would keep from shrinking.
+func negligible(term, sum float64) bool { return !(math.Abs(term) > 0x1p-55*math.Abs(sum)+0x1p-1055) }
+
+// A dual is a jet of two terms, which are all that a value or a gradient needs. It
+// stays in registers, and so is several times as quick.
+type dual struct{ value, slope float64 }
+
+func (p dual) constant(c float64) dual { return dual{c, 0} }
+func (p dual) shift(c float64) dual    { return dual{p.value + c, p.slope} }
+func (p dual) scale(c float64) dual    { return dual{p.value * c, p.slope * c} }
+func (p dual) plus(q dual) dual        { return dual{p.value + q.value, p.slope + q.slope} }
+func (p dual) times(q dual) dual       { return dual{p.value * q.value, p.slope*q.value + p.value*q.slope} }
+
+func (p dual) over(q dual) dual {
+	value := p.value / q.value
+	return dual{value, (p.slope - value*q.slope) / q.value}
+}
+
+func (p dual) absorbs(term dual) bool {
+	return negligible(term.value, p.value) && negligible(term.slope, p.slope)
+}
+
+// A number is a jet or a dual.
+type number[T any] interface {
+	constant(c float64) T
+	shift(c float64) T
+	scale(c float64) T
+	plus(q T) T
+	times(q T) T
+	over(q T) T
+	absorbs(term T) bool
 }

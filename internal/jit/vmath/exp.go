@@ -39,9 +39,14 @@ const wideBias = 2 * exponentBias
 // applies half the exponent at a time, so that the result can be subnormal or
 // overflow without any test.
 func (b lanes) scale(p, n Value) Value {
-	first := b.powerOfTwo(b.Shift(ShiftRight, n, 1))
-	second := b.Op(SubInt, b.powerOfTwo(n), first)
+	first, second := b.halves(n)
 	return b.mul(b.mulAdd(p, first, first), second)
+}
+
+// halves returns the two normal powers of two by which scale multiplies.
+func (b lanes) halves(n Value) (first, second Value) {
+	first = b.powerOfTwo(b.Shift(ShiftRight, n, 1))
+	return first, b.Op(SubInt, b.powerOfTwo(n), first)
 }
 
 func (b lanes) exp(x Value) Value {

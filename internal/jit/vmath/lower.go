@@ -70,6 +70,9 @@ var (
 		"sigmoid_derivative": lanes.sigmoidDerivative,
 		"softplus":           lanes.softplus,
 		"erf":                lanes.erf,
+		"erfc":               lanes.erfc,
+		"lgamma":             lanes.lgamma,
+		"digamma":            lanes.digamma,
 		"erf_derivative":     lanes.erfDerivative,
 	}
 	binary = map[string]func(b lanes, x, y Value) Value{
@@ -91,6 +94,7 @@ var (
 
 		"pow":       lanes.pow,
 		"hypot":     lanes.hypot,
+		"atan2":     lanes.atan2,
 		"logaddexp": lanes.logAddExp,
 	}
 	ternary = map[string]func(b lanes, x, y, w Value) Value{

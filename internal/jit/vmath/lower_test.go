@@ -19,7 +19,7 @@ import (
 var rounds = flag.Int("rounds", 1, "batches of random points for each primitive; raise it for a long sweep")
 
 // inGo lists the primitives that have no vector form.
-var inGo = append(strings.Fields(`atan2 cbrt asin acos asinh acosh atanh erfc lgamma digamma polygamma polygamma_gap
+var inGo = append(strings.Fields(`cbrt asin acos asinh acosh atanh polygamma polygamma_gap
 	log1m_exp erfcx erfcx_derivative erfinv erfcinv normal_log_cdf normal_hazard normal_excess gamma lbeta j0 j1 jn y0 y1 yn`),
 	namesLike(`_inc_|_density`)...)
 
@@ -73,8 +73,11 @@ func TestOrdinaryOperandsStayInline(t *testing.T) {
 			continue
 		}
 		for _, x := range []float64{0, 1e-300, 0.5, 3, 1000, 1e12, math.NaN()} {
-			m.run(result, vmathtest.Args{x, x, x})
-			m.run(result, vmathtest.Args{-x, x, x})
+			positiveOnly := op == prims.Lgamma || op == prims.Digamma
+			if !positiveOnly || x != 0 {
+				m.run(result, vmathtest.Args{x, x, x})
+				m.run(result, vmathtest.Args{pick(positiveOnly, x, -x), x, x})
+			}
 		}
 		assert.Zero(t, m.exits, "%s", op)
 	}

@@ -15,6 +15,12 @@ func (b lanes) productPlus(x, y, w Value) pair {
 	return pair{hi, b.mulAdd(x, y, b.sub(w, hi))}
 }
 
+// sum returns x + y exactly, if x is a multiple of the ulp of y.
+func (b lanes) sum(x, y Value) pair {
+	hi := b.add(x, y)
+	return pair{hi, b.add(b.sub(x, hi), y)}
+}
+
 // difference returns x − y exactly, if x is a multiple of the ulp of y.
 func (b lanes) difference(x, y Value) pair {
 	hi := b.sub(x, y)

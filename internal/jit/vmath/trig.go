@@ -85,7 +85,31 @@ func (b lanes) atan(x Value) Value {
 	eighths := b.choose(large, b.num(2), b.truth(turned)) // of a circle
 	top := b.choose(large, b.num(-1), b.sub(a, eighths))
 	t := b.div(top, b.choose(large, a, b.mulAdd(a, eighths, one)))
+	return b.or(b.angle(eighths, t), b.signOf(x))
+}
+
+// atan2 finds the angle within an eighth of the circle, as atan does, and reflects it.
+func (b lanes) atan2(y, x Value) Value {
+	one, height, width := b.num(1), b.abs(y), b.abs(x)
+	steep, diagonal := b.less(width, height), b.equal(width, height)
+	short, long := b.choose(steep, width, height), b.choose(steep, height, width)
+
+	// Scaled, the sum does not overflow, nor the product underflow.
+	scale := b.choose(b.less(long, one), b.num(0x1p54), b.num(0.5))
+	u, v := b.mul(short, scale), b.mul(long, scale)
+	turned := b.or(b.less(b.mul(v, b.num(0.625)), u), b.and(diagonal, b.nonzero(long)))
+	t := b.div(b.choose(turned, b.sub(u, v), short), b.choose(turned, b.add(u, v), long))
+	t, eighths := b.Op(AndNot, t, diagonal), b.truth(turned) // which settles 0/0 and ∞/∞
+
+	left := b.less(b.copysign(one, x), b.num(0))
+	eighths = b.choose(steep, b.sub(b.num(2), eighths), eighths)
+	eighths = b.choose(left, b.sub(b.num(4), eighths), eighths)
+	return b.or(b.angle(eighths, b.xor(t, b.signOf(b.xor(steep, left)))), b.signOf(y))
+}
+
+// angle returns eighths·π/4 + atan(t), for |t| ≤ ⅝.
+func (b lanes) angle(eighths, t Value) Value {
 	square := b.square(t)
 	tail := b.mulAdd(b.mul(t, square), b.poly(square, atanFit), b.mul(eighths, b.num(halfPiMid/2)))
-	return b.or(b.mulAdd(eighths, b.num(halfPiHi/2), b.add(t, tail)), b.signOf(x))
+	return b.mulAdd(eighths, b.num(halfPiHi/2), b.add(t, tail))
 }

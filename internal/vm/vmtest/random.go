@@ -223,7 +223,7 @@ func (w *writer) function() {
 	case 3:
 		w.value(w.Prim(prims.MulAdd, x, y, z), inexact)
 	case 4:
-		w.value(w.Prim(pick(w.Rand, prims.Sqrt, prims.Digamma), w.Prim(prims.Abs, x)), inexact)
+		w.value(w.Prim(pick(w.Rand, prims.Sqrt, prims.Asinh), w.Prim(prims.Abs, x)), inexact)
 	case 5:
 		w.value(w.term(maxExact), maxExact)
 	default:

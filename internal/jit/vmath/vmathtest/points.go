@@ -54,6 +54,11 @@ func (s sampler) args(op prims.Op) Args {
 		return args
 	}
 	switch op {
+	case prims.Lgamma, prims.Digamma:
+		args[0] = math.Abs(args[0])
+		if s.IntN(3) == 0 {
+			args[0] = s.near([]float64{0.5, 1, digammaRoot.hi, 2, 3}[s.IntN(5)])
+		}
 	case prims.Log, prims.Log2, prims.Log10:
 		args[0] = math.Abs(args[0])
 	case prims.Sin, prims.Cos, prims.Tan:
@@ -70,7 +75,7 @@ func (s sampler) args(op prims.Op) Args {
 		args[0] = s.near(s.half())
 	case prims.Mod, prims.Remainder:
 		args[0] = s.near(s.half() * args[1])
-	case prims.Hypot, prims.LogAddExp:
+	case prims.Hypot, prims.LogAddExp, prims.Atan2:
 		args[1] = args[0] * s.magnitude(-3, 3)
 	}
 	if op.String() == "hypot_derivative" {

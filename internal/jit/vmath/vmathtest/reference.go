@@ -25,6 +25,11 @@ var references = map[string]func(x, y float64) scaled{
 	"tanh":  odd(tanh),
 	"erf":   odd(erf),
 	"hypot": hypot,
+	"atan2": atan2,
+	"erfc":  func(x, _ float64) scaled { return erfc(x) },
+
+	"lgamma":  withRoots(lgamma, one, two),
+	"digamma": withRoots(digamma, digammaRoot),
 
 	"erf_derivative":     func(x, _ float64) scaled { return erfDerivative(x) },
 	"sigmoid":            func(x, _ float64) scaled { return exp(exact(min(x, 0))).over(onePlusDecay(x)) },

@@ -60,6 +60,10 @@ func special(op prims.Op, args Args, eval float64) bool {
 		return x == 0 || y == 0 || math.Abs(x) == 1 || x < 0 && y != math.Round(y)
 	case prims.Log, prims.Log2, prims.Log10:
 		return x <= 0 || x == 1
+	case prims.Atan2:
+		return x == 0 || y == 0
+	case prims.Lgamma, prims.Digamma: // machine code leaves these operands to Go
+		return x < 0x1p-1000 || x > 0x1p1000 || eval == 0
 	case prims.Log1p:
 		return x <= -1 || x == 0
 	}
