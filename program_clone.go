@@ -11,7 +11,7 @@ import (
 // Clone returns a program that shares the code of p, whichever of them compiles
 // it, and the counts in [Program.Stats]. It starts with the data that were set for
 // p, and from then on [Program.SetData] concerns one of them alone. Each must be
-// closed, in any order. Goroutines that have a clone each do not slow one another.
+// closed, in any order.
 func (p *Program) Clone() (*Program, error) {
 	const op = "Clone"
 	if err := p.checkUsable(op); err != nil {
