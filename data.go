@@ -181,6 +181,7 @@ func (ix *Indices) Gather(dst, src, x []Var) {
 		ix.rows(op, r, r.traceTable(op, src)).Vars(dst[:0])
 		return
 	}
+	r.noteLookup()
 	r.gathered = resize(r.gathered, len(dst))
 	for i, k := range r.data.values(r.readData(&ix.holder))[:len(dst)] {
 		if r.gathered[i] = src[int(k)]; r.gathered[i].r == nil {

@@ -31,7 +31,7 @@ func nary(op prims.Op, args [3]Var, z float64, partials [3]float64) Var {
 func routeSlow(op prims.Op, args *[3]Var, chosen int) Var {
 	r := owner(args[:])
 	if r.isTape() {
-		return r.tapeRoute(op.String(), args, chosen)
+		return r.tapeRoute(op, args, chosen)
 	}
 	return r.offTape(op, args, args[chosen].v)
 }
@@ -211,6 +211,9 @@ func (t Tensor) take(op string, at Var) Var {
 		return r.nestTake(op, t, at)
 	case r.traits().compiled:
 		return r.traceLookup(op, t, at)
+	}
+	if t.form == ranged {
+		t.v.r.noteLookup()
 	}
 	a := t.element(op, int(at.v))
 	if a.r == nil && at.r.isTape() {

@@ -106,6 +106,8 @@ func (op *Op) runKernel(r *recorder, y, x []Var) {
 			if slot := slots[e.Input]; slot != noSlot && e.Exists(cells) {
 				sources[n], partials[n] = slot, cells[e.Partial]
 				n++
+			} else {
+				r.noteIdle(x[e.Input])
 			}
 		}
 		y[i] = r.newVar(r.tape.AppendN(n), cells[len(x)+i])

@@ -152,8 +152,9 @@ func (s *Sparse) At(i, j int) float64 {
 // SparseJacobian is [Program.Jacobian] for a matrix that is mostly zeros. The
 // first call finds the pattern: the entries that any input or [Data] could make
 // nonzero, on either side of [Where], Min and Max, while every comparison has the
-// outcome that it has at x. So the pattern can change only with those outcomes.
-// The call reports whether it differs from the one that jac had.
+// outcome that it has at x. So the pattern can change only with those outcomes,
+// or by entries that are always 0 when a path that the tape has answered is
+// compiled. The call reports whether it differs from the one that jac had.
 func (p *Program) SparseJacobian(jac *Sparse, y, x []float64) (changed bool, err error) {
 	const op = "SparseJacobian"
 	if err := p.checkUsable(op); err != nil {

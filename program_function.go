@@ -5,6 +5,7 @@ import (
 
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/program"
+	"github.com/ad/ad/internal/sparse"
 	"github.com/ad/ad/internal/trace"
 )
 
@@ -23,8 +24,9 @@ type programFunction struct {
 
 	tape     *Tape  // nil until it is needed
 	recorded Tensor // the results on the tape
-	elements []Var  // of recorded, once Pull has needed them
+	elements []Var  // of recorded, once they have been needed
 	values   []float64
+	graph    sparse.Graph
 }
 
 func (f *programFunction) Trace(at program.Point, t *trace.Trace) (traced program.Traced) {
@@ -68,12 +70,32 @@ func (f *programFunction) RecordGradient(at program.Point, weights []float64) pr
 }
 
 func (f *programFunction) Pull(op string, dst, seed []float64) {
+	f.tape.r.backward(op, f.recordedVars(), seed)
+	copy(dst, f.tape.r.tape.Adjoints())
+	runtime.KeepAlive(f.tape)
+}
+
+func (f *programFunction) RecordGraph(at program.Point, gradient bool, weights []float64) (o program.Outcome, _ *sparse.Graph) {
+	r, g := f.recorder(), &f.graph
+	g.Idle, g.Whole, r.graph = g.Idle[:0], true, g
+	defer func() { r.graph = nil }()
+	if gradient {
+		o = f.RecordGradient(at, weights)
+	} else {
+		o = f.Record(at)
+	}
+	if !r.completeGraph(at.Op, g, len(at.X), f.recordedVars()) {
+		return o, nil
+	}
+	return o, g
+}
+
+// recordedVars returns the elements of the results on the tape.
+func (f *programFunction) recordedVars() []Var {
 	if len(f.elements) == 0 {
 		f.elements = f.recorded.Vars(f.elements)
 	}
-	f.tape.r.backward(op, f.elements, seed)
-	copy(dst, f.tape.r.tape.Adjoints())
-	runtime.KeepAlive(f.tape)
+	return f.elements
 }
 
 func (f *programFunction) Push(at program.Point, seed []float64) program.Outcome {

@@ -7,6 +7,7 @@ import (
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/paged"
 	"github.com/ad/ad/internal/plan"
+	"github.com/ad/ad/internal/sparse"
 )
 
 // A Tape records operations as they run, for a later sweep in reverse. Reuse
@@ -27,6 +28,8 @@ type tapeState struct {
 
 	records  paged.List[record] // the tensors on the tape
 	operands paged.List[operand]
+
+	graph *sparse.Graph // while it records for a sparse call; see tape_graph.go
 
 	compounds compoundScratch
 	gathered  []Var // scratch for Indices.Gather

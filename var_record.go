@@ -89,15 +89,17 @@ func binarySlow(op prims.Op, a, b Var, z, da, db float64) Var {
 // does: here args[chosen].
 func route(op prims.Op, args [3]Var, chosen int) Var {
 	a := args[chosen]
-	if r := a.r; r != nil && r.tape.HasRoom() && r.holds(args[0]) && r.holds(args[1]) && r.holds(args[2]) {
+	if r := a.r; r != nil && r.tape.HasRoom() && r.graph == nil && r.holds(args[0]) && r.holds(args[1]) && r.holds(args[2]) {
 		return r.newVar(r.tape.Append1(uint32(a.id-r.base), 1), a.v)
 	}
 	return routeSlow(op, &args, chosen)
 }
 
 // tapeRoute is route on the tape r, for any operands.
-func (r *recorder) tapeRoute(op string, args *[3]Var, chosen int) Var {
+func (r *recorder) tapeRoute(prim prims.Op, args *[3]Var, chosen int) Var {
+	op := prim.String()
 	r.check(op, args[:])
+	r.noteUnchosen(prim, args, chosen)
 	a := args[chosen]
 	if a.r == nil {
 		return r.inert(op, a.v)
@@ -123,6 +125,11 @@ func (r *recorder) tapePrim(op prims.Op, args *[3]Var, z float64) Var {
 			edges[i], partials[i] = r.edge(op, args[i], func(seed float64) float64 {
 				return prims.Chain(numbers{}, op, i, values, z, seed)
 			})
+		}
+	}
+	for i := 0; r.graph != nil && i < op.Arity(); i++ { // only now, as edge may add a node
+		if edges[i].r == nil && op.Differentiable(i) {
+			r.noteIdle(args[i])
 		}
 	}
 	return r.node(op.String(), edges[:op.Arity()], z, partials[:])

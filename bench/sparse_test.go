@@ -2,6 +2,8 @@ package bench_test
 
 import (
 	"math"
+	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -100,5 +102,30 @@ func TestPlainPoseGraphsHaveTheSameResiduals(t *testing.T) {
 		g.Plain()(got, x)
 		residuals(want, ad.ConstTensor(x).Vars(nil))
 		require.InDeltaSlice(t, ad.TensorOf(want).Values(nil), got, 1e-9)
+	}
+}
+
+// Each call takes a path of its own, so the tape answers it.
+func BenchmarkSparseRobustPoseGraph(b *testing.B) {
+	for _, name := range []string{"intel", "parking-garage"} {
+		b.Run(name, func(b *testing.B) {
+			residuals, m, x := posegraph.Load(b, name).Problem()
+			huber := func(r, x []ad.Var) {
+				residuals(r, x)
+				for k := range r {
+					if size := r[k].Abs(); ad.Const(1).Less(size) {
+						r[k] = size.MulConst(2).AddConst(-1).Sqrt()
+					}
+				}
+			}
+			random, moved := rand.New(rand.NewPCG(1, 2)), slices.Clone(x)
+			call := prepare(b, huber, m, x, func(p *ad.Program, s *ad.Sparse) (bool, error) {
+				for i := range moved {
+					moved[i] = x[i] + random.Float64()/10
+				}
+				return p.SparseJacobian(s, nil, moved)
+			}).call
+			inUnitsOf(b, "compiled", prepareJacobian(b, residuals, m, x).call, call)
+		})
 	}
 }

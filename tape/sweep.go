@@ -46,6 +46,12 @@ func (t *Tape) Mark() Mark { return Mark{t.nodes, t.edges} }
 // Adjoints returns the adjoint of each node, arbitrary until it is cleared.
 func (t *Tape) Adjoints() []float64 { return t.nodeMem.floats[:t.nodes] }
 
+// Arrays returns the number of edges of each node, and the source and the partial
+// of each edge. The number is arbitrary for a node that was skipped.
+func (t *Tape) Arrays() (nparams, tapeidx []uint32, tapeval []float64) {
+	return t.nodeMem.ints[:t.nodes], t.edgeMem.ints[:t.edges], t.edgeMem.floats[:t.edges]
+}
+
 // ClearAdjoints sets every adjoint to 0.
 func (t *Tape) ClearAdjoints() {
 	for rest := t.Adjoints(); len(rest) > 0; rest = rest[min(len(rest), chunkEdges):] {

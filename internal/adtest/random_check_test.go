@@ -117,6 +117,9 @@ func check(p *program) (counts tally, failed *failure) {
 		}
 	}
 	c.cramped = false
+	if p.seed%2 == 0 {
+		c.checkSparseOnTape(builds[0])
+	}
 	c.checkBatches(slices.DeleteFunc(builds, func(b *build) bool { return b.setting&cramped != 0 }), r)
 	return c.tally, nil
 }

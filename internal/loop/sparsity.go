@@ -11,6 +11,9 @@ import (
 // entryBytes is about what an entry of a sparse matrix costs, with its scheme.
 const entryBytes = 32
 
+// MaxEntries returns how many entries a sparse matrix may have within a limit.
+func MaxEntries(maxBytes int64) int { return int(min(maxBytes/entryBytes, math.MaxInt32/4)) }
+
 // A Sparsity knows which cells of the seed each cell of a linear program depends on.
 type Sparsity struct {
 	spread
@@ -22,7 +25,7 @@ type Sparsity struct {
 // maxBytes. A dynamic access counts as touching all its range, and a user's code as
 // mixing all it reads.
 func (l Linear) Sparsity(maxBytes int64) *Sparsity {
-	s := &Sparsity{l: l, maxBytes: min(maxBytes, math.MaxInt32/4*entryBytes), spread: spread{
+	s := &Sparsity{l: l, maxBytes: maxBytes, spread: spread{
 		Sets: sparse.NewSets(l.Buffers[l.Seed].Len), buffers: l.Buffers,
 		active: make([]bool, len(l.Buffers)), cells: make([][]sparse.Set, len(l.Buffers)),
 	}}
@@ -43,7 +46,7 @@ func (s *Sparsity) Pattern() *sparse.Pattern {
 	if s == nil {
 		return nil
 	}
-	return s.Sets.Pattern(s.of(s.l.Product), int(s.maxBytes/entryBytes))
+	return s.Sets.Pattern(s.of(s.l.Product), MaxEntries(s.maxBytes))
 }
 
 // A spread runs loops on sets in place of numbers: each cell holds the cells of

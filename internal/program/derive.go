@@ -25,6 +25,25 @@ type derivation struct {
 // derive returns the loops for a kind of call. Reverse mode serves for all: its result can
 // be differentiated again, and the transpose of a transpose is forward mode.
 func (v *variant) derive(op string, kind Kind, maxBytes int64) derivation {
+	d := v.product(kind)
+	switch kind {
+	case JacobianVec:
+		d.Linear = d.Transposed()
+	case Jacobian, Hessian, WeightedHessian:
+		scheme := denseScheme(kind, len(v.origin.Values), len(v.origin.x))
+		if !scheme.ByRows {
+			d.Linear = d.Transposed()
+		}
+		d.batch(scheme, maxBytes)
+	case SparseJacobian, SparseHessian, SparseWeightedHessian:
+		d.makeSparse(op, kind, maxBytes)
+	}
+	return d
+}
+
+// product returns the loops for the values, for the gradient, or else for one product
+// with the transpose of the matrix that a kind of call is about.
+func (v *variant) product(kind Kind) derivation {
 	d := derivation{Linear: loop.Linear{Program: v.primal.Clone(), Seed: loop.NoBuffer, Product: loop.NoBuffer}, result: v.result, weights: loop.NoBuffer}
 	inputs, outputs := len(v.origin.x), len(v.origin.Values)
 	if !kinds[kind].hasValues {
@@ -53,18 +72,6 @@ func (v *variant) derive(op string, kind Kind, maxBytes int64) derivation {
 	default:
 		keepGuards(d.Program)
 		d.Linear = loop.Pullback(d.Program, inputBuffer, v.result, outputs)
-	}
-	switch kind {
-	case JacobianVec:
-		d.Linear = d.Transposed()
-	case Jacobian, Hessian, WeightedHessian:
-		scheme := denseScheme(kind, outputs, inputs)
-		if !scheme.ByRows {
-			d.Linear = d.Transposed()
-		}
-		d.batch(scheme, maxBytes)
-	case SparseJacobian, SparseHessian, SparseWeightedHessian:
-		d.makeSparse(op, kind, maxBytes)
 	}
 	return d
 }

@@ -12,12 +12,15 @@ import (
 // caller's slices, which an error must leave as they were.
 type evaluation struct {
 	values, derivatives []float64
-	data                []data.Version // that the answer is for
+	pattern             *sparse.Pattern // of the derivatives, if they are sparse
+	data                []data.Version  // that the answer is for
 	path                uint64
 	merged              bool // in any run so far
 
 	dense           [kindCount]*sparse.Batches // how the tape makes up a Jacobian and a Hessian
 	seeds, products []float64                  // scratch
+	sweeper         sparse.Sweeper
+	memos           [kindCount]sparseMemo
 }
 
 // deliver hands the answer over, and returns the first value if there is one.
@@ -34,7 +37,7 @@ func (e *evaluation) deliver(y, dst []float64) float64 {
 var unitSeed = []float64{1}
 
 // evaluate answers a request on the tape, with the given versions of data, or if
-// nil with those of the request. A sparse request needs the pattern of its path.
+// nil with those of the request. A sparse request may be given its pattern.
 func (p *Program) evaluate(q *Request, seen []data.Version, pattern *sparse.Pattern) (err error) {
 	defer fault.Catch(&err)
 	e := &p.fallback.evaluation
@@ -67,7 +70,7 @@ func (p *Program) evaluateKind(q *Request, pattern *sparse.Pattern) {
 	case Jacobian, Hessian, WeightedHessian:
 		p.evaluateMatrix(q, p.denseMatrix(q.Kind))
 	default:
-		p.evaluateMatrix(q, colouring(q.Kind, pattern).InBatches(1))
+		p.evaluateSparse(q, pattern)
 	}
 }
 
@@ -109,11 +112,7 @@ func (p *Program) evaluateMatrix(q *Request, m *sparse.Batches) {
 func (p *Program) record(q *Request) {
 	e := &p.fallback.evaluation
 	if e.values = e.values[:0]; kinds[q.Kind].secondOrder {
-		weights := unitSeed
-		if kinds[q.Kind].weighted {
-			weights = q.Weights
-		}
-		e.note(p.function.RecordGradient(e.point(q), weights))
+		e.note(p.function.RecordGradient(e.point(q), q.weights()))
 	} else {
 		e.values = append(e.values, e.note(p.function.Record(e.point(q)))...)
 	}

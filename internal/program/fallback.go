@@ -37,9 +37,6 @@ func (p *Program) fallBack(q *Request) (float64, error) {
 			return 0, f.changed
 		}
 	}
-	if kinds[q.Kind].sparse {
-		return 0, p.fallBackSparse(q)
-	}
 	if err := p.evaluate(q, nil, nil); err != nil {
 		return 0, err
 	}
@@ -60,40 +57,12 @@ func (p *Program) fallBack(q *Request) (float64, error) {
 			return 0, f.changed
 		}
 	}
-	return f.deliver(q.Y, q.Dst), nil
-}
-
-// fallBackSparse compiles a new path at once, as only a trace has a pattern.
-func (p *Program) fallBackSparse(q *Request) (err error) {
-	f := &p.fallback
-	if err := p.evaluate(&Request{Op: q.Op, Kind: Values, X: q.X, data: q.data}, nil, nil); err != nil {
-		return err
-	}
-	f.calls++
-	v, seen := p.recall(f.path), f.data
-	if p.PreparedOnly && (v == nil || v.executables[q.Kind].Load() == nil) {
-		return errNotPrepared(q.Op)
-	} else if v == nil {
-		if v, err = p.recompile(q); err != nil {
-			return err
-		}
-		seen = v.origin.Data
-	}
-	e, err := v.executable(q.Op, q.Kind, p.Config)
-	if err != nil {
-		return err
-	}
-	if err := p.evaluate(q, seen, e.matrix.Pattern); err != nil {
-		return err
-	}
-	p.counts.fallbacks.Add(1)
-	f.deliver(q.Y, q.entries(e.matrix.Pattern))
-	return nil
+	return f.deliver(q.Y, q.entries(f.pattern)), nil
 }
 
 // recall returns the variant for a path, which it makes the likeliest, or nil.
 func (p *Program) recall(path uint64) *variant {
-	i := slices.IndexFunc(p.variants, func(v *variant) bool { return v.origin.Path == path && !v.origin.Merged })
+	i := slices.IndexFunc(p.variants, func(v *variant) bool { return v.takes(path) })
 	if i < 0 {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"github.com/ad/ad/internal/callsite"
 	"github.com/ad/ad/internal/data"
 	"github.com/ad/ad/internal/graph"
+	"github.com/ad/ad/internal/sparse"
 	"github.com/ad/ad/internal/trace"
 )
 
@@ -24,6 +25,9 @@ type Function interface {
 	// Pull stores in dst the derivative of the product of seed with the results
 	// of the latest Record or RecordGradient.
 	Pull(op string, dst, seed []float64)
+	// RecordGraph is Record, or else RecordGradient, and also returns what is then on
+	// the tape, or nil if that has more than scalar operations.
+	RecordGraph(at Point, gradient bool, weights []float64) (Outcome, *sparse.Graph)
 	// Push runs the function forwards. The values of its outcome are the
 	// derivatives of the results along seed.
 	Push(at Point, seed []float64) Outcome

@@ -73,6 +73,14 @@ type Request struct {
 	pinsUpTo uint64
 }
 
+// weights returns those of the results, in a request of the second order.
+func (q *Request) weights() []float64 {
+	if kinds[q.Kind].weighted {
+		return q.Weights
+	}
+	return unitSeed
+}
+
 // A Matrix receives a sparse result.
 type Matrix interface {
 	// Adopt gives the matrix a pattern, and returns room for its entries.

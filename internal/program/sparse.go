@@ -24,16 +24,12 @@ func findPattern(op string, kind Kind, pullback loop.Linear, maxBytes int64) (*s
 	forward.sparsity = forward.Sparsity(maxBytes)
 	p := forward.sparsity.Pattern()
 	if p == nil {
-		panic(errTooDense(op, maxBytes))
+		panic(fault.New(op, tape.ErrFull, "the matrix is too dense for the limit of %d bytes; use products with it", maxBytes))
 	}
 	if kinds[kind].secondOrder {
 		p = p.Symmetrised()
 	}
 	return p, forward
-}
-
-func errTooDense(op string, maxBytes int64) error {
-	return fault.New(op, tape.ErrFull, "the matrix is too dense for the limit of %d bytes; use products with it", maxBytes)
 }
 
 func colouring(kind Kind, p *sparse.Pattern) sparse.Scheme {

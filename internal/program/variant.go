@@ -40,6 +40,9 @@ type origin struct {
 	Outcome
 }
 
+// takes reports whether v is known to be the variant for a path of the tape.
+func (v *variant) takes(path uint64) bool { return v.origin.Path == path && !v.origin.Merged }
+
 // trace makes a variant for the path at a point, with the executable of its main kind.
 func (p *Program) trace(at Point) (_ *variant, err error) {
 	defer fault.Catch(&err)

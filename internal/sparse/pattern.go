@@ -1,5 +1,6 @@
 // Package sparse finds a matrix from few products with it: it colours the
-// pattern of the entries, and says where each of them turns up.
+// pattern of the entries, and says where each of them turns up. It also has the sets
+// and tables by which patterns are found, and finds a matrix from a tape's graph.
 package sparse
 
 import "slices"
@@ -16,6 +17,11 @@ func (p *Pattern) Rows() int { return len(p.Start) - 1 }
 
 // Row returns the columns of the entries in row i.
 func (p *Pattern) Row(i int) []int32 { return p.Index[p.Start[i]:p.Start[i+1]] }
+
+// Equal reports whether p and q are the same pattern.
+func (p *Pattern) Equal(q *Pattern) bool {
+	return p == q || p.Cols == q.Cols && slices.Equal(p.Start, q.Start) && slices.Equal(p.Index, q.Index)
+}
 
 // widest returns the most entries that a row has.
 func (p *Pattern) widest() (most int) {

@@ -68,6 +68,7 @@ type Thresholds struct {
 	MaxBlockProduct int // multiply-adds in a product of two matrices that is taken apart into blocks
 	TrialPercent    int // of the cost of colouring that a low estimate for blocks must be within, for them to be made,
 	BlockPercent    int // and that they must then be within
+	MaxRowSweeps    int // passes over a tape, in all, that sweeping it row by row may take
 
 	// Repeats.
 	MaxSavedBytes    int64 // that all the steps save, so that their reverse need not compute them again
@@ -124,7 +125,7 @@ func Tuned() Target {
 
 			MaxRecomputed: 288, MinSavedWork: 8,
 
-			MaxBlockWidth: 16, MaxBlockProduct: 4096, TrialPercent: 50, BlockPercent: 100,
+			MaxBlockWidth: 16, MaxBlockProduct: 4096, TrialPercent: 50, BlockPercent: 100, MaxRowSweeps: 64,
 
 			MaxSavedBytes: 32 << 20, MaxStateBytes: 2 << 30, MaxSnapshotBytes: 64 << 20, TileRuns: 64,
 			UnrollPercent: 130, MaxUnrolledLanes: 128, MaxUnrolledWork: 4000, MinPeeledLanes: 16,
@@ -158,7 +159,7 @@ func Shrunk() Target {
 
 			MaxRecomputed: 16, MinSavedWork: 2,
 
-			MaxBlockWidth: 3, MaxBlockProduct: 8, TrialPercent: 1e6, BlockPercent: 1e6,
+			MaxBlockWidth: 3, MaxBlockProduct: 8, TrialPercent: 1e6, BlockPercent: 1e6, MaxRowSweeps: 1,
 
 			MaxSavedBytes: 256, MaxStateBytes: 2 << 30, MaxSnapshotBytes: 128, TileRuns: 2,
 			UnrollPercent: 200, MaxUnrolledLanes: 4, MaxUnrolledWork: 300, MinPeeledLanes: 2,
