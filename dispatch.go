@@ -66,14 +66,14 @@ func (r *recorder) offTape(op prims.Op, args *[3]Var, z float64) (a Var) {
 	case inNest:
 		a = r.nestPrim(op, args)
 	}
-	if isRoot(op) || args[0].r.hasNotedScalars() || args[1].r.hasNotedScalars() {
+	if involvesRoot(op, args[0], args[1]) {
 		return smoothed(variables{}, op, *args, a)
 	}
 	return a
 }
 
-// compare records that Go code has learnt the outcome of op(a, b), and returns that.
-func compare(op prims.Op, a, b Var, outcome bool) bool {
+// compareSlow is compare for any operands.
+func compareSlow(op prims.Op, a, b Var, outcome bool) bool {
 	const name = "comparison"
 	args := [3]Var{a, b}
 	r := owner(args[:])
@@ -325,17 +325,6 @@ func (r *recorder) newDataTensor(op string, i int) Tensor {
 }
 
 // State that more than one family has.
-
-// roots returns the notes that r keeps on roots, or nil if it keeps none.
-func (r *recorder) roots() *rootNotes {
-	switch r.family() {
-	case inTrace:
-		return &r.trace.roots
-	case inNest:
-		return &r.nest.roots
-	}
-	return nil
-}
 
 // maxBytes returns the limit of [WithMaxBytes] that holds for r.
 func (r *recorder) maxBytes() int64 {

@@ -23,7 +23,6 @@ type nest struct {
 	spare     []Var              // holds the derivatives of single elements of arrays
 	traced    map[*float64]bool  // the arrays that holdTraced has counted
 	unwrapped []Var              // scratch
-	roots     rootNotes
 
 	parts                 paged.List[nestPart]
 	positions             Tensor // 0, 1, 2 and so on; see recorder.positions
@@ -98,7 +97,7 @@ func (r *recorder) closeNest() {
 	n.operands.Reset()
 	n.elements.Reset()
 	n.parts.Reset()
-	n.roots.reset()
+	r.notes.reset()
 	clear(n.traced)
 	n.partDs.reset()
 	n.partPositions.reset()
@@ -107,25 +106,27 @@ func (r *recorder) closeNest() {
 	nests.Put(r)
 }
 
-// index returns the node of a, or outside if a belongs to an enclosing level.
-func (r *recorder) index(op string, a Var) int32 {
-	if a.r != r {
-		if a.r != nil && a.r.level > r.level {
-			panic(r.misuse(op, a))
-		}
-		return outside
+// operand returns the node of a, or outside if a belongs to an enclosing level, and a
+// as the enclosing levels know it.
+func (r *recorder) operand(op string, a Var) (int32, Var) {
+	if i := a.id - r.base; a.r == r && i < uint64(r.nest.nodes.Len()) {
+		return int32(i), r.nest.nodes.At(int(i)).value
 	}
-	if a.id-r.base >= uint64(r.nest.nodes.Len()) {
+	if a.r == r || a.r != nil && a.r.level > r.level {
 		panic(r.misuse(op, a))
 	}
-	return int32(a.id - r.base)
+	return outside, a
 }
 
-// unwrap returns a as the enclosing levels know it.
+// index is the first result of operand.
+func (r *recorder) index(op string, a Var) int32 {
+	i, _ := r.operand(op, a)
+	return i
+}
+
+// unwrap is the second result of operand.
 func (r *recorder) unwrap(op string, a Var) Var {
-	if i := r.index(op, a); i != outside {
-		return r.nest.node(i).value
-	}
+	_, a = r.operand(op, a)
 	return a
 }
 
@@ -159,27 +160,45 @@ func (r *recorder) arrayOf(op string, t Tensor) *nestArray {
 // maxNestNodes keeps the number of a node within an int32.
 const maxNestNodes = math.MaxInt32
 
-func (r *recorder) nestAppend(op string, n nestNode) Var {
-	if r.nest.nodes.Len() == maxNestNodes {
+// newNode appends a node that has only its value, for the caller to complete.
+func (r *recorder) newNode(op string, value Var) (*nestNode, Var) {
+	nodes := &r.nest.nodes
+	if nodes.Len() == maxNestNodes {
 		panic(fault.New(op, ErrTapeFull, "an inner function has more than %d operations", maxNestNodes))
 	}
-	if n.value.r.isTrace() {
-		retain(n.value)
-		for _, a := range n.args {
-			retain(a)
-		}
+	if payer := r.budget.payer; payer.isTape() && payer.tape.Hold(nestNodeBytes) == nil {
+		r.budget.held += nestNodeBytes // as below, in fewer calls
+	} else {
+		r.chargeTo(op, value.r)
+		r.hold(op, nestNodeBytes)
 	}
-	r.chargeTo(op, n.value.r)
-	r.hold(op, nestNodeBytes)
-	return r.newVar(r.nest.nodes.Append(n), n.value.v)
+	n := nodes.Extend()
+	n.value = value
+	return n, r.newVar(nodes.Len()-1, value.v)
+}
+
+// retainTraced tells a trace which of its variables n keeps.
+func (n *nestNode) retainTraced() {
+	retain(n.value)
+	for _, a := range n.args {
+		retain(a)
+	}
+}
+
+func (r *recorder) nestAppend(op string, n nestNode) Var {
+	node, a := r.newNode(op, n.value)
+	if *node = n; n.value.r.isTrace() {
+		node.retainTraced()
+	}
+	return a
 }
 
 // nestPrim applies op at the enclosing level, and records it if it has a derivative here.
 func (r *recorder) nestPrim(op prims.Op, args *[3]Var) Var {
-	n, name := nestNode{kind: nestPrim, op: op}, op.String()
+	n, name := nestNode{kind: nestPrim, op: op, from: [3]int32{outside, outside, outside}}, op.String()
 	differentiable := false
 	for i := range op.Arity() {
-		n.from[i], n.args[i] = r.index(name, args[i]), r.unwrap(name, args[i])
+		n.from[i], n.args[i] = r.operand(name, args[i])
 		differentiable = differentiable || n.from[i] != outside && op.Differentiable(i)
 	}
 	n.value = variables{}.Apply(op, n.args)
@@ -187,6 +206,31 @@ func (r *recorder) nestPrim(op prims.Op, args *[3]Var) Var {
 		return n.value
 	}
 	return r.nestAppend(name, n)
+}
+
+// nestBinary is offTape for a nest and the arguments of [Var.binary]. Values are the
+// same at every level, so a tape outside can use z and the partials as they are.
+func (r *recorder) nestBinary(op prims.Op, a, b Var, z, da, db float64) Var {
+	name := op.String()
+	i, x := int32(outside), a
+	if a.r != nil {
+		i, x = r.operand(name, a)
+	}
+	j, y := int32(outside), b
+	if b.r != nil {
+		j, y = r.operand(name, b)
+	}
+	n, result := r.newNode(name, applyKnown(op, x, y, z, da, db))
+	n.kind, n.op = nestPrim, op
+	n.from[0], n.from[1], n.from[2] = i, j, outside
+	n.args[0], n.args[1] = x, y
+	if n.value.r.isTrace() {
+		n.retainTraced()
+	}
+	if involvesRoot(op, a, b) {
+		return smoothed(variables{}, op, [3]Var{a, b}, result)
+	}
+	return result
 }
 
 func (r *recorder) nestArray(op string, a nestArray) Tensor {

@@ -32,6 +32,9 @@ const maxRootDepth = 4
 type rootNotes struct {
 	scalars paged.List[rootNote[Var]]
 	tensors paged.List[rootNote[Tensor]]
+	// noted has a bit for each slot, set if that may be in scalars. Few are, and the
+	// operands of every operation are looked up.
+	noted []uint64
 }
 
 var scalarNoteBytes, tensorNoteBytes = sizeOf[rootNote[Var]](), sizeOf[rootNote[Tensor]]()
@@ -39,17 +42,38 @@ var scalarNoteBytes, tensorNoteBytes = sizeOf[rootNote[Var]](), sizeOf[rootNote[
 func (n *rootNotes) reset() {
 	n.scalars.Reset()
 	n.tensors.Reset()
+	n.noted = n.noted[:0]
 }
 
-// hasNotedScalars reports whether r, which may be nil, has a note on any variable.
-func (r *recorder) hasNotedScalars() bool {
-	notes := r.roots()
-	return notes != nil && notes.scalars.Len() > 0
+// roots returns the notes that r keeps on roots, or nil if it keeps none.
+func (r *recorder) roots() *rootNotes {
+	if r.isSymbolic() {
+		return &r.notes
+	}
+	return nil
 }
+
+// isNoted reports whether a may have a note.
+func (a Var) isNoted() bool {
+	if a.r == nil {
+		return false
+	}
+	slot, noted := a.id-a.r.base, a.r.notes.noted
+	return slot/64 < uint64(len(noted)) && noted[slot/64]>>(slot%64)&1 != 0
+}
+
+// involvesRoot reports whether smoothed has anything to do for op of a and b.
+func involvesRoot(op prims.Op, a, b Var) bool { return isRoot(op) || a.isNoted() || b.isNoted() }
 
 func isRoot(op prims.Op) bool { return op == prims.Abs || op == prims.Hypot }
 
 func findNote[T any](notes *paged.List[rootNote[T]], id uint64) *rootNote[T] {
+	// The latest is the likeliest.
+	if last := notes.Len() - 1; last < 0 || notes.At(last).id < id {
+		return nil
+	} else if n := notes.At(last); n.id == id {
+		return n
+	}
 	if i := sort.Search(notes.Len(), func(i int) bool { return notes.At(i).id >= id }); i < notes.Len() && notes.At(i).id == id {
 		return notes.At(i)
 	}
@@ -150,8 +174,8 @@ func unlessZero[T any](b noting[T], root, z, atZero T) T {
 }
 
 func (variables) noteOn(a Var) (n rootNote[Var], ok bool) {
-	if notes := a.r.roots(); notes != nil {
-		if n := findNote(&notes.scalars, a.id); n != nil {
+	if a.isNoted() {
+		if n := findNote(&a.r.notes.scalars, a.id); n != nil {
 			return *n, true
 		}
 	}
@@ -164,6 +188,11 @@ func (variables) setNote(a Var, n rootNote[Var]) {
 		retain(n.args[0])
 		retain(n.args[1])
 		addNote(a.r, &notes.scalars, n, scalarNoteBytes)
+		slot := a.id - a.r.base
+		for uint64(len(notes.noted)) <= slot/64 {
+			notes.noted = append(notes.noted, 0)
+		}
+		notes.noted[slot/64] |= 1 << (slot % 64)
 	}
 }
 

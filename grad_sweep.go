@@ -4,7 +4,6 @@ import (
 	"github.com/ad/ad/internal/array"
 	"github.com/ad/ad/internal/plan"
 	"github.com/ad/ad/internal/target"
-	"github.com/ad/ad/prims"
 )
 
 // give adds d to the derivative of a node.
@@ -68,9 +67,9 @@ func (r *recorder) sweepBack(op string) {
 		case node.kind == nestTaken:
 			r.deferPart(op, n.array(node), node.d.Tensor(), node.position().Tensor())
 		case node.kind == nestPrim:
-			for k, from := range node.from[:node.op.Arity()] {
-				if from != outside && node.op.Differentiable(k) {
-					n.node(from).give(prims.Chain(variables{}, node.op, k, node.args, node.value, node.d))
+			for k := range node.from {
+				if from, rule := node.from[k], chainRules[node.op].by[k]; from != outside && rule != nil {
+					n.node(from).give(rule.variable(node, node.d))
 				}
 			}
 		}
@@ -124,9 +123,9 @@ func (r *recorder) sweepForward(op string) {
 				node.give(a.d.take(op, node.position()))
 			}
 		case nestPrim:
-			for k, from := range node.from[:node.op.Arity()] {
-				if from != outside && n.node(from).known && node.op.Differentiable(k) {
-					node.give(prims.Chain(variables{}, node.op, k, node.args, node.value, n.node(from).d))
+			for k := range node.from {
+				if from, rule := node.from[k], chainRules[node.op].by[k]; from != outside && rule != nil && n.node(from).known {
+					node.give(rule.variable(node, n.node(from).d))
 				}
 			}
 		}

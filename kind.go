@@ -106,7 +106,7 @@ func (r *recorder) traits() *traits {
 
 func (r *recorder) family() family { return r.traits().family }
 func (r *recorder) isTrace() bool  { return r.family() == inTrace }
-func (r *recorder) isNest() bool   { return r.family() == inNest }
+func (r *recorder) isNest() bool   { return r != nil && r.kind == gradNest }
 
 // isTape is asked so often that it relies on tapes being the first kinds.
 func (r *recorder) isTape() bool { return r != nil && r.kind < programTrace }

@@ -18,9 +18,10 @@ type recorder struct {
 	base uint64
 	kind kind
 
-	tapeState         // of a tape
-	trace     *tracer // of a trace
-	nest      *nest   // of a nest
+	tapeState           // of a tape
+	trace     *tracer   // of a trace
+	nest      *nest     // of a nest
+	notes     rootNotes // of a trace or a nest
 
 	// level orders recorders that are open inside one another. Only nests and the
 	// bodies of combinators are above 0.
@@ -61,11 +62,11 @@ func (r *recorder) learn(fact uint64) { r.path = (r.path ^ r.path>>32 + fact + 1
 
 // learnOutcome is learn for the outcome of a comparison.
 func (r *recorder) learnOutcome(outcome bool) {
+	var fact uint64
 	if outcome {
-		r.learn(1)
-	} else {
-		r.learn(0)
+		fact = 1
 	}
+	r.learn(fact)
 }
 
 // owner returns the recorder of an operation on args, nil if all are constants.

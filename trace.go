@@ -28,7 +28,7 @@ type tracer struct {
 	failures      []failure
 	notesFailures bool
 	inherited     int
-	roots         rootNotes
+	roots         *rootNotes // those of its recorder
 	// hasLoops is set once it holds more than scalar code: an array operation, or a
 	// call of a user's primitive.
 	hasLoops bool
@@ -55,6 +55,7 @@ const maxTraceNodes = 1 << 26
 // openTrace returns a recorder that traces into t for the call op. End it with [tracer.end].
 func openTrace(k kind, op string, t *trace.Trace, maxBytes int64) *recorder {
 	r := &recorder{kind: k, trace: &tracer{Trace: t, op: op, maxNodes: int32(min(maxBytes/traceNodeBytes, maxTraceNodes)), maxBytes: maxBytes}}
+	r.trace.roots = &r.notes
 	r.budget.restart()
 	return r
 }

@@ -66,7 +66,9 @@ func idleBody() *recorder {
 	defer idleBodies.Unlock()
 	n := len(idleBodies.list)
 	if n == 0 {
-		return &recorder{trace: &tracer{notesFailures: true}}
+		r := new(recorder)
+		r.trace = &tracer{notesFailures: true, roots: &r.notes}
+		return r
 	}
 	r := idleBodies.list[n-1]
 	idleBodies.list = slices.Delete(idleBodies.list, n-1, n)

@@ -5,7 +5,6 @@ import (
 
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/graph"
-	"github.com/ad/ad/internal/special"
 	"github.com/ad/ad/prims"
 )
 
@@ -68,6 +67,21 @@ func (a Var) ternary(op prims.Op, b, c Var, z, da, db, dc float64) Var {
 	return nary(op, [3]Var{a, b, c}, z, [3]float64{da, db, dc})
 }
 
+// compare records that Go code has learnt the outcome of op(a, b), and returns that.
+func compare(op prims.Op, a, b Var, outcome bool) bool {
+	r := a.r
+	if r == nil {
+		r = b.r
+	}
+	if r == nil {
+		return outcome
+	} else if !r.holds(a) || !r.holds(b) {
+		return compareSlow(op, a, b, outcome)
+	}
+	r.learnOutcome(outcome)
+	return outcome
+}
+
 // holds reports whether a is a constant, or a current variable of a tape r.
 func (r *recorder) holds(a Var) bool {
 	return a.r == nil || a.r == r && a.id-r.base < uint64(r.tape.Nodes())
@@ -77,11 +91,17 @@ func (r *recorder) holds(a Var) bool {
 
 //go:noinline
 func unarySlow(op prims.Op, a Var, c, z, da float64) Var {
+	if a.r.isNest() {
+		return a.r.nestBinary(op, a, Const(c), z, da, 0)
+	}
 	return nary(op, [3]Var{a, Const(c)}, z, [3]float64{da})
 }
 
 //go:noinline
 func binarySlow(op prims.Op, a, b Var, z, da, db float64) Var {
+	if r := innermost(a.r, b.r); r.isNest() {
+		return r.nestBinary(op, a, b, z, da, db)
+	}
 	return nary(op, [3]Var{a, b}, z, [3]float64{da, db})
 }
 
@@ -111,38 +131,58 @@ func (r *recorder) tapeRoute(prim prims.Op, args *[3]Var, chosen int) Var {
 // tapePrim records op(args), whose value is z, on the tape r. It works the
 // partials out from the rule, where a generated method has them written out.
 func (r *recorder) tapePrim(op prims.Op, args *[3]Var, z float64) Var {
-	if (op == prims.MulZero || op == prims.MulEitherZero) && args[0].r == nil && args[0].v == 1 {
-		return args[1] // the commonest seed
+	if isUnitSeed(op, args[0]) {
+		return args[1]
 	}
-	values := [3]float64{args[0].v, args[1].v, args[2].v}
+	in := formulaInputs{args[0].v, args[1].v, args[2].v, formulaResult: z}
+	var slots [3]uint32
 	var partials [3]float64
-	var edges [3]Var
+	var idle [3]Var
+	name, n := op.String(), 0
 	for i := range op.Arity() {
-		if args[i].r == nil {
+		a, rule := &args[i], chainRules[op].by[i]
+		if a.r == nil {
 			continue
 		}
-		if r.slot(op.String(), args[i]); op.Differentiable(i) {
-			edges[i], partials[i] = r.edge(op, args[i], func(seed float64) float64 {
-				return prims.Chain(numbers{}, op, i, values, z, seed)
-			})
+		slot := r.slot(name, *a)
+		if rule == nil {
+			continue
 		}
-	}
-	for i := 0; r.graph != nil && i < op.Arity(); i++ { // only now, as edge may add a node
-		if edges[i].r == nil && op.Differentiable(i) {
-			r.noteIdle(args[i])
+		in[formulaSeed] = 1
+		partial := rule.number(&in)
+		if !isNormal(partial) {
+			source, rest := r.extremeEdge(name, *a, partial, rule, &in)
+			if source.r == nil {
+				idle[i] = *a
+				continue
+			}
+			slot, partial = r.slot(name, source), rest
 		}
+		slots[n], partials[n], n = slot, partial, n+1
 	}
-	return r.node(op.String(), edges[:op.Arity()], z, partials[:])
+	for _, a := range idle { // only now, as extremeEdge may add a node
+		r.noteIdle(a)
+	}
+	if !r.tape.HasRoomFor(n) {
+		must(r.checkOpen(name))
+		r.reserve(name, 1, n)
+	}
+	toSlots, toPartials := r.tape.Spare(n)
+	for i := range toSlots {
+		toSlots[i], toPartials[i] = slots[i], partials[i]
+	}
+	return r.newVar(r.tape.AppendN(n), z)
 }
 
-// edge returns the source and the partial of an edge on the tape r that does what
-// chain, the rule of op by its operand a, does to a seed. A constant source means no edge.
-func (r *recorder) edge(op prims.Op, a Var, chain func(seed float64) float64) (Var, float64) {
-	partial := chain(1)
-	switch {
-	case special.Normal(partial) != 0:
-		return a, partial
-	case partial == 0 && chain(math.NaN()) == 0:
+// extremeEdge returns the source and the partial of an edge on the tape r that does to a
+// seed what the rule by the operand a does, given that it turns 1 into a partial that is
+// not a normal number. A constant source means no edge.
+func (r *recorder) extremeEdge(op string, a Var, partial float64, rule *formula, in *formulaInputs) (Var, float64) {
+	chain := func(seed float64) float64 {
+		in[formulaSeed] = seed
+		return rule.number(in)
+	}
+	if partial == 0 && chain(math.NaN()) == 0 {
 		return Var{}, 0 // an edge would multiply by zero what must be left out
 	}
 	// A partial that is out of range may still be the product of two that are not.
@@ -150,8 +190,8 @@ func (r *recorder) edge(op prims.Op, a Var, chain func(seed float64) float64) (V
 	if math.Abs(partial) < 1 {
 		scale = 1 / scale
 	}
-	if rest := chain(1 / scale); special.Normal(rest) != 0 {
-		return r.node(op.String(), []Var{a}, a.v*scale, []float64{scale}), rest
+	if rest := chain(1 / scale); isNormal(rest) {
+		return r.node(op, []Var{a}, a.v*scale, []float64{scale}), rest
 	}
 	return a, partial
 }

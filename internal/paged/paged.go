@@ -31,6 +31,18 @@ func (l *List[T]) Append(v T) int {
 	return l.n - 1
 }
 
+// Extend adds a zero element and returns it, which saves copying a large one.
+func (l *List[T]) Extend() *T {
+	if i := l.n >> pageBits; i < len(l.pages) && len(l.pages[i]) < cap(l.pages[i]) {
+		page := &l.pages[i]
+		*page = (*page)[:len(*page)+1] // Reset has cleared it
+		l.n++
+		return &(*page)[len(*page)-1]
+	}
+	var zero T
+	return l.At(l.Append(zero))
+}
+
 // AppendAll adds elements and returns the position of the first.
 func (l *List[T]) AppendAll(values []T) int {
 	for i := range values {
