@@ -79,7 +79,7 @@ func openClosure(m problem.Model) (evaluator, error) {
 }
 
 func openTape(m problem.Model) (evaluator, error) {
-	tape, f := ad.NewTape(), m.(problem.ScalarModel).AD
+	tape, f := ad.NewTape(), m.(problem.ScalarModel).PlainAD
 	return evaluator{
 		call:     func(grad, x []float64) (float64, error) { return tape.Gradient(grad, f, x) },
 		problem:  optim.Problem(tape, f),
@@ -105,7 +105,7 @@ func openTensorTape(m problem.Model) (evaluator, error) {
 }
 
 func openCompiled(m problem.Model) (evaluator, error) {
-	return openProgram(ad.Compile, m.(problem.ScalarModel).AD, m.Start())
+	return openProgram(ad.Compile, m.(problem.ScalarModel).PlainAD, m.Start())
 }
 
 func openTensorCompiled(m problem.Model) (evaluator, error) {

@@ -100,7 +100,7 @@ func TestMinimizeReportsEngineFailure(t *testing.T) {
 	tape := ad.NewTape()
 	require.NoError(t, tape.Close())
 	m := problem.All[0].New(2)
-	f := m.(problem.ScalarModel).AD
+	f := m.(problem.ScalarModel).PlainAD
 	_, err := minimize(func(grad, x []float64) (float64, error) { return tape.Gradient(grad, f, x) }, m.Start(), time.Hour)
 	assert.ErrorIs(t, err, ad.ErrClosed)
 	_, err = minimizeWithGonum(optim.Problem(tape, f), m.Start(), time.Hour)
@@ -146,7 +146,7 @@ func BenchmarkCompile(b *testing.B) {
 				runtime.ReadMemStats(&after)
 				if e.name == "compiled" {
 					t, x := ad.NewTape(), m.Start()
-					_, err := t.Gradient(make([]float64, len(x)), m.(problem.ScalarModel).AD, x)
+					_, err := t.Gradient(make([]float64, len(x)), m.(problem.ScalarModel).PlainAD, x)
 					require.NoError(b, err)
 					traced := float64(b.N * (t.Stats().Nodes - len(x)))
 					b.ReportMetric(float64(b.Elapsed())/traced, "ns/traced")

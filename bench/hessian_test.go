@@ -17,7 +17,7 @@ func compileModel(tb testing.TB, spec problem.Spec, size int) (p *ad.Program, x 
 	var err error
 	model := spec.New(size)
 	if x = model.Start(); spec.Forms.Has(problem.Scalar) {
-		p, err = ad.Compile(model.(problem.ScalarModel).AD, x)
+		p, err = ad.Compile(model.(problem.ScalarModel).PlainAD, x)
 	} else {
 		p, err = ad.CompileTensor(model.(problem.TensorModel).Tensor, x)
 	}

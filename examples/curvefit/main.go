@@ -1,5 +1,5 @@
 // Curvefit fits a damped oscillation to noisy samples by least squares, and gives
-// the standard errors of the estimates.
+// the standard errors of the estimates. The model is plain Go, and adgen writes its twin.
 package main
 
 import (
@@ -12,33 +12,36 @@ import (
 	"github.com/ad/ad/optim"
 )
 
+//go:generate go tool adgen samples.residuals
+
 // model is amplitude · exp(−damping·t) · cos(frequency·t).
-func model(p []ad.Var, t float64) ad.Var {
+func model(p []float64, t float64) float64 {
 	amplitude, damping, frequency := p[0], p[1], p[2]
-	return amplitude.Mul(damping.MulConst(-t).Exp()).Mul(frequency.MulConst(t).Cos())
+	return amplitude * math.Exp(-damping*t) * math.Cos(frequency*t)
+}
+
+type samples struct{ times, values []float64 }
+
+func (s samples) residuals(r, p []float64) {
+	for i, t := range s.times {
+		r[i] = model(p, t) - s.values[i]
+	}
 }
 
 // measure stands in for an experiment with amplitude 2, damping 0.3 and frequency 1.5.
-func measure() (times, values []float64) {
+func measure() (s samples) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	for i := range 200 {
 		t := float64(i) / 20
-		times = append(times, t)
-		values = append(values, 2*math.Exp(-0.3*t)*math.Cos(1.5*t)+0.005*rng.NormFloat64())
+		s.times = append(s.times, t)
+		s.values = append(s.values, model([]float64{2, 0.3, 1.5}, t)+0.005*rng.NormFloat64())
 	}
-	return times, values
+	return s
 }
 
 func main() {
-	times, values := measure()
-	residuals := func(r, p []ad.Var) {
-		for i, t := range times {
-			r[i] = model(p, t).AddConst(-values[i])
-		}
-	}
-
-	start := []float64{1, 1, 1}
-	program, err := ad.CompileVector(residuals, len(times), start)
+	s, start := measure(), []float64{1, 1, 1}
+	program, err := ad.CompileVector(s.residualsAD, len(s.times), start)
 	if err != nil {
 		log.Fatal(err)
 	}

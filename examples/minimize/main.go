@@ -10,12 +10,13 @@ import (
 	"github.com/ad/ad/optim"
 )
 
+//go:generate go tool adgen rosenbrock
+
 // rosenbrock is Σ 100(xᵢ₊₁ − xᵢ²)² + (xᵢ − 1)², which is least where every xᵢ is 1.
-func rosenbrock(x []ad.Var) ad.Var {
-	var sum ad.Var
+func rosenbrock(x []float64) (sum float64) {
 	for i := range len(x) - 1 {
-		valley := x[i+1].Sub(x[i].Square())
-		sum = sum.Add(valley.Square().MulConst(100)).Add(x[i].AddConst(-1).Square())
+		valley, offset := x[i+1]-x[i]*x[i], x[i]-1
+		sum += 100*valley*valley + offset*offset
 	}
 	return sum
 }
@@ -24,7 +25,7 @@ func main() {
 	tape := ad.NewTape()
 	defer tape.Close()
 
-	gradient := func(grad, x []float64) (float64, error) { return tape.Gradient(grad, rosenbrock, x) }
+	gradient := func(grad, x []float64) (float64, error) { return tape.Gradient(grad, rosenbrockAD, x) }
 	result, err := optim.Minimize(gradient, make([]float64, 5))
 	if err != nil {
 		log.Fatal(err)

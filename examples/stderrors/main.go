@@ -56,15 +56,20 @@ func estimate(loss ad.Func, start []float64) ([]float64, *mat.SymDense, error) {
 	return result.X, covariance, factor.InverseTo(covariance)
 }
 
+//go:generate go tool adgen poissonLoss:b
+
+// poissonLoss is the negative log-likelihood, less a constant.
+func poissonLoss(b, doses, counts []float64) (sum float64) {
+	for i, dose := range doses {
+		logMean := b[0] + b[1]*dose
+		sum += math.Exp(logMean) - counts[i]*logMean
+	}
+	return sum
+}
+
 func main() {
 	doses, counts := observe()
-	loss := func(b []ad.Var) (sum ad.Var) {
-		for i, dose := range doses {
-			logMean := b[0].Add(b[1].MulConst(dose))
-			sum = sum.Add(logMean.Exp().Sub(logMean.MulConst(counts[i])))
-		}
-		return sum
-	}
+	loss := func(b []ad.Var) ad.Var { return poissonLossAD(b, doses, counts) }
 	b, covariance, err := estimate(loss, []float64{0, 0})
 	if err != nil {
 		log.Fatal(err)

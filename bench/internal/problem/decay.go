@@ -60,16 +60,6 @@ func (m *decay) Hand(grad, x []float64) float64 {
 	return sum
 }
 
-func (m *decay) AD(x []ad.Var) ad.Var {
-	b, a := x[0], x[1:]
-	var sum ad.Var
-	for i, y := range m.y {
-		r := a[m.group[i]].Mul(b.MulConst(-m.t[i]).Exp()).AddConst(-y)
-		sum = sum.Add(r.Square())
-	}
-	return sum
-}
-
 func (m *decay) Closure(x []closure.Var) closure.Var {
 	b, a := x[0], x[1:]
 	sum := b.Const(0)

@@ -3,7 +3,6 @@ package problem
 import (
 	"math"
 
-	"github.com/ad/ad"
 	"github.com/ad/ad/bench/internal/closure"
 )
 
@@ -66,17 +65,6 @@ func (m *garch) Hand(grad, x []float64) float64 {
 	grad[2] = 0.5 * dAlpha * alpha * (1 - alpha)
 	grad[3] = 0.5 * dBeta * beta * (1 - beta)
 	return 0.5 * sum
-}
-
-func (m *garch) AD(x []ad.Var) ad.Var {
-	mu, omega, alpha, beta := x[0], x[1].Exp(), x[2].Sigmoid(), x[3].Sigmoid()
-	sum, h := ad.Const(0), ad.Const(firstVariance)
-	for _, r := range m.returns {
-		e2 := mu.AddConst(-r).Square()
-		sum = sum.Add(h.Log().Add(e2.Div(h)))
-		h = omega.Add(alpha.Mul(e2)).Add(beta.Mul(h))
-	}
-	return sum.MulConst(0.5)
 }
 
 func (m *garch) Closure(x []closure.Var) closure.Var {

@@ -3,7 +3,6 @@ package problem
 import (
 	"math"
 
-	"github.com/ad/ad"
 	"github.com/ad/ad/bench/internal/closure"
 )
 
@@ -152,43 +151,6 @@ func (m *gmm) Hand(grad, x []float64) float64 {
 		}
 	}
 	return sum
-}
-
-func (m *gmm) AD(x []ad.Var) ad.Var {
-	var factors [components][triangle]ad.Var
-	var offset, score [components]ad.Var
-	var d [dims]ad.Var
-	var sum ad.Var
-	for k := range components {
-		_, packed := component(x, k)
-		factors[k], offset[k] = *packed, x[k]
-		for r := range dims {
-			row := factorRow(&factors[k], r)
-			offset[k] = offset[k].Add(row[r])
-			row[r] = row[r].Exp()
-		}
-		for _, l := range &factors[k] {
-			sum = sum.Add(l.Square())
-		}
-	}
-	sum = sum.MulConst(0.5)
-	for i := range m.points {
-		for k := range components {
-			mean, _ := component(x, k)
-			var norm ad.Var
-			for r, p := range &m.points[i] {
-				d[r] = mean[r].AddConst(-p)
-				var z ad.Var
-				for j, l := range factorRow(&factors[k], r) {
-					z = z.Add(l.Mul(d[j]))
-				}
-				norm = norm.Add(z.Square())
-			}
-			score[k] = offset[k].Sub(norm.MulConst(0.5))
-		}
-		sum = sum.Sub(logSumExpAD(score[:]))
-	}
-	return sum.Add(logSumExpAD(x[:components]).MulConst(float64(len(m.points))))
 }
 
 func (m *gmm) Closure(x []closure.Var) closure.Var {

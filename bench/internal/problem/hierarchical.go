@@ -71,19 +71,6 @@ func (m *hierarchical) Hand(grad, x []float64) float64 {
 	return 0.5*(between+within) + groups*logTau + rows*logSigma
 }
 
-func (m *hierarchical) AD(x []ad.Var) ad.Var {
-	mu, logTau, logSigma, theta := x[0], x[1], x[2], x[3:]
-	invTau, invSigma := logTau.Neg().Exp(), logSigma.Neg().Exp()
-	var sum ad.Var
-	for _, t := range theta {
-		sum = sum.Add(t.Sub(mu).Mul(invTau).Square())
-	}
-	for i, y := range m.y {
-		sum = sum.Add(theta[m.group[i]].AddConst(-y).Mul(invSigma).Square())
-	}
-	return sum.MulConst(0.5).Add(logTau.MulConst(groups)).Add(logSigma.MulConst(float64(len(m.y))))
-}
-
 func (m *hierarchical) Closure(x []closure.Var) closure.Var {
 	mu, logTau, logSigma, theta := x[0], x[1], x[2], x[3:]
 	invTau, invSigma := logTau.Neg().Exp(), logSigma.Neg().Exp()

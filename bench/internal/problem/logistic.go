@@ -48,8 +48,7 @@ func (m *logistic) Plain(w []float64) float64 {
 		for j, v := range m.row(i) {
 			z += w[j] * v
 		}
-		softplus := max(z, 0) + math.Log1p(math.Exp(-math.Abs(z)))
-		sum += softplus - z*y
+		sum += softplus(z) - z*y
 	}
 	return sum
 }
@@ -70,18 +69,6 @@ func (m *logistic) Hand(grad, w []float64) float64 {
 		for j, v := range row {
 			grad[j] += dz * v
 		}
-	}
-	return sum
-}
-
-func (m *logistic) AD(w []ad.Var) ad.Var {
-	var sum ad.Var
-	for i, y := range m.label {
-		var z ad.Var
-		for j, v := range m.row(i) {
-			z = z.Add(w[j].MulConst(v))
-		}
-		sum = sum.Add(z.Softplus().Sub(z.MulConst(y)))
 	}
 	return sum
 }

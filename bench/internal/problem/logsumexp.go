@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/ad/ad"
 	"github.com/ad/ad/bench/internal/closure"
 )
 
@@ -30,18 +29,6 @@ func softmax(weight, x []float64) float64 {
 		weight[i] *= inv
 	}
 	return top + math.Log(sum)
-}
-
-func logSumExpAD(x []ad.Var) ad.Var {
-	top := x[0]
-	for _, v := range x[1:] {
-		top = top.Max(v)
-	}
-	var sum ad.Var
-	for _, v := range x {
-		sum = sum.Add(v.Sub(top).Exp())
-	}
-	return top.Add(sum.Log())
 }
 
 func logSumExpClosure(x []closure.Var) closure.Var {

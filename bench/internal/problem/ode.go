@@ -3,7 +3,6 @@ package problem
 import (
 	"math"
 
-	"github.com/ad/ad"
 	"github.com/ad/ad/bench/internal/closure"
 )
 
@@ -145,43 +144,6 @@ func (m *ode) Hand(grad, x []float64) float64 {
 		}
 	}
 	grad[0] = dDiffusion * diffusion
-	return sum
-}
-
-func slopeAD(k, u *field[ad.Var], diffusion ad.Var, rate []ad.Var) {
-	for i := 1; i <= cells; i++ {
-		spread := u[i-1].Add(u[i+1]).Sub(u[i].MulConst(2))
-		k[i] = diffusion.Mul(spread).Add(rate[i-1].Mul(u[i].Sub(u[i].Square())))
-	}
-}
-
-func advanceAD(v, u, k *field[ad.Var], h float64) {
-	for i := 1; i <= cells; i++ {
-		v[i] = u[i].Add(k[i].MulConst(h))
-	}
-}
-
-func (m *ode) AD(x []ad.Var) ad.Var {
-	diffusion, rate := x[0].Exp(), x[1:]
-	var u, v, k1, k2, k3, k4 field[ad.Var]
-	for i, c := range &m.initial {
-		u[i] = ad.Const(c)
-	}
-	var sum ad.Var
-	for s := range m.observed {
-		slopeAD(&k1, &u, diffusion, rate)
-		advanceAD(&v, &u, &k1, dt/2)
-		slopeAD(&k2, &v, diffusion, rate)
-		advanceAD(&v, &u, &k2, dt/2)
-		slopeAD(&k3, &v, diffusion, rate)
-		advanceAD(&v, &u, &k3, dt)
-		slopeAD(&k4, &v, diffusion, rate)
-		observed := &m.observed[s]
-		for i := 1; i <= cells; i++ {
-			u[i] = u[i].Add(k1[i].Add(k4[i]).Add(k2[i].Add(k3[i]).MulConst(2)).MulConst(dt / 6))
-			sum = sum.Add(u[i].AddConst(-observed[i]).Square())
-		}
-	}
 	return sum
 }
 

@@ -10,6 +10,8 @@ import (
 	"github.com/ad/ad/bench/internal/closure"
 )
 
+//go:generate go tool adgen -o plain_ad.go rosenbrock.Plain logistic.Plain hierarchical.Plain decay.Plain gmm.Plain ode.Plain garch.Plain
+
 // A Model is one objective with its data. Its forms may share scratch space, so
 // it belongs to one goroutine at a time.
 type Model interface {
@@ -26,8 +28,8 @@ type ScalarModel interface {
 	Model
 	// Closure is the objective on the closure tape.
 	Closure(x []closure.Var) closure.Var
-	// AD is the objective as an [ad.Func].
-	AD(x []ad.Var) ad.Var
+	// PlainAD is the objective as an [ad.Func]. adgen writes it from Plain.
+	PlainAD(x []ad.Var) ad.Var
 }
 
 // A TensorModel has a form in tensor operations.
@@ -118,3 +120,10 @@ func normals(rng *rand.Rand, n int, mean, deviation float64) []float64 {
 }
 
 func sigmoid(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
+
+func softplus(x float64) float64 { return max(x, 0) + math.Log1p(math.Exp(-math.Abs(x))) }
+
+// adgen uses these twins for the two functions above, which the library has as primitives.
+
+func sigmoidAD(x ad.Var) ad.Var  { return x.Sigmoid() }
+func softplusAD(x ad.Var) ad.Var { return x.Softplus() }

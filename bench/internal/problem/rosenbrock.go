@@ -41,15 +41,6 @@ func (rosenbrock) Hand(grad, x []float64) float64 {
 	return sum
 }
 
-func (rosenbrock) AD(x []ad.Var) ad.Var {
-	var sum ad.Var
-	for i := range len(x) - 1 {
-		a, b := x[i+1].Sub(x[i].Square()), x[i].AddConst(-1)
-		sum = sum.Add(a.Square().MulConst(100).Add(b.Square()))
-	}
-	return sum
-}
-
 func (rosenbrock) Closure(x []closure.Var) closure.Var {
 	sum := x[0].Const(0)
 	for i := range len(x) - 1 {

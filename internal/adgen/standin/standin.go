@@ -151,6 +151,14 @@ func slicesClone[S ~[]E, E any](s S) S {
 	return append(S{}, s...)
 }
 
+func slicesMax[S ~[]E, E cmp.Ordered](s S) E {
+	greatest := s[0]
+	for _, v := range s[1:] {
+		greatest = max(greatest, v)
+	}
+	return greatest
+}
+
 // With a merge sort of its own, a guard has no frame of package slices above it.
 func slicesSort[S ~[]E, E cmp.Ordered](s S) {
 	if len(s) < 2 {

@@ -62,7 +62,7 @@ func measure(each time.Duration, rounds int) ([]race, error) {
 
 func measureProblem(spec problem.Spec, each time.Duration, rounds int) ([]entry, error) {
 	m := spec.New(spec.DefaultSize).(problem.BasicModel)
-	scalars, err := ad.Compile(m.AD, m.Start())
+	scalars, err := ad.Compile(m.PlainAD, m.Start())
 	if err != nil {
 		return nil, err
 	}
