@@ -1,8 +1,10 @@
 package linalg
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -102,22 +104,27 @@ func TestKalmanFilter(t *testing.T) {
 	})
 }
 
-// BenchmarkKalman times the compiled gradient for 4 states and 500 steps.
+// BenchmarkKalman times the compiled gradient for 4 states.
 func BenchmarkKalman(b *testing.B) {
-	k, x := newKalman(4, 2, 500)
-	for name, f := range map[string]ad.Func{
-		"scalars": k.inScalars,
-		"tensors": func(x []ad.Var) ad.Var { return k.inTensors(ad.TensorOf(x)).Scalar() },
-	} {
-		b.Run(name, func(b *testing.B) {
-			p, err := ad.Compile(f, x)
-			require.NoError(b, err)
-			defer p.Close()
-			grad := make(floats, len(x))
-			for b.Loop() {
-				_, err = p.Gradient(grad, x)
-			}
-			require.NoError(b, err)
-		})
+	for _, steps := range []int{500, 2000} {
+		k, x := newKalman(4, 2, steps)
+		for name, f := range map[string]ad.Func{
+			"scalars": k.inScalars,
+			"tensors": func(x []ad.Var) ad.Var { return k.inTensors(ad.TensorOf(x)).Scalar() },
+		} {
+			b.Run(fmt.Sprintf("steps=%d/source=%s", steps, name), func(b *testing.B) {
+				p, err := ad.Compile(f, x)
+				require.NoError(b, err)
+				defer p.Close()
+				grad, least := make(floats, len(x)), time.Hour
+				for b.Loop() {
+					start := time.Now()
+					_, err = p.Gradient(grad, x)
+					least = min(least, time.Since(start))
+				}
+				require.NoError(b, err)
+				b.ReportMetric(float64(least), "least-ns")
+			})
+		}
 	}
 }
