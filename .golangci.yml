@@ -20,6 +20,7 @@ linters:
         - (*github.com/ad/ad.Tape).Close
         - (*github.com/ad/ad.Program).Close
         - (*github.com/ad/ad.Shards).Close
+        - (*github.com/ad/ad/ipopt.Solver).Close
         # Used for diagnostics and for formatting into memory.
         - fmt.Fprint
         - fmt.Fprintf

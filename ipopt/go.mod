@@ -10,8 +10,13 @@ require (
 require (
 	github.com/klauspost/cpuid/v2 v2.4.2 // indirect
 	go.yaml.in/yaml/v3 v3.0.5 // indirect
+	golang.org/x/mod v0.34.0 // indirect
+	golang.org/x/sync v0.20.0 // indirect
 	golang.org/x/sys v0.51.0 // indirect
+	golang.org/x/tools v0.43.0 // indirect
 	gonum.org/v1/gonum v0.18.0 // indirect
 )
 
 replace github.com/ad/ad => ../
+
+tool github.com/ad/ad/cmd/adgen
