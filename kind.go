@@ -13,7 +13,7 @@ type kind uint8
 const (
 	userTape     kind = iota // a Tape, or the tape of a shard or of a checkpointed step
 	fallbackTape             // answers a program's calls when its guards fail
-	checkTape                // the same under WithCheck, where it must owe nothing to the compiler
+	plainTape                // the same, for a program that checks the compiler or must not wait for it
 	originTape               // the same tape, while it checks that the function has not changed
 
 	programTrace  // Compile
@@ -78,7 +78,7 @@ type traits struct {
 var kinds = [kindCount]traits{
 	userTape:     {family: onTape},
 	fallbackTape: {family: onTape, mirrorsTrace: true, compilesLoops: true},
-	checkTape:    {family: onTape, mirrorsTrace: true},
+	plainTape:    {family: onTape, mirrorsTrace: true},
 	originTape:   {family: onTape, mirrorsTrace: true},
 
 	programTrace:  {family: inTrace, may: anything, compiled: true, literal: true},

@@ -23,8 +23,8 @@ type Op struct {
 	function trace.Function
 	tensor   *array.Op // the same on a vector
 	compound *compound.Kernel
-	failures []failure // of a compound operation, whose kernel gives a mask for each after its outputs
-	binary   bool      // it is a dense compound operation with two inputs
+	failures []notedFailure // of a compound operation, whose kernel gives a mask for each after its outputs
+	binary   bool           // it is a dense compound operation with two inputs
 }
 
 // maxJacobian bounds the inputs times the outputs of an Op.

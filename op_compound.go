@@ -49,14 +49,13 @@ func NewCompound(name string, inputs, outputs int, body VectorFunc) (*Op, error)
 
 // traceCompound returns the graph of a body, and the nodes of its outputs. Those are
 // followed by a mask for each of its failures.
-func traceCompound(inputs, outputs int, body VectorFunc) (g *graph.Graph, results []graph.Ref, failures []failure, err error) {
+func traceCompound(inputs, outputs int, body VectorFunc) (g *graph.Graph, results []graph.Ref, failures []notedFailure, err error) {
 	const op = "NewCompound"
 	defer fault.Catch(&err)
 	r := openTrace(compoundTrace, op, new(trace.Trace), maxCompoundNodes*traceNodeBytes)
 	defer r.trace.end()
 	x, y := make([]Var, inputs), make([]Var, outputs)
 	r.traceInputVars(op, loop.Buffer{}, make([]float64, inputs), x)
-	r.trace.notesFailures = true
 	rootMark.Run(func() { branching(op, r, frame{vars: y}, func() { body(y, slices.Clip(slices.Clone(x))) }) })
 	r.trace.checkAnnounced()
 	for _, out := range y {
@@ -94,7 +93,7 @@ func (op *Op) runKernel(r *recorder, y, x []Var) {
 	}
 	cache.Run(c, r.plans.Interpret)
 	for k, f := range op.failures {
-		failWhere(Const(cells[len(x)+len(y)+k]), f)
+		failWhere(Const(cells[len(x)+len(y)+k]), f.failure)
 	}
 	for i, edges := range c.Edges[:len(y)] {
 		if !r.tape.HasRoomFor(len(edges)) {
@@ -159,9 +158,9 @@ func (op *Op) applyBody(y []Var, input func(j int) Var) {
 		m := enclosingMerger()
 		for k, f := range op.failures {
 			if mask := base(op.name, vars[c.Results[len(y)+k]]); mask.r.isTrace() {
-				m.fail(both(m.condition(), mask, true), f)
+				m.fail(both(m.condition(), mask, true), f.failure)
 			} else {
-				failWhere(mask, f)
+				failWhere(mask, f.failure)
 			}
 		}
 	}

@@ -46,7 +46,7 @@ func (f *programFunction) Trace(at program.Point, t *trace.Trace) (traced progra
 		f.results = y.Len()
 	}
 	traced.Outcome, traced.GuardSites = f.outcome(r, at.Op, f.counted(at.Op, y)), r.trace.guardSites
-	traced.Advice = r.trace.advice
+	traced.Advice, traced.Errors = r.trace.advice, r.trace.errors()
 	return traced
 }
 
@@ -137,8 +137,8 @@ func (f *programFunction) recorder() *recorder {
 	if f.tape == nil {
 		f.tape = NewTape(WithMaxBytes(f.config.maxBytes))
 		f.tape.r.kind, f.tape.r.plans.Interpret = fallbackTape, f.config.interpret
-		if f.config.checked {
-			f.tape.r.kind = checkTape
+		if f.config.checked || f.config.preparedOnly {
+			f.tape.r.kind = plainTape
 		}
 	}
 	return f.tape.r

@@ -23,12 +23,9 @@ type tracer struct {
 
 	guardSites []callsite.Site          // by guard, the call that made it
 	advice     map[callsite.Site]string // on how to do without those
-	// failures has what each guard stands for, if notesFailures is set. Those of the latest
-	// routine start at inherited.
-	failures      []failure
-	notesFailures bool
-	inherited     int
-	roots         *rootNotes // those of its recorder
+	failures   []notedFailure           // in the order of their guards
+	inherited  int                      // the first guard of the latest routine
+	roots      *rootNotes               // those of its recorder
 	// hasLoops is set once it holds more than scalar code: an array operation, or a
 	// call of a user's primitive.
 	hasLoops bool

@@ -67,7 +67,7 @@ func idleBody() *recorder {
 	n := len(idleBodies.list)
 	if n == 0 {
 		r := new(recorder)
-		r.trace = &tracer{notesFailures: true, roots: &r.notes}
+		r.trace = &tracer{roots: &r.notes}
 		return r
 	}
 	r := idleBodies.list[n-1]
@@ -233,7 +233,7 @@ func (r *recorder) runBody(outer *recorder, attrs []int, build func(shapes []arr
 	if p == nil {
 		name := string(key)
 		routine := build(shapesOf(t.operands), maxCells)
-		routine.Guards = len(t.failures)
+		routine.Guards = len(t.guardSites)
 		p = cache.Add(name, routine)
 	}
 	if p.Checked {

@@ -1,6 +1,7 @@
 package ad
 
 import (
+	"cmp"
 	"errors"
 	"math"
 
@@ -10,14 +11,12 @@ import (
 	"github.com/ad/ad/prims"
 )
 
-// Compiled code cannot panic. It has a guard for each thing that can go wrong, and
-// gives the number of the first to fail. A program then asks the tape, which finds the
-// error for itself. A body has no tape to ask, so its trace notes what each guard stands
-// for. Bodies at different places share code, and only the trace of the present call can tell.
+// Compiled code cannot panic. It has a guard for each thing that can go wrong, and gives
+// the number of the first to fail. The trace notes what each of those stands for, since
+// bodies at different places share code. Where it has no note, a program asks the tape.
 
-// A failure is what a guard of a body stands for: a panic, or an error to be worded.
+// A failure is what a guard stands for: a panic, or an error to be worded.
 type failure struct {
-	cond  graph.Ref // of the guard
 	cause any
 
 	op     string // or "" for that of the body
@@ -60,40 +59,52 @@ func failWhere(mask Var, f failure) {
 	}
 }
 
-// require adds a guard whose failure is an error.
+// require adds a guard whose failure is an error, which is f unless that is zero.
 func (t *tracer) require(cond graph.Ref, outcome bool, f failure) {
-	if t.Guard(cond, outcome) == len(t.guardSites) {
+	if n := t.Guard(cond, outcome); n == len(t.guardSites) {
 		t.guardSites = append(t.guardSites, callsite.None)
-		t.noteFailures(1)
-		if t.notesFailures {
-			f.cond = cond
-			t.failures[len(t.failures)-1] = f
+		if f.cause != nil || f.kind != nil {
+			t.failures = append(t.failures, notedFailure{f, n, cond})
 		}
 	}
 }
 
-// inherit adds the n guards of a routine. If that is a body, adoptFailures says what they stand for.
+// A notedFailure is a failure with its guard.
+type notedFailure struct {
+	failure
+	guard int
+	cond  graph.Ref
+}
+
+// inherit adds the n guards of a routine, unless it has them already.
 func (t *tracer) inherit(status graph.Ref, n int) {
 	if t.inherited = t.Inherit(status, n); t.inherited == len(t.guardSites) {
 		t.guardSites = append(t.guardSites, make([]callsite.Site, n)...)
-		t.noteFailures(n)
 	}
 }
 
 // adoptFailures notes what the guards of a body, which r has just inherited, stand for.
 func (r *recorder) adoptFailures(body *tracer, status Var) {
-	if t := r.trace; t.notesFailures {
-		copy(t.failures[t.inherited:], body.failures)
+	if t := r.trace; len(t.failures) == 0 || t.failures[len(t.failures)-1].guard < t.inherited {
+		for _, f := range body.failures {
+			f.op, f.guard = cmp.Or(f.op, body.op), f.guard+t.inherited
+			t.failures = append(t.failures, f)
+		}
 	}
 	if m := enclosingMerger(); m != nil {
 		m.noteFailure(r.isInf(r.ref(body.op, status)), false)
 	}
 }
 
-func (t *tracer) noteFailures(n int) {
-	if t.notesFailures {
-		t.failures = append(t.failures, make([]failure, n)...)
+// errors returns, by guard, the failures that are errors of the library's.
+func (t *tracer) errors() map[int]error {
+	errs := make(map[int]error)
+	for _, f := range t.failures {
+		if err := fault.From(f.raised(t.op)); err != nil {
+			errs[f.guard] = err
+		}
 	}
+	return errs
 }
 
 // isInf returns a mask that is 1 if a status, or the number of a failed guard, says that none has.
@@ -119,7 +130,7 @@ func (t *tracer) blame() {
 	}
 	var failed guardFailure
 	if err, ok := cause.(error); ok && errors.As(err, &failed) {
-		cause = t.failures[failed.guard].raised(t.op)
+		cause = t.failures[failed.guard].raised(t.op) // as a body notes them all
 	}
 	panic(cause)
 }

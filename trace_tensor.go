@@ -192,7 +192,7 @@ func checkedIndex(op string, i Var, n int) Var {
 	ok := i.Step(Var{}).Mul(Const(float64(n - 1)).Step(i)).Mul(whole)
 	r.permit(takeAnywhere)
 	var f failure
-	if r.trace.notesFailures {
+	if r.traits().abstract || r.merged { // else the tape can tell, at little cost
 		f = badPosition(n)
 	}
 	r.trace.require(r.ref(op, ok), true, f)

@@ -52,7 +52,9 @@ func requireFailsAtMinusOne(t *testing.T, f Func, kind error, text func() string
 	_, eager := NewTestTape(t).Gradient(grad, f, bad)
 	_, compiled := p.Gradient(grad, bad)
 	_, checked := NewTestProgram(t, f, good, WithCheck(1e-9)).Gradient(grad, bad)
-	for _, err := range []error{eager, compiled, checked, p.Hessian(grad, bad), errorOf(Compile(f, bad)), CheckFinite(f, bad)} {
+	_, prepared := NewTestProgram(t, f, good, WithPreparedOnly()).Gradient(grad, bad)
+	batch := p.Gradients(make(floats, 3), make(floats, 3), floats{1, -1, 1})
+	for _, err := range []error{eager, compiled, checked, prepared, batch, p.Hessian(grad, bad), errorOf(Compile(f, bad)), CheckFinite(f, bad)} {
 		require.ErrorIs(t, err, kind)
 		require.ErrorContains(t, err, text())
 	}

@@ -98,6 +98,40 @@ func TestAFailureLateInALongLoopFitsTheLimit(t *testing.T) {
 	assert.Equal(t, floats{1, 1, 4}, ProgramGradient(t, p, floats{0, 0.25}))
 }
 
+func TestARefusalDoesNotRunTheFunctionAgain(t *testing.T) {
+	calls := 0
+	p := NewTestProgram(t, func(x []Var) Var {
+		calls++
+		return Branch(func() Var {
+			if x[0].Less(zero) {
+				Refuse("it is negative")
+			}
+			return x[0].Sqrt()
+		})
+	}, floats{1})
+	calls = 0
+	assert.ErrorIs(t, errorOf(p.Value(floats{-1})), ErrDomain)
+	assert.Zero(t, calls)
+}
+
+func TestOneMoreObservationNeedsNoNewProgram(t *testing.T) {
+	series, err := NewDataUpTo(floats{1}, 100)
+	require.NoError(t, err)
+	p := NewTestProgram(t, func(x []Var) Var {
+		observed, n := series.Tensor(x[0].Tensor()), series.TensorMask(x[0].Tensor()).Sum().Scalar()
+		state := make([]Var, 2)
+		While(state, observed.Len(), func(s []Var) bool { return s[0].Less(n) }, func(next, s []Var) {
+			next[0], next[1] = s[0].AddConst(1), s[1].Add(observed.Take(s[0]).Sub(x[0]).Square())
+		})
+		return state[1]
+	}, floats{0})
+	for _, n := range []int{0, 3, 4, 100} {
+		require.NoError(t, series.Set(Ramp(n, 3, 0)))
+		assert.Equal(t, floats{4 * float64(n), -4 * float64(n)}, ProgramGradient(t, p, floats{1}))
+	}
+	assert.Zero(t, p.Stats().Fallbacks+p.Stats().Recompilations)
+}
+
 func TestStepsThatAreNotTakenCostNothing(t *testing.T) {
 	calls := 0
 	counted, err := NewOp("counted", 1, 1, func(y, jac, x []float64) { y[0], jac[0], calls = x[0]/2, 0.5, calls+1 })

@@ -41,6 +41,14 @@ func New(op string, kind error, format string, args ...any) error {
 	return Wrap(op, fmt.Errorf("%w: %s", kind, fmt.Sprintf(format, args...)))
 }
 
+// From returns the value of a panic if it is an error from this package, and else nil.
+func From(cause any) error {
+	if f, ok := cause.(*fault); ok {
+		return f
+	}
+	return nil
+}
+
 // Catch turns a panic with an error from this package into *err, if it is
 // deferred. Any other panic goes on.
 func Catch(err *error) {

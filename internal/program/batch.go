@@ -199,7 +199,7 @@ func (b *batchCall) try(v *variant) (err error) {
 
 	left := b.pending[:0]
 	for i, failed := range b.failures {
-		if failed >= 0 {
+		if failed >= 0 && v.errors[int(failed)] == nil {
 			b.counts.guardFailed(v.guardSites[failed], v.advice)
 		}
 		if failed != noFailure {

@@ -69,8 +69,9 @@ type Traced struct {
 	Result graph.Ref
 	First  int
 	// GuardSites has the call that made each guard. It is None for a guard whose
-	// failure is an error, which the tape will report.
+	// failure is an error, which the tape will report unless it is in Errors.
 	GuardSites []callsite.Site
+	Errors     map[int]error
 	// Advice says, for each of those calls, what would need no guard.
 	Advice map[callsite.Site]string
 }

@@ -141,6 +141,9 @@ func (p *Program) replay(q *Request, seen *[]data.Version) (value float64, done 
 		default:
 			value, failed, err = p.runWithUserCode(v, q, seen)
 		}
+		if err == nil && failed >= 0 {
+			err = v.errors[int(failed)] // as all the guards before that one hold
+		}
 		if err != nil || p.score(v, failed) {
 			return value, true, err
 		}

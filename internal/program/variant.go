@@ -23,6 +23,7 @@ type variant struct {
 	result     loop.BufferID // the values, then the first guard to fail
 	operations int
 	guardSites []callsite.Site
+	errors     map[int]error
 	advice     map[callsite.Site]string
 	origin     *origin
 	reads      []dataRead
@@ -70,6 +71,7 @@ func (p *Program) recoverLoops(at Point) *variant {
 		result:     t.Program.NewBuffer(loop.Buffer{Name: "result", Role: loop.Output, Len: n + 1}),
 		guardSites: traced.GuardSites,
 		advice:     traced.Advice,
+		errors:     traced.Errors,
 		origin:     &origin{at.X, Outcome{slices.Clone(traced.Values), slices.Clone(traced.Data), traced.Path, traced.Merged}},
 	}
 	if n == 1 {

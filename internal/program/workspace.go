@@ -67,7 +67,7 @@ const (
 func (v *variant) failureOf(guard float64) failure {
 	if guard > math.MaxFloat64 {
 		return noFailure
-	} else if v.guardSites[int(guard)] == callsite.None {
+	} else if v.guardSites[int(guard)] == callsite.None && v.errors[int(guard)] == nil {
 		return userFailure
 	}
 	return failure(guard)
