@@ -152,7 +152,7 @@ func (m *merger) possible(c *choice) (holds, fails bool) {
 	}
 	try(math.NaN())
 	around(c)
-	for k := len(m.forks) - 1; k >= 0 && !(holds && fails); k-- {
+	for k := len(m.forks) - 1; k >= 0 && (!holds || !fails); k-- {
 		around(&m.choices[m.forks[k]])
 	}
 	return holds, fails

@@ -125,10 +125,9 @@ func (s *Stream) trace(r *recorder, more int) (element, room []Var) {
 		for i := range s.depth {
 			f := &s.stages[i]
 			y := rest[:f.results:f.results]
-			switch {
-			case s.depth == 1:
+			if s.depth == 1 {
 				f.call(y, x)
-			default: // so that the paths of the maps add up
+			} else { // so that the paths of the maps add up
 				branching(t.op, nil, frame{vars: y}, func() {
 					given := frame{vars: x}.borrowCopy()
 					defer given.release()

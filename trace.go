@@ -75,7 +75,7 @@ func (t *tracer) ended() bool { return t.Trace == nil }
 func (t *tracer) end() {
 	t.Trace, t.log, t.constants, t.tables = nil, nil, nil, nil
 	t.roots.reset()
-	t.regions.reset()
+	t.forgetRegions()
 }
 
 // ref returns the node of a, and panics unless that is a constant or a variable

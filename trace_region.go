@@ -26,7 +26,7 @@ type captureKey struct {
 	id uint64 // the bits of a constant
 }
 
-func (g *regions) reset() {
+func (g *regions) forgetRegions() {
 	clear(g.captured)
 	clear(g.alike)
 	g.announcing, g.crowded, g.digests, g.access = 0, nil, g.digests[:0], g.access[:0]

@@ -55,7 +55,7 @@ var recurrences = map[string]Func{
 	"plain": func(x []Var) (sum Var) {
 		a, b := x[0], x[1]
 		for i := range 61 {
-			a, b = b, a.Mul(x[2]).Add(b.Sin()).AddConst(float64(i%3))
+			a, b = b, a.Mul(x[2]).Add(b.Sin().MulConst(0.1)).AddConst(float64(i%3)) // a contraction, so that rounding dies out
 			sum = sum.Add(a.Square().Log1p())
 		}
 		return sum.Add(b)

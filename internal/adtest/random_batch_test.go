@@ -55,9 +55,9 @@ func (c *checker) checkBatches(builds []*build, r *rand.Rand) {
 	}
 }
 
-// succeedsIfRead notes data that only a path reads which has not been compiled.
+// succeedsIfRead notes data that only a part of the function reads which has not been compiled.
 func (c *checker) succeedsIfRead(call string, err error) {
-	if errors.Is(err, ad.ErrUnread) && c.compares {
+	if errors.Is(err, ad.ErrUnread) && (c.compares || c.idles) {
 		c.unread = true
 	} else {
 		c.succeeds(call, err)

@@ -303,8 +303,8 @@ func (c *checker) checkBuild(b *build, onTape []float64) {
 	c.expect("SparseJacobian", c.jacobian, c.values, func(jac, y []float64) error {
 		return densely(jac, &b.jacobian, func(s *ad.Sparse) (bool, error) { return b.SparseJacobian(s, y, c.x) })
 	})
-	c.expect("WeightedHessian", c.truth.weighted, nil, func(hess, _ []float64) error { return b.WeightedHessian(hess, c.x, c.w) })
-	c.expect("SparseWeightedHessian", c.truth.weighted, nil, func(hess, _ []float64) error {
+	c.expect("WeightedHessian", c.weighted, nil, func(hess, _ []float64) error { return b.WeightedHessian(hess, c.x, c.w) })
+	c.expect("SparseWeightedHessian", c.weighted, nil, func(hess, _ []float64) error {
 		return densely(hess, &b.weighted, func(s *ad.Sparse) (bool, error) { return b.SparseWeightedHessian(s, c.x, c.w) })
 	})
 	if c.outputs() == 1 {

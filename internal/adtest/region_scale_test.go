@@ -175,7 +175,8 @@ func TestALoopWithNoDerivativeIsNotReversed(t *testing.T) {
 }
 
 // monteCarlo returns the mean payoff of paths of a price, given its drift and volatility.
-func monteCarlo(paths, steps int) TensorFunc {
+func monteCarlo(paths int) TensorFunc {
+	const steps = 50
 	r := rand.New(rand.NewPCG(1, 2))
 	shocks := make(floats, paths*steps)
 	for i := range shocks {
@@ -196,13 +197,13 @@ func monteCarlo(paths, steps int) TensorFunc {
 }
 
 func TestAMonteCarloSumHasLanesAcrossPathsInBoundedMemory(t *testing.T) {
-	const steps, few, many = 50, 1280, 6400
+	const few, many = 1280, 6400
 	x, limit := floats{0.001, 0.02}, WithMaxBytes(4<<20) // without which the trails of so few paths are kept
-	small, large := NewTestTensorProgram(t, monteCarlo(few, steps), x, limit), NewTestTensorProgram(t, monteCarlo(many, steps), x, limit)
+	small, large := NewTestTensorProgram(t, monteCarlo(few), x, limit), NewTestTensorProgram(t, monteCarlo(many), x, limit)
 	assert.Contains(t, large.Listing(), "vector loop, 64 lanes")
 	assert.Less(t, large.Stats().WorkspaceBytes-small.Stats().WorkspaceBytes, int64(8*5*(many-few)), "more than a few cells for each path")
-	assert.InDeltaSlice(t, EagerTensorGradient(t, monteCarlo(few, steps), x), ProgramGradient(t, small, x), 1e-10)
-	workers := NewTestTensorProgram(t, monteCarlo(few, steps), x, WithWorkers(3))
+	assert.InDeltaSlice(t, EagerTensorGradient(t, monteCarlo(few), x), ProgramGradient(t, small, x), 1e-10)
+	workers := NewTestTensorProgram(t, monteCarlo(few), x, WithWorkers(3))
 	assert.InDeltaSlice(t, ProgramGradient(t, small, x), ProgramGradient(t, workers, x), 1e-10)
 }
 

@@ -163,7 +163,7 @@ func (s *Schedule) Leaves(yield func(Step) bool) { leaves(s.Steps, yield) }
 
 func leaves(steps []Step, yield func(Step) bool) bool {
 	for _, step := range steps {
-		more := true
+		var more bool
 		switch step := step.(type) {
 		case Parts:
 			more = leaves(step, yield)

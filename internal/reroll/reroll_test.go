@@ -163,7 +163,7 @@ func TestCallsOfOneFunctionAreOneStatement(t *testing.T) {
 	var cubes []graph.Ref
 	for _, x := range r.x {
 		y := r.Elem(r.Call(cube, []graph.Ref{x}, graph.None), 0)
-		cubes, r.values[y] = append(cubes, y), math.Pow(r.values[x], 3)
+		cubes, r.values[y] = append(cubes, y), r.values[x]*r.values[x]*r.values[x]
 	}
 	requireLines(t, `
 		vector loop, 10 lanes; t2[2i] = x[i]
