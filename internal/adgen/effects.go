@@ -75,7 +75,8 @@ func (w effect) root(info *types.Info) (*types.Var, int) {
 		return rootOf(info, address.X)
 	}
 	v, references := rootOf(info, target)
-	if sliced, ok := target.(*ast.SliceExpr); w.through && !(ok && is[*types.Array](info.TypeOf(sliced.X))) {
+	sliced, ok := target.(*ast.SliceExpr)
+	if ofArray := ok && is[*types.Array](info.TypeOf(sliced.X)); w.through && !ofArray {
 		references++
 	}
 	return v, references
@@ -173,7 +174,8 @@ func (u *usage) keepsItsMemory(v *types.Var, orPassed bool) bool {
 			e = sliced.X
 		}
 		id, _ := e.(*ast.Ident)
-		return !(u.info.Uses[id] == v || orPassed && u.info.Defs[id] == v || allocates(u.info, e))
+		same := u.info.Uses[id] == v || orPassed && u.info.Defs[id] == v
+		return !same && !allocates(u.info, e)
 	})
 }
 

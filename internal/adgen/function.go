@@ -62,7 +62,7 @@ func (p *program) hasBody(c callee) bool {
 
 func (g *generator) newFunction(c callee, active []bool) *function {
 	f := &function{
-		generator: g, callee: c, source: g.program.source(c.obj), key: g.key(c, active),
+		generator: g, callee: c, source: g.source(c.obj), key: g.key(c, active),
 		vars: make(map[types.Object]*bit), values: make(map[ast.Expr]value),
 		hoisted: make(map[*ast.CallExpr]string), closure: make(map[*ast.FuncLit][]decision),
 	}
@@ -75,7 +75,7 @@ func (g *generator) newFunction(c callee, active []bool) *function {
 
 // build walks the source of f.
 func (f *function) build() {
-	if f.callee.dynamic() {
+	if f.dynamic() {
 		f.pkg, f.text = f.standIns, f.buildDispatch()
 		return
 	}
@@ -89,7 +89,7 @@ func (f *function) build() {
 	case *ast.ValueSpec:
 		f.text = f.buildDeclaration(node)
 	case *ast.FuncDecl:
-		f.subst = instantiate(f.obj.(*types.Func), f.callee.typeArguments)
+		f.subst = instantiate(f.obj.(*types.Func), f.typeArguments)
 		f.text = f.buildFunc(node)
 	}
 }
@@ -192,7 +192,7 @@ func printAll(list []code) []string {
 // isMethod reports whether the twin is declared as a method. Only those that the
 // user has named are: the others may belong to types of other packages.
 func (f *function) isMethod() bool {
-	return f.isRoot && f.receiver != nil && len(f.callee.typeArguments) == 0 &&
+	return f.isRoot && f.receiver != nil && len(f.typeArguments) == 0 &&
 		(!f.slots[0].active() || hasNamedTwin(pointee(f.receiver.Type())))
 }
 
@@ -227,7 +227,7 @@ func (f *function) chooseName() string {
 		return f.handName(f.callee)
 	}
 	name := "ad" + camel(f.title())
-	if f.callee.dynamic() {
+	if f.dynamic() {
 		name = "ad" + f.typeWords(f.receiver.Type()) + camel(f.obj.Name())
 	}
 	if active := f.activeNames(); len(active) > 0 {

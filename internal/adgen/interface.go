@@ -98,8 +98,8 @@ func (g *generator) checkStripped() {
 // errorsAs notes the type that a call of errors.As or errors.AsType takes out.
 func (f *function) errorsAs(s *site, e *ast.CallExpr, v value) value {
 	t, text := pointee(f.typeAt(e.Args[len(e.Args)-1])), v.text
-	if len(s.callee.typeArguments) > 0 {
-		t = s.callee.typeArguments[0]
+	if len(s.typeArguments) > 0 {
+		t = s.typeArguments[0]
 	}
 	v.text = func() string {
 		f.asserted = append(f.asserted, typed{s.place, t})

@@ -229,7 +229,8 @@ func (r *region) invariant(e ast.Expr) bool {
 		}
 		if id, ok := n.(*ast.Ident); ok && r.info.Uses[id] != nil {
 			obj := r.info.Uses[id]
-			same = same && !(isLocal(obj) && within(r.span, obj.Pos())) && !r.usage.assigns(r.span, obj)
+			declaredInside := isLocal(obj) && within(r.span, obj.Pos())
+			same = same && !declaredInside && !r.usage.assigns(r.span, obj)
 		}
 		return same
 	})

@@ -45,7 +45,7 @@ func (f *function) newSite(c callee, pos token.Pos) *site {
 }
 
 func (s *site) originalName() string {
-	return s.in.qualified(s.obj.Pkg(), s.obj.Name()) + s.in.spellArguments(s.callee.typeArguments)
+	return s.in.qualified(s.obj.Pkg(), s.obj.Name()) + s.in.spellArguments(s.typeArguments)
 }
 
 func (s *site) activeSlots() []bool {

@@ -101,12 +101,6 @@ func (s *solver) feed(dst, src *bit) {
 	s.when(func() { s.set(dst, cause{from: src, computed: true}) }, src)
 }
 
-// tie makes a and b equal.
-func (s *solver) tie(a, b *bit) {
-	s.when(func() { s.set(a, cause{from: b}) }, b)
-	s.when(func() { s.set(b, cause{from: a}) }, a)
-}
-
 // partOf returns the bit of one part of a value, such as a field. It is on
 // exactly if the whole is active and the twin's part is too.
 func (s *solver) partOf(whole, part *bit) *bit {

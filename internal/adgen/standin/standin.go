@@ -192,8 +192,21 @@ func sortReverse(data sort.Interface) sort.Interface {
 	return sort.Reverse(sorter(data.Len, data.Less, data.Swap))
 }
 
-// sorter is adSorter of package support, which hides the twin from package sort.
-func sorter(func() int, func(i, j int) bool, func(i, j int)) sort.Interface { return nil }
+// sorter hides a twin from package sort, which is not translated. Its own twin is
+// adSorter of package support.
+func sorter(length func() int, less func(i, j int) bool, swap func(i, j int)) sort.Interface {
+	return sortable{length, less, swap}
+}
+
+type sortable struct {
+	length func() int
+	less   func(i, j int) bool
+	swap   func(i, j int)
+}
+
+func (s sortable) Len() int           { return s.length() }
+func (s sortable) Less(i, j int) bool { return s.less(i, j) }
+func (s sortable) Swap(i, j int)      { s.swap(i, j) }
 
 func floatsMax(s []float64) float64 {
 	if len(s) == 0 {

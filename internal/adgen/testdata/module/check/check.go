@@ -47,6 +47,17 @@ func Difference(f func([]float64) float64, x []float64, i int, h float64) float6
 	return (8*(at(h)-at(-h)) - (at(2*h) - at(-2*h))) / (12 * h)
 }
 
+// reliableDifference is Difference with the shortest step that the rounding of the
+// value does not swamp. It reports false if there is none, or that straddles a kink.
+func reliableDifference(f func([]float64) float64, x []float64, i int, value float64) (float64, bool) {
+	for _, h := range []float64{1e-5, 1e-4, 1e-3} {
+		if d := Difference(f, x, i, h); math.Abs(value) < 1e9*h*max(1, math.Abs(d)) {
+			return d, Close(d, Difference(f, x, i, 3*h), 1e-7)
+		}
+	}
+	return 0, false
+}
+
 // Twin checks the value and the gradient at each point, on a tape and compiled at
 // the first. It returns how many derivatives it has compared with differences.
 func Twin(t *testing.T, p Pair, points [][]float64) (compared int) {
@@ -70,9 +81,7 @@ func Twin(t *testing.T, p Pair, points [][]float64) (compared int) {
 		}
 		for i := range x {
 			require.True(t, Close(eager[i], compiled[i], 1e-9), "at %v the gradient is %v, but %v compiled", x, eager, compiled)
-			// Differences say nothing where they straddle a kink, or where the rounding of the value swamps them.
-			d := Difference(p.Plain, x, i, 1e-5)
-			if Close(d, Difference(p.Plain, x, i, 3e-5), 1e-7) && math.Abs(want) < 1e4*max(1, math.Abs(d)) {
+			if d, ok := reliableDifference(p.Plain, x, i, want); ok {
 				require.True(t, Close(d, eager[i], 1e-6), "at %v derivative %d is %v, not %v", x, i, eager[i], d)
 				compared++
 			}
