@@ -238,16 +238,10 @@ func belongsToPath(cause any) bool {
 }
 
 // verify runs the first path of a body again, and panics unless that does the same.
-// A Branch is checked with the rest of its body or program, and a body within
-// another needs checking only once.
+// A Branch is checked with the rest of its body or program.
 func (m *merger) verify(run func(), want uint64) {
-	if m.body == nil || m.paths == 1 && !m.repeats || m.host.traits().ordinary {
+	if m.body == nil || m.paths == 1 && !m.repeats || m.host.traits().ordinary || m.wasVerified() {
 		return
-	}
-	for p := m.parent; p != nil; p = p.parent {
-		if p.paths > 1 {
-			return
-		}
 	}
 	at := len(m.results)
 	m.choices, m.paths = emptied(m.choices), 2
@@ -256,6 +250,19 @@ func (m *merger) verify(run func(), want uint64) {
 	}
 	clear(m.results[at:])
 	m.results = m.results[:at]
+}
+
+// wasVerified reports whether an earlier run of an enclosing function has checked
+// this body. That does not count if a nest will differentiate it: the digest of the
+// derivative depends on all that is captured, and so on how often the body is run.
+func (m *merger) wasVerified() (was bool) {
+	for p := m; p != nil; p = p.parent {
+		if p.body != nil && p.body.trace.capturesNest() {
+			return false
+		}
+		was = was || p != m && p.paths > 1
+	}
+	return was
 }
 
 // impure returns the error for a function that does not do the same twice.

@@ -157,6 +157,12 @@ func (t *tracer) newCapture(a Var) graph.Ref {
 	return t.Elem(t.blocks[capturedVars], len(t.vars)-1)
 }
 
+// capturesNest reports whether a body has taken in a variable of a nest.
+func (t *tracer) capturesNest() bool {
+	return slices.ContainsFunc(t.vars, func(a Var) bool { return a.r.isNest() }) ||
+		slices.ContainsFunc(t.operands, func(a Tensor) bool { return a.v.r.isNest() })
+}
+
 // captureTensor returns a tensor of an enclosing level as the body's own.
 func (r *recorder) captureTensor(op string, t Tensor) Tensor {
 	r.trace.checkBodyOpen()
