@@ -79,6 +79,7 @@ type recurrence struct {
 	step         func(next, state frame, row []Var, i Var) (returned Tensor)
 	emits        bool // the caller wants the rows
 	returnsRows  bool // a step returns its row, and does not store it
+	converged    bool // its one step stands for a limit; see Converged
 }
 
 // maxSteps is the most that a loop can take. A higher limit on a While counts as this.

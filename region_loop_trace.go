@@ -85,7 +85,7 @@ func (l *recurrence) traceSteps(op string, outer *recorder, state frame, flag Va
 			outputs = append(outputs, array.NewShape(op, l.width))
 		}
 		body := r.recoverBody(t.blocks, t.refs, outputs)
-		return array.Loop(op, array.Recurrence{Body: body, States: states, Steps: l.steps, While: while}, shapes, maxCells)
+		return array.Loop(op, array.Recurrence{Body: body, States: states, Steps: l.steps, While: while, Converged: l.converged}, shapes, maxCells)
 	})
 
 	at := len(state.vars)
@@ -143,7 +143,7 @@ func (l *recurrence) traceStep(r *recorder, in frame, taken Var) (while bool) {
 	for _, s := range next.tensors {
 		t.refs = append(t.refs, r.output(t.op, s))
 	}
-	if while = l.cond != nil || needsFlag && t.Guarded(); while {
+	if while = l.cond != nil || needsFlag && t.Guarded() && !l.converged; while {
 		t.refs = append(t.refs, r.packed(flag))
 	}
 	switch {

@@ -21,6 +21,8 @@ type Recurrence struct {
 	// If While is set, the last state is a scalar, 1 or 0, and steps are taken only until
 	// that is 0 or the body fails. The rows of the other steps are zeros.
 	While bool
+	// Converged is as in [loop.Repeat]. There is then one step, and no row.
+	Converged bool
 }
 
 // Loop returns the routine of a recurrence. Its operands are the inputs of the
@@ -42,7 +44,7 @@ func Loop(name string, rec Recurrence, operands []Shape, maxCells int64) *Routin
 	}
 
 	step := newStep(b, rec, states)
-	r := &loop.Repeat{Body: step.Program, Steps: int32(rec.Steps), Index: step.index}
+	r := &loop.Repeat{Body: step.Program, Steps: int32(rec.Steps), Index: step.index, Converged: rec.Converged}
 	r.Read(loop.State, step.state.Buf, start.cells())
 	for i, buf := range step.shared {
 		r.Read(loop.Shared, buf, b.In[rec.States+i].cells())

@@ -94,9 +94,17 @@ func (e *Each) on(cells Spans) Opaque {
 
 // reverse differentiates one run, in a program of its own, and embeds that.
 func (e *Each) reverse(p *Program, adjoints Spans) {
-	one, bound := &Program{Target: p.Target}, make(map[BufferID]Binding)
+	one, bound, local := e.oneRun(p)
+	e.First.on(e.mapped(local)).reverse(one, adjoints.mapped(local))
+	p.embedRuns(one, e.Runs, bound)
+}
+
+// oneRun returns an empty program for one run of e. The function local gives it a
+// buffer for cells of p that move as span i does, and notes that in bound.
+func (e *Each) oneRun(p *Program) (one *Program, bound map[BufferID]Binding, local func(i int, a Access) Access) {
+	one, bound = &Program{Target: p.Target}, make(map[BufferID]Binding)
 	first := e.First.spans().all()
-	local := func(i int, a Access) Access {
+	return one, bound, func(i int, a Access) Access {
 		cells := Run(0, first[i].Hi-first[i].Lo)
 		if a.Buf == NoBuffer {
 			return Access{NoBuffer, cells}
@@ -105,8 +113,11 @@ func (e *Each) reverse(p *Program, adjoints Spans) {
 		bound[buf] = Binding{Buf: a.Buf, Offset: a.Lo, Step: e.Steps[i]}
 		return Access{buf, cells}
 	}
-	e.First.on(e.mapped(local)).reverse(one, adjoints.mapped(local))
+}
+
+// embedRuns embeds what has been made of one run of an Each.
+func (p *Program) embedRuns(one *Program, runs int32, bound map[BufferID]Binding) {
 	// Runs of a Repeat that were made apart may have taken different numbers of
 	// steps, and so cannot be retraced together.
-	p.embed(one, int(e.Runs), bound, func(varies []bool) bool { return !one.HasRepeat() && one.embedsAcross(int(e.Runs), varies) })
+	p.embed(one, int(runs), bound, func(varies []bool) bool { return !one.HasRepeat() && one.embedsAcross(int(runs), varies) })
 }

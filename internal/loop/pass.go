@@ -78,6 +78,7 @@ func position(table []pass, name string) int {
 // arbitrary contents. The result cannot be differentiated.
 func Optimise(p *Program) *Program {
 	p = p.Clone()
+	p.settle()
 	p.EndStep("derived", Pure)
 	for _, pass := range passes {
 		p.apply(pass)

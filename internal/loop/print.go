@@ -128,6 +128,9 @@ func (p *Program) repeatLines(r *Repeat) []string {
 	if r.counted() {
 		heading += " at most"
 	}
+	if r.Converged {
+		heading += ", converged"
+	}
 	if r.Backward {
 		heading += ", backwards"
 	}

@@ -24,6 +24,10 @@ type Repeat struct {
 
 	// Rewind is set if there is a Rewound port.
 	Rewind *Rewind
+
+	// Converged is set if its one step stands for the limit of many, which the state
+	// has reached already; see repeat_converged.go. Its other ports are Shared.
+	Converged bool
 }
 
 // A Port joins a span of a Repeat to a buffer of its body.

@@ -9,7 +9,7 @@ import (
 // repeat appends r for all runs at once, with its body's lanes across them.
 // Every cell of a port that differs between runs becomes one for each, side by side.
 func (e *embedder) repeat(r *Repeat) {
-	all := &Repeat{Body: &Program{Target: e.p.Target}, Steps: r.Steps, Backward: r.Backward, Index: NoBuffer}
+	all := &Repeat{Body: &Program{Target: e.p.Target}, Steps: r.Steps, Backward: r.Backward, Converged: r.Converged, Index: NoBuffer}
 	bound := make(map[BufferID]Binding)
 	inside := func(buf BufferID, varies bool) BufferID {
 		if buf == NoBuffer {

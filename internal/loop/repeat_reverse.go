@@ -71,6 +71,8 @@ type reversal struct {
 func (r *Repeat) differentiate(p *Program, adjoints Spans, sole func(read Access) bool) (forward *Repeat, reverse []Stmt) {
 	if r.Rewind != nil {
 		panic(errTooLong(r))
+	} else if r.Converged {
+		return r, r.reverseConverged(p, adjoints)
 	}
 	v := &reversal{p: p, forward: r.edited(p), state: NoBuffer}
 	v.body = NewAdjoint(v.forward.Body)
