@@ -94,7 +94,7 @@ func isLibraryFile(file string) bool {
 		return false
 	}
 	switch top, below, _ := strings.Cut(path.Dir(relative), "/"); top {
-	case ".", "prims", "linalg":
+	case ".", "prims", "linalg", "solve":
 		return true
 	case "internal":
 		return below != "nist" && !strings.HasPrefix(below, "gradbench")
