@@ -6,7 +6,8 @@
 // computes the value and the whole gradient in each call. A problem is written
 // as scalar loops, for "closure", "tape" and "compiled", or in tensors, for
 // "tensor-tape" and "tensor-compiled". The four basic problems are written both
-// ways, and for "vector-closure" too. Problems and engines may be added, and the
+// ways, and for "vector-closure" too. Those that loop, branch or solve have no
+// closure form, and are timed at the points that an optimiser visits. Problems and engines may be added, and the
 // structs here may gain fields.
 package bench
 
@@ -103,6 +104,12 @@ func (w workload) run(c Config, progress func(string)) (_ []Result, err error) {
 	}
 
 	progress("timing")
+	if w.Moves() {
+		path := optimiserPath(model)
+		for i := range subjects {
+			subjects[i].Call = along(path, subjects[i].Call)
+		}
+	}
 	if err := timing.Measure(subjects, x, c.Time, c.Rounds); err != nil {
 		return nil, err
 	}

@@ -26,8 +26,8 @@ var engines = []engine{
 	{"plain", 0, problem.Scalar, openPlain},
 	{"hand", 0, problem.Scalar, openHand},
 	{"closure", problem.Scalar, problem.Scalar, openClosure},
-	{"tape", problem.Scalar, problem.Scalar, openTape},
-	{"compiled", problem.Scalar, problem.Scalar, openCompiled},
+	{"tape", problem.Func, problem.Scalar, openTape},
+	{"compiled", problem.Func, problem.Scalar, openCompiled},
 	{"vector-closure", problem.Vector, problem.Basic, openVectorClosure},
 	{"tensor-tape", problem.Tensor, problem.Basic, openTensorTape},
 	{"tensor-compiled", problem.Tensor, problem.Basic, openTensorCompiled},
@@ -79,7 +79,7 @@ func openClosure(m problem.Model) (evaluator, error) {
 }
 
 func openTape(m problem.Model) (evaluator, error) {
-	tape, f := ad.NewTape(), m.(problem.ScalarModel).PlainAD
+	tape, f := ad.NewTape(), m.(problem.FuncModel).PlainAD
 	return evaluator{
 		call:     func(grad, x []float64) (float64, error) { return tape.Gradient(grad, f, x) },
 		problem:  optim.Problem(tape, f),
@@ -105,7 +105,7 @@ func openTensorTape(m problem.Model) (evaluator, error) {
 }
 
 func openCompiled(m problem.Model) (evaluator, error) {
-	return openProgram(ad.Compile, m.(problem.ScalarModel).PlainAD, m.Start())
+	return openProgram(ad.Compile, m.(problem.FuncModel).PlainAD, m.Start())
 }
 
 func openTensorCompiled(m problem.Model) (evaluator, error) {

@@ -36,7 +36,9 @@ func TestEnginesAgree(t *testing.T) {
 				t.Run(fmt.Sprintf("%s/%d/%s", spec.Name, size, e.name), func(t *testing.T) {
 					disagreement, err := open(t, e, m).check(m)
 					require.NoError(t, err)
-					assert.Less(t, disagreement, 1e-12)
+					if _, approximate := m.(problem.Approximate); !approximate {
+						assert.Less(t, disagreement, 1e-12)
+					}
 				})
 			}
 		}
@@ -49,6 +51,9 @@ func TestOnlyTheClosureTapesAllocate(t *testing.T) {
 		x := m.Start()
 		grad := make([]float64, len(x))
 		for _, e := range enginesFor(spec, engines) {
+			if spec.Name == "predator" && e.name == "tape" {
+				continue // package solve allocates as it runs, which it does only on a tape
+			}
 			t.Run(spec.Name+"/"+e.name, func(t *testing.T) {
 				ev := open(t, e, m)
 				var err error
@@ -80,7 +85,7 @@ func TestMinimizeConverges(t *testing.T) {
 	for _, spec := range problem.All {
 		t.Run(spec.Name, func(t *testing.T) {
 			m, e := spec.New(spec.DefaultSize/4), engine{open: openTape}
-			if !spec.Forms.Has(problem.Scalar) {
+			if !spec.Forms.Has(problem.Func) {
 				e.open = openTensorCompiled
 			}
 			ev := open(t, e, m)
@@ -100,7 +105,7 @@ func TestMinimizeReportsEngineFailure(t *testing.T) {
 	tape := ad.NewTape()
 	require.NoError(t, tape.Close())
 	m := problem.All[0].New(2)
-	f := m.(problem.ScalarModel).PlainAD
+	f := m.(problem.FuncModel).PlainAD
 	_, err := minimize(func(grad, x []float64) (float64, error) { return tape.Gradient(grad, f, x) }, m.Start(), time.Hour)
 	assert.ErrorIs(t, err, ad.ErrClosed)
 	_, err = minimizeWithGonum(optim.Problem(tape, f), m.Start(), time.Hour)
@@ -146,7 +151,7 @@ func BenchmarkCompile(b *testing.B) {
 				runtime.ReadMemStats(&after)
 				if e.name == "compiled" {
 					t, x := ad.NewTape(), m.Start()
-					_, err := t.Gradient(make([]float64, len(x)), m.(problem.ScalarModel).PlainAD, x)
+					_, err := t.Gradient(make([]float64, len(x)), m.(problem.FuncModel).PlainAD, x)
 					require.NoError(b, err)
 					traced := float64(b.N * (t.Stats().Nodes - len(x)))
 					b.ReportMetric(float64(b.Elapsed())/traced, "ns/traced")

@@ -16,8 +16,8 @@ import (
 func compileModel(tb testing.TB, spec problem.Spec, size int) (p *ad.Program, x []float64) {
 	var err error
 	model := spec.New(size)
-	if x = model.Start(); spec.Forms.Has(problem.Scalar) {
-		p, err = ad.Compile(model.(problem.ScalarModel).PlainAD, x)
+	if x = model.Start(); spec.Forms.Has(problem.Func) {
+		p, err = ad.Compile(model.(problem.FuncModel).PlainAD, x)
 	} else {
 		p, err = ad.CompileTensor(model.(problem.TensorModel).Tensor, x)
 	}

@@ -8,14 +8,23 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// tolerance allows for sums of millions of terms taken in another order.
-const tolerance = 1e-9
+// rounding allows for sums of millions of terms taken in another order.
+const rounding = 1e-9
+
+// An Approximate model is solved to a tolerance, and so its forms differ by more than rounding.
+type Approximate interface {
+	// Tolerance returns the largest relative difference between its forms.
+	Tolerance() float64
+}
 
 // Check compares call with the plain value and, unless valueOnly, the hand-written
 // gradient, and returns the largest relative difference. It tries a second point
 // as well as the start, where a compiled program was traced.
 func Check(m Model, call func(grad, x []float64) (float64, error), valueOnly bool) (float64, error) {
-	x := m.Start()
+	x, tolerance := m.Start(), rounding
+	if a, ok := m.(Approximate); ok {
+		tolerance = a.Tolerance()
+	}
 	got, want := make([]float64, len(x)), make([]float64, len(x))
 	rng := rand.New(rand.NewPCG(3, 4))
 	var worst float64

@@ -23,13 +23,18 @@ type Model interface {
 	Hand(grad, x []float64) float64
 }
 
+// A FuncModel has a form in variables.
+type FuncModel interface {
+	Model
+	// PlainAD is the objective as an [ad.Func]. For a [ScalarModel], adgen writes it from Plain.
+	PlainAD(x []ad.Var) ad.Var
+}
+
 // A ScalarModel has forms that take the steps of Plain in the same order, as scalar loops.
 type ScalarModel interface {
-	Model
+	FuncModel
 	// Closure is the objective on the closure tape.
 	Closure(x []closure.Var) closure.Var
-	// PlainAD is the objective as an [ad.Func]. adgen writes it from Plain.
-	PlainAD(x []ad.Var) ad.Var
 }
 
 // A TensorModel has a form in tensor operations.
@@ -67,11 +72,13 @@ type Forms uint8
 
 // The forms. A basic problem has them all.
 const (
-	Scalar Forms = 1 << iota // [ScalarModel]
-	Tensor                   // [TensorModel]
-	Vector                   // [VectorModel]
+	Func Forms = 1 << iota // [FuncModel]
+	closures
+	Tensor // [TensorModel]
+	Vector // [VectorModel]
 
-	Basic = Scalar | Tensor | Vector
+	Scalar = Func | closures // [ScalarModel]
+	Basic  = Scalar | Tensor | Vector
 )
 
 // Has reports whether f includes all of g.
@@ -103,7 +110,20 @@ var All = []Spec{
 	{"kmeans", "points", Tensor, 1, 1000, 100_000, newKMeans},
 	{"recurrence", "steps", Tensor, 1, 10_000, 2_000_000, newRecurrence},
 	{"segments", "inputs", Tensor, 1, 10_000, 2_000_000, newSegments},
+	{"kalman", "steps", Func, 1, 2000, 30_000, newKalman},
+	{"predator", "years", Func, 1, 20, 1000, newPredator},
+	{"robust", "rows", Func, 1, 2000, 1_000_000, newRobust},
 }
+
+// Iterations lists more problems of the form [Func], which only Go benchmarks run.
+var Iterations = []Spec{
+	{"robertson", "steps", Func, 1, 200, 10_000, newRobertson},
+	{"kepler", "rows", Func, 1, 1000, 200_000, newKepler},
+}
+
+// Moves reports whether the problem is timed at points that move. Those with only
+// the form [Func] are: they loop, branch or solve, so their work depends on the point.
+func (s Spec) Moves() bool { return s.Forms == Func }
 
 // groups is the number of groups in the problems that have them.
 const groups = 50

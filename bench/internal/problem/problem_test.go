@@ -12,7 +12,7 @@ import (
 
 // The engines are checked against Hand, so Hand is checked against Plain alone.
 func TestHandMatchesFiniteDifferences(t *testing.T) {
-	for _, spec := range All {
+	for _, spec := range slices.Concat(All, Iterations) {
 		t.Run(spec.Name, func(t *testing.T) {
 			m := spec.New(9)
 			x := m.Start()
@@ -32,7 +32,7 @@ func TestHandMatchesFiniteDifferences(t *testing.T) {
 }
 
 func TestFormsAreAsDeclared(t *testing.T) {
-	for _, spec := range All {
+	for _, spec := range slices.Concat(All, Iterations) {
 		m := spec.New(spec.MinSize)
 		_, scalar := m.(ScalarModel)
 		_, tensor := m.(TensorModel)
@@ -43,7 +43,7 @@ func TestFormsAreAsDeclared(t *testing.T) {
 }
 
 func TestDataAreSeeded(t *testing.T) {
-	for _, spec := range All {
+	for _, spec := range slices.Concat(All, Iterations) {
 		a, b := spec.New(9), spec.New(9)
 		assert.Equal(t, a.Plain(a.Start()), b.Plain(b.Start()), spec.Name)
 	}
