@@ -233,7 +233,7 @@ func TestNoSolution(t *testing.T) {
 		"no sign change":  {bracketed(square), 2, 10, "no sign change from 0 to 3"},
 		"NaN at the ends": {bracketed(square), 2, math.NaN(), "no sign change"},
 		"flat at the end": {bracketed(square), 2, 0, "slope"},
-		"pole":            {bracketed(func(z, a ad.Var) ad.Var { return z.SubConst(1.1).Add(a.Div(z.SubConst(1.1))) }), 0, 1, "pole"},
+		"pole":            {bracketed(func(z, a ad.Var) ad.Var { return ad.Where(a, z.SubConst(1.1).Recip(), z.Sub(a).SubConst(1)) }), 0, 1, "pole"},
 		"jump":            {bracketed(func(z, a ad.Var) ad.Var { return z.SubConst(1.1).Add(a.Copysign(z.SubConst(1.1))) }), 0, 1, "jump"},
 		"saddle":          {minimum(0), 1, -1, "positive definite"},
 		"unbounded":       {minimum(1), 1, -1, "no minimum"},
