@@ -15,6 +15,7 @@ import (
 
 // formats holds the values of -format.
 var formats = map[string]func(io.Writer, report) error{
+	"summary":   writeSummary,
 	"table":     writeTable,
 	"json":      writeJSON,
 	"benchstat": writeBenchstat,
@@ -57,7 +58,7 @@ func (o *options) flagSet() *flag.FlagSet {
 	f.DurationVar(&o.Time, "time", 60*time.Millisecond, "time to spend measuring each engine on each problem")
 	f.IntVar(&o.Rounds, "rounds", 11, "number of interleaved rounds to divide that time into")
 	f.DurationVar(&o.Minimize, "minimize", 2*time.Second, "time limit of each L-BFGS run; 0 skips them")
-	f.StringVar(&o.format, "format", "table", "output `format`: "+formatNames())
+	f.StringVar(&o.format, "format", "summary", "output `format`: "+formatNames())
 	return f
 }
 
@@ -88,7 +89,8 @@ func writeUsage(w io.Writer) {
        adbench compare [flags] program...  time that beside other such tools
 
 Checks that the engines agree on each problem, times value plus gradient against
-the plain Go function, and minimises each problem with L-BFGS.
+the plain Go function, and minimises each problem with L-BFGS. It prints a summary;
+-format table gives every figure.
 
 Flags:
 `)

@@ -9,6 +9,7 @@
 //
 // For each problem it checks that the engines agree, times them in interleaved
 // rounds, and minimises the problem with optim.Minimize and with gonum's L-BFGS.
+// It prints a summary of a few lines, and with -format table every figure.
 // Run adbench -h for the flags, the problems and their size limits.
 //
 // The subcommand gradbench is a tool for the GradBench suite, and compare times

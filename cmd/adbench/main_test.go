@@ -22,7 +22,7 @@ func adbench(args string) (status int, stdout, stderr string) {
 }
 
 func TestTableCoversEverything(t *testing.T) {
-	status, stdout, stderr := adbench(quick)
+	status, stdout, stderr := adbench(quick + "-format table")
 	require.Zero(t, status, stderr)
 	assert.Empty(t, stderr, "progress is for terminals only")
 	for _, p := range bench.Problems() {
@@ -31,6 +31,14 @@ func TestTableCoversEverything(t *testing.T) {
 	for _, want := range append(bench.Engines(), "geomean", "L-BFGS", "All engines agree", cpu.Path()+" path") {
 		assert.Contains(t, stdout, want)
 	}
+}
+
+func TestTheDefaultIsASummary(t *testing.T) {
+	status, stdout, stderr := adbench(quick + "-problems rosenbrock,decay,kmeans")
+	require.Zero(t, status, stderr)
+	assert.Regexp(t, `rosenbrock and 1 more +scalars( +[\d.]+){3}\n`, stdout)
+	assert.Regexp(t, `kmeans +tensors( +[\d.]+){3}\n`, stdout)
+	assert.Less(t, strings.Count(stdout, "\n"), 15)
 }
 
 func TestJSON(t *testing.T) {
@@ -69,7 +77,7 @@ func TestBadCommandLines(t *testing.T) {
 	for args, want := range map[string]string{
 		"-fast":                       "not defined: -fast",
 		"frobnicate":                  `unknown command "frobnicate"`,
-		"-format xml":                 `unknown format "xml"; choose from benchstat, json, table`,
+		"-format xml":                 `unknown format "xml"; choose from benchstat, json, summary, table`,
 		"-problems rosenbrock,":       `unknown problem ""`,
 		"-engines tap":                `unknown engine "tap"; choose from plain, hand`,
 		"-sizes 1.5":                  `"1.5" is not a size`,

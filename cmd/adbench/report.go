@@ -46,6 +46,8 @@ type row struct {
 	Samples      []float64 `json:"ns_per_call_by_round"`
 	Minimum      *minimum  `json:"minimum,omitzero"`
 	GonumMinimum *minimum  `json:"gonum_minimum,omitzero"`
+
+	common bool // as in bench.Result
 }
 
 type ratios struct {
@@ -79,9 +81,9 @@ func newReport(results []bench.Result) report {
 	}
 	for _, engine := range bench.Engines() {
 		var rows []row
-		for i, r := range results {
-			if r.Engine == engine && r.Common {
-				rows = append(rows, rep.Results[i])
+		for _, r := range rep.Results {
+			if r.Engine == engine && r.common {
+				rows = append(rows, r)
 			}
 		}
 		if len(rows) > 0 {
@@ -118,7 +120,7 @@ func newRow(r bench.Result, all []bench.Result) row {
 		Problem: r.Problem, Size: r.Size, Inputs: r.Inputs, Engine: r.Engine,
 		Time: r.Nanoseconds(), Calls: r.Calls, Samples: r.Samples,
 		Allocs: r.Allocs, AllocBytes: r.AllocBytes, Bytes: r.Bytes,
-		Compile: r.Compile.Nanoseconds(), Backend: r.Backend, Disagreement: r.Disagreement,
+		Compile: r.Compile.Nanoseconds(), Backend: r.Backend, Disagreement: r.Disagreement, common: r.Common,
 	}
 	out.ToPlain = out.Time / timeOf("plain")
 	if r.Engine != "plain" {
@@ -145,9 +147,9 @@ func newMinimum(m *bench.Minimum) *minimum {
 	return &minimum{m.Start, m.Value, m.Iterations, m.Evaluations, m.Time.Nanoseconds(), m.Status}
 }
 
-// geomean returns zero if any ratio is missing.
+// geomean returns zero if there are no ratios, or any is missing.
 func geomean(ratios []float64) float64 {
-	if slices.Contains(ratios, 0) {
+	if len(ratios) == 0 || slices.Contains(ratios, 0) {
 		return 0
 	}
 	return stat.GeometricMean(ratios, nil)

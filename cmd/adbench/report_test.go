@@ -34,6 +34,10 @@ func TestRatios(t *testing.T) {
 	var table strings.Builder
 	require.NoError(t, writeTable(&table, rep))
 	assert.Regexp(t, `p +1 +compiled +100 ns +7\n`, table.String())
+
+	var summary strings.Builder
+	require.NoError(t, writeSummary(&summary, rep))
+	assert.Regexp(t, `p +scalars +2.12 +- +4.00\n`, summary.String())
 }
 
 func TestTensorEnginesHaveTheirOwnBaselinesAndMeans(t *testing.T) {

@@ -8,13 +8,9 @@ import (
 	"strings"
 )
 
-// writeTable prints the report for a person to read.
+// writeTable prints the whole report for a person to read.
 func writeTable(w io.Writer, rep report) error {
-	fmt.Fprintf(w, "%s %s/%s, %s path", rep.Go, rep.OS, rep.Arch, rep.Path)
-	if rep.CPU != "" {
-		fmt.Fprintf(w, ", %s", rep.CPU)
-	}
-	fmt.Fprintln(w)
+	writeMachine(w, rep)
 	writeTimes(w, rep.Results)
 	first, last := rep.Results[0], rep.Results[len(rep.Results)-1]
 	if first.Problem != last.Problem || first.Size != last.Size {
@@ -22,13 +18,25 @@ func writeTable(w io.Writer, rep report) error {
 	}
 	writeCompilations(w, rep.Results)
 	writeMinima(w, rep.Results)
+	fmt.Fprintln(w)
+	writeAgreement(w, rep.Results)
+	return nil
+}
 
+func writeMachine(w io.Writer, rep report) {
+	fmt.Fprintf(w, "%s %s/%s, %s path", rep.Go, rep.OS, rep.Arch, rep.Path)
+	if rep.CPU != "" {
+		fmt.Fprintf(w, ", %s", rep.CPU)
+	}
+	fmt.Fprintln(w)
+}
+
+func writeAgreement(w io.Writer, results []row) {
 	var worst float64
-	for _, r := range rep.Results {
+	for _, r := range results {
 		worst = max(worst, r.Disagreement)
 	}
-	fmt.Fprintf(w, "\nAll engines agree: the largest relative difference is %.1e.\n", worst)
-	return nil
+	fmt.Fprintf(w, "All engines agree: the largest relative difference is %.1e.\n", worst)
 }
 
 // ratioHeadings names the columns of [ratios.cells].
