@@ -1,42 +1,43 @@
 // Package ad is automatic differentiation for the inner loop of numerical
 // optimisers.
 //
-// Write a function once against [Var] or [Tensor], and run it in either of two
-// ways. A [Tape] records it as it runs and sweeps the record backwards; any Go
-// control flow works. [Compile] traces it once and makes a [Program] of SIMD
-// machine code. Once warm, a gradient allocates nothing in either.
+// Most programs need few names. Write the function in plain float64 Go, and let
+// [github.com/ad/ad/cmd/adgen] write its twin in [Var]. [Compile] turns that
+// into a [Program] of SIMD machine code, and [Program.Gradient] goes to a solver of
+// package [github.com/ad/ad/optim]:
 //
-// # Writing a function
+//	//go:generate go tool adgen Loss
+//
+//	program, err := ad.Compile(LossAD, start)
+//	result, err := optim.Minimize(program.Gradient, start)
+//
+// For residuals there is [CompileVector], and for numbers that change between calls
+// there is [Data]. A [Tape] gives the same derivatives without compiling. Once warm,
+// a gradient allocates nothing in either.
+//
+// # Writing a function by hand
 //
 //   - Scalars: a [Func] uses the methods of [Var], with [Const], [Where], [Sum]
 //     and [Dot]. A [VectorFunc] has several results.
-//   - Arrays: a [TensorFunc] uses the methods of [Tensor], with [ConstTensor].
-//     [Params] cuts its argument into named parts.
+//   - Steps in time, iterations and ifs that stay compiled: [Loop], [While],
+//     [Iterate] and [Branch]. [Refuse] rejects a point. Package
+//     [github.com/ad/ad/solve] has roots, inner minima and ODEs.
+//   - Arrays: a [TensorFunc] uses the methods of [Tensor], with [ConstTensor] and
+//     package [github.com/ad/ad/linalg]. [Params] names the parts of
+//     its argument, and [CompileTensor] compiles it.
 //   - Loops over data: [Over] and [Range] start a [Stream] to map, reduce or
 //     scan, and [MapRows] maps over whole rows.
-//   - Steps in time, iterations and ifs that stay compiled: [Loop], [While],
-//     [Iterate] and [Branch]. [Refuse] rejects a point.
-//   - Numbers that change between the calls of a program: [Data] and [Indices].
 //   - Operations of your own: [NewOp], [NewRuleOp], [NewCompound] and [NewTensorOp].
 //
-// # Taking derivatives
+// # Beyond one gradient
 //
-//   - On a tape: [Tape.Gradient], [Tape.TensorGradient] and [Tape.Jacobian], or
-//     [Tape.Var] and [Tape.Backward] by hand.
-//   - Compiled: [Compile], [CompileVector] or [CompileTensor], and then
-//     [Program.Gradient], [Program.Jacobian], [Program.Hessian], or their sparse
-//     forms and products with a vector.
-//   - Inside a function, to any order: [Grad], [Tangent], [TensorGrad] and
-//     [TensorTangent].
-//   - At scale: [WithWorkers] and [Shards] use several cores, and [Checkpoint]
-//     bounds the memory of a long loop.
+//   - Matrices: [Program.Jacobian] and [Program.Hessian], their sparse forms, and
+//     their products with a vector.
+//   - Derivatives inside a function, to any order: [Grad] and [Tangent].
+//   - At scale: [Program.Gradients] takes many points, [WithWorkers] and [Shards]
+//     use several cores, and [Program.Clone] gives a goroutine its own data.
 //   - To find a mistake: [CheckGradient], [CheckHessian], [CheckFinite],
-//     [CheckSmooth], [WithCheck] and
-//     [Program.Stats].
-//
-// Package [github.com/ad/ad/optim] hands a function to gonum's
-// optimisers, [github.com/ad/ad/linalg] adds Cholesky, solve and
-// log-determinant, and [github.com/ad/ad/mpi] sums over machines.
+//     [CheckSmooth], [WithCheck] and [Program.Stats].
 //
 // # Errors
 //

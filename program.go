@@ -92,7 +92,7 @@ func (p *Program) Gradient(grad, x []float64) (float64, error) {
 // ProgramStats describes the compiled gradient of a program, and how its calls
 // have gone. Unless the function has one result, it describes the values instead.
 type ProgramStats struct {
-	Backend        string // "avx2", "neon" or "interpreter"
+	Backend        string // "avx512", "avx2", "neon" or "interpreter"
 	Operations     int    // in the trace, after merging repeats and dropping the unused
 	Loops          int    // in the schedule, pieces of straight-line code included
 	Kernels        int    // distinct loop bodies
