@@ -44,10 +44,10 @@ func (b box) project(x []float64) (moved bool) {
 	return moved
 }
 
-// blocks reports whether variable i, whose value is x, is on a bound and a move
-// of the given sign would not take it inside.
+// blocks reports whether variable i, whose value is x, is fixed, or is on a bound
+// and a move of the given sign would not take it inside.
 func (b box) blocks(i int, x, move float64) bool {
-	return b.lower != nil && (x == b.lower[i] && move <= 0 || x == b.upper[i] && move >= 0)
+	return b.lower != nil && (x == b.lower[i] && (move <= 0 || x == b.upper[i]) || x == b.upper[i] && move >= 0)
 }
 
 // room returns how far variable i can go from x in the direction of move.
@@ -78,11 +78,18 @@ func (b box) drawIn(dst box, x []float64) box {
 	return dst
 }
 
-// inset moves a little way inside each variable whose start was outside.
-func (b box) inset(x, start []float64) {
-	for i, v := range x {
-		if v != start[i] {
-			x[i] += math.Copysign(min(0.01*max(1, math.Abs(v)), (b.upper[i]-b.lower[i])/2), v-start[i])
+// inset moves a little way inside each variable that is on a bound, and reports
+// whether any moved.
+func (b box) inset(x []float64) (moved bool) {
+	for i, lower := range b.lower {
+		distance := min(0.01*max(1, math.Abs(x[i])), (b.upper[i]-lower)/2)
+		switch {
+		case distance == 0:
+		case x[i] == lower:
+			x[i], moved = x[i]+distance, true
+		case x[i] == b.upper[i]:
+			x[i], moved = x[i]-distance, true
 		}
 	}
+	return moved
 }

@@ -13,7 +13,7 @@ import (
 
 // LeastSquares finds a local minimum of the sum of squares of a program's
 // results, from start, by the Levenberg-Marquardt method in a trust region. It
-// is indifferent to the units of the variables, and chooses by itself between
+// scales the variables, and chooses by itself between
 // dense QR and a sparse Cholesky factorisation.
 //
 // Its results and errors are as for [Minimize]. After a success,
@@ -32,9 +32,11 @@ func LeastSquares(residuals *ad.Program, start []float64, opts ...Option) (*Resu
 		return nil, r.errorf("%w", err)
 	}
 	vector := func() []float64 { return make([]float64, n) }
+	newCandidate := func() *candidate { return &candidate{point: newPoint(n), misfit: newMisfit(m, r.losses)} }
 	f := &fitter{
-		run: r, program: residuals, trial: newPoint(n), misfit: newMisfit(m, r.losses), trialMisfit: newMisfit(m, r.losses),
-		norms: vector(), projected: vector(), scale: vector(), damping: vector(), step: vector(), candidate: vector(), scratch: vector(),
+		run: r, program: residuals, misfit: newMisfit(m, r.losses), trial: newCandidate(), rival: newCandidate(),
+		previous: pair{s: vector(), y: vector()},
+		norms:    vector(), projected: vector(), scale: vector(), damping: vector(), step: vector(), other: vector(), scratch: vector(),
 	}
 	if err := r.begin(start, f.evaluate); err != nil {
 		return nil, err
@@ -54,16 +56,16 @@ type fitter struct {
 	*run
 	program *ad.Program
 
-	trial               *point
-	misfit, trialMisfit *misfit
+	misfit       *misfit    // at the current point
+	trial, rival *candidate // the best of an iteration, and its latest
+	previous     pair       // the latest step; unused unless its curvature is positive
 
 	// These describe the point that was linearised last. Between iterations that is the current one.
 	model     linearModel
 	norms     []float64 // of the Jacobian's columns
 	projected []float64 // the gradient, with 0 where a bound holds the variable
 
-	// The trust region is ‖scale·step‖ ≤ radius. A variable's scale is the greatest
-	// norm that its column has had, so it cannot run off where it has little effect.
+	// The trust region is ‖scale·step‖ ≤ radius.
 	scale  []float64
 	radius float64
 
@@ -71,17 +73,15 @@ type fitter struct {
 	ridge   float64 // more, where the Jacobian is singular
 	damping []float64
 
-	previous undampedStep
-
-	step, candidate, scratch []float64
+	step, other, scratch []float64
 }
 
-// evaluateCost sets p.f and f.trialMisfit.
-func (f *fitter) evaluateCost(p *point) error {
-	if err := f.program.Values(f.trialMisfit.residuals, p.x); err != nil {
+// evaluateCost sets p.f, and stores the misfit at p.
+func (f *fitter) evaluateCost(p *point, at *misfit) error {
+	if err := f.program.Values(at.residuals, p.x); err != nil {
 		return err
 	}
-	if p.f = f.trialMisfit.weigh(f.losses); notFinite(p.f) {
+	if p.f = at.weigh(f.losses); notFinite(p.f) {
 		return errNotFinite
 	}
 	return nil
@@ -94,7 +94,9 @@ func (f *fitter) linearise(p *point, at *misfit) (err error) {
 			return err
 		}
 	}
-	if err := f.model.evaluate(p.grad, f.norms, p.x, at); err != nil {
+	// An infinite slope is no obstacle where a bound holds the variable, as 0 may for √x.
+	omit := func(j int, slope float64) bool { return f.blocks(j, p.x[j], -slope) }
+	if err := f.model.evaluate(p.grad, f.norms, p.x, at, omit); err != nil {
 		return err
 	}
 	floats.Scale(2, p.grad)
@@ -104,11 +106,12 @@ func (f *fitter) linearise(p *point, at *misfit) (err error) {
 	return nil
 }
 
+// evaluate takes the model at p, and leaves the misfit there in f.trial.
 func (f *fitter) evaluate(p *point) error {
-	if err := f.evaluateCost(p); err != nil {
+	if err := f.evaluateCost(p, f.trial.misfit); err != nil {
 		return err
 	}
-	return f.linearise(p, f.trialMisfit)
+	return f.linearise(p, f.trial.misfit)
 }
 
 // relinearise takes the model at the current point again, after one elsewhere.
@@ -140,7 +143,7 @@ func (f *fitter) descend() {
 			copy(f.scale, f.norms)
 			continue
 		}
-		f.settle(PrecisionLimit, f.step, f.trial, f.evaluate)
+		f.settle(PrecisionLimit, f.step, f.trial.point, f.evaluate)
 		if f.status == PrecisionLimit {
 			f.relinearise()
 		}
@@ -157,18 +160,26 @@ func (f *fitter) attemptStep() (collapsed bool) {
 	final := f.lambda == 0 && f.isFinal(promised)
 	inNoise := promised <= negligible*f.at.f && f.small(f.step, math.Sqrt(max(f.tolerance, epsilon)))
 	tiny := inNoise && promised <= 64*epsilon*f.at.f || !(promised > epsilon*epsilon*f.at.f) || f.small(f.step, epsilon)
-	if f.lambda == 0 && f.ridge == 0 && !final && (f.accelerate(promised) || f.status != 0) {
-		return false
-	}
-	if f.place() {
+	cut := f.place()
+	if cut {
 		promised = f.promise(f.step)
 	}
 
-	gained := math.Inf(-1)
-	if promised > 0 && !slices.ContainsFunc(f.trial.x, notFinite) && f.attempt(f.trial, f.evaluateCost) == nil {
-		gained = f.misfit.excess(f.trialMisfit)
+	if f.trial.gain = math.Inf(-1); promised > 0 {
+		f.try(f.trial)
 	}
-	taken := gained > max(sufficientDecrease*promised, 0) && f.advance()
+	improvable := !final && !tiny && !math.IsInf(f.trial.gain, -1)
+	if improvable && !cut && !inNoise && f.trial.gain < promised*3/4 {
+		f.bend()
+	}
+	gained := f.trial.gain // by which the region is judged
+	if improvable && f.previous.curvature > 0 {
+		f.conjugate()
+	}
+	// While the cost still halves, a variable may be on its way to a minimum that is
+	// far below its reach.
+	final = final && (gained <= f.at.f/2 || f.within(f.step, f.tolerance, f.tolerance*f.tolerance))
+	taken := f.trial.gain > max(sufficientDecrease*promised, 0) && f.advance()
 	switch {
 	case f.status != 0:
 	case final:
@@ -196,31 +207,32 @@ func (f *fitter) isFinal(promised float64) bool {
 	return promised <= 64*epsilon*f.at.f && (f.ridge > 0 || f.small(f.step, math.Sqrt(f.tolerance)))
 }
 
-// advance moves to the trial point, unless it has no Jacobian.
+// advance moves to the trial point, unless it has no Jacobian. A run that has
+// ended moves too, so that its result is its best point.
 func (f *fitter) advance() bool {
-	err := f.check(f.linearise(f.trial, f.trialMisfit))
-	if errors.Is(err, ad.ErrDomain) {
+	if f.status == 0 && errors.Is(f.check(f.linearise(f.trial.point, f.trial.misfit)), ad.ErrDomain) {
 		f.relinearise()
 		return false
 	}
-	f.at, f.trial = f.trial, f.at
+	f.remember()
+	f.at, f.trial.point = f.trial.point, f.at
 	f.iterations++
-	if err == nil {
+	if f.status == 0 {
 		f.arrive()
 	}
 	return true
 }
 
-// arrive completes the description of a new current point, which was evaluated last.
+// arrive completes the description of a new current point, whose misfit is in f.trial.
 func (f *fitter) arrive() {
-	f.misfit, f.trialMisfit = f.trialMisfit, f.misfit
+	f.misfit, f.trial.misfit = f.trial.misfit, f.misfit
 	f.extendReach()
 	for j, g := range f.at.grad {
-		f.scale[j], f.projected[j] = max(f.scale[j], f.norms[j]), g
-		if f.blocks(j, f.at.x[j], -g) {
+		if f.projected[j] = g; f.blocks(j, f.at.x[j], -g) {
 			f.projected[j] = 0
 		}
 	}
+	f.rescale()
 	f.observe(f.projected)
 	if f.status == 0 && f.runaway(f.at) {
 		f.status = Unbounded

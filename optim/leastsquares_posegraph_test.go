@@ -21,6 +21,7 @@ func TestPoseGraphs(t *testing.T) {
 			require.NoError(t, err)
 			t.Log(result)
 			assert.InEpsilon(t, cost, result.F, 4e-5)
+			assert.Less(t, result.Iterations, 35)
 			_, err = result.Covariance(0, len(start)-1)
 			assert.NoError(t, err)
 		})

@@ -220,6 +220,25 @@ func TestHardFitsFromFarAway(t *testing.T) {
 			}
 			r[9] = product.AddConst(-1)
 		}, 10, repeat(0.5, 10), []float64{0, 1}},
+		"Box": {func(r, x []ad.Var) {
+			for i := range r {
+				s := float64(i+1) / 10
+				r[i] = x[0].MulConst(-s).Exp().Sub(x[1].MulConst(-s).Exp()).Sub(x[2].MulConst(math.Exp(-s) - math.Exp(-10*s)))
+			}
+		}, 10, []float64{0, 10, 20}, []float64{0}},
+		"Chebyquad": {func(r, x []ad.Var) {
+			for i := range r {
+				if r[i] = (ad.Var{}); i%2 == 1 {
+					r[i] = ad.Const(1 / float64(i*(i+2)))
+				}
+			}
+			for _, v := range x {
+				z := v.MulConst(2).AddConst(-1)
+				for i, before, now := 0, ad.Const(1), z; i < len(r); i++ {
+					r[i], before, now = r[i].Add(now.DivConst(float64(len(x)))), now, z.Mul(now).MulConst(2).Sub(before)
+				}
+			}
+		}, 8, tabulate(8, func(i int) float64 { return float64(i+1) / 9 }), []float64{3.51687e-3}},
 		"boundary value": {func(r, x []ad.Var) {
 			h, padded := 1/float64(len(x)+1), append(append([]ad.Var{{}}, x...), ad.Var{})
 			for i := range r {
@@ -229,8 +248,9 @@ func TestHardFitsFromFarAway(t *testing.T) {
 	} {
 		program := compileVector(t, c.f, c.m, c.start)
 		factors := []float64{1, 10, 100}
-		if name == "Jennrich and Sampson" || name == "Powell badly scaled" {
-			factors = factors[:1] // from farther away, their exponentials lead to a plateau
+		// From farther away, the exponentials of these lead to a plateau.
+		if count, ok := map[string]int{"Jennrich and Sampson": 1, "Powell badly scaled": 2, "Box": 2}[name]; ok {
+			factors = factors[:count]
 		}
 		for _, factor := range factors {
 			result, err := optim.LeastSquares(program, tabulate(len(c.start), func(i int) float64 { return factor * c.start[i] }))
@@ -240,6 +260,31 @@ func TestHardFitsFromFarAway(t *testing.T) {
 				reached = reached || math.Abs(result.F-want) <= 1e-5*want+1e-20
 			}
 			assert.True(t, reached, "%s from %v times the start: %v", name, factor, result)
+			assert.Less(t, result.Iterations, 200, "%s from %v times the start", name, factor)
 		}
 	}
+}
+
+// The second variable's column is 1e-50 of the first's, so a region that followed
+// the columns alone would let only that one move.
+func TestAVariableWithNoEffectDoesNotHoldBackTheOthers(t *testing.T) {
+	start := []float64{0, 100}
+	result, _ := optim.LeastSquares(compileVector(t, func(r, x []ad.Var) {
+		r[0], r[1] = x[0].Mul(x[1]).MulConst(1e4).AddConst(-1), x[1].Neg().Exp().AddConst(-1e-4)
+	}, 2, start), start, optim.WithMaxIterations(20))
+	assert.Less(t, result.F, 2e-8)
+}
+
+// The residuals are those of Meyer's thermistor, with exact data.
+func TestACurvedValleyTakesFewSteps(t *testing.T) {
+	start, want := []float64{0.2, 40000, 2500}, []float64{0.0056, 6181, 345}
+	result, err := optim.LeastSquares(compileVector(t, func(r, x []ad.Var) {
+		for i := range r {
+			s := 50 + 5*float64(i)
+			r[i] = x[0].Mul(x[1].Div(x[2].AddConst(s)).Exp()).AddConst(-want[0] * math.Exp(want[1]/(want[2]+s)))
+		}
+	}, 16, start), start)
+	require.NoError(t, err)
+	assert.InEpsilonSlice(t, want, result.X, 1e-8)
+	assert.Less(t, result.Iterations, 130)
 }

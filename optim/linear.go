@@ -5,8 +5,12 @@ import "github.com/ad/ad"
 // A linearModel is the weighted residuals r and their Jacobian J at one point.
 type linearModel interface {
 	// evaluate takes the model at x, whose misfit is f. It stores Jᵀr in half, and
-	// the norms of the columns of J in norms.
-	evaluate(half, norms, x []float64, f *misfit) error
+	// the norms of the columns of J in norms. A column j that is not finite counts
+	// as zeros if omit(j, half[j]) is true.
+	evaluate(half, norms, x []float64, f *misfit, omit func(j int, slope float64) bool) error
+
+	// gradient stores Jᵀv in dst.
+	gradient(dst, v []float64)
 
 	// solve stores the s that minimises ‖r + Js‖² + Σ damping[j]·s[j]². Where the
 	// damping is +Inf, s[j] is given and stays. It reports false if rounding

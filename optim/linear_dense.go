@@ -20,7 +20,7 @@ import (
 // factorisation is LAPACK's LQ.
 type denseModel struct {
 	program *ad.Program
-	jac     []float64 // as the program gives it
+	jac     []float64 // J, by rows
 	norms   []float64
 
 	// model is [J r], reduced to the triangle [R Qᵀr] and padded with zeros if J is
@@ -49,11 +49,14 @@ func newDenseModel(p *ad.Program) (linearModel, error) {
 // column returns column j of the matrix whose transpose is a.
 func column(a blas64.General, j int) []float64 { return a.Data[j*a.Stride:][:a.Cols] }
 
-func (d *denseModel) evaluate(half, norms, x []float64, f *misfit) error {
+func (d *denseModel) evaluate(half, norms, x []float64, f *misfit, omit func(int, float64) bool) error {
 	if err := d.program.Jacobian(d.jac, nil, x); err != nil {
 		return err
 	}
 	m, n := len(f.residuals), len(x)
+	for i, w := range f.weights {
+		floats.Scale(w, d.jac[i*n:][:n])
+	}
 	for j := range n {
 		c := column(d.model, j)
 		clear(c[m:])
@@ -61,10 +64,13 @@ func (d *denseModel) evaluate(half, norms, x []float64, f *misfit) error {
 		for i := range c {
 			c[i] = d.jac[i*n+j]
 		}
-		if f.weights != nil {
-			kernel.Mul(c, 1, c, f.weights)
-		}
 		half[j], norms[j] = kernel.Dot(c, f.residuals), math.Sqrt(kernel.Dot(c, c))
+		if notFinite(norms[j]) && omit(j, half[j]) {
+			half[j], norms[j] = 0, 0
+			for i := range c {
+				c[i], d.jac[i*n+j] = 0, 0
+			}
+		}
 	}
 	copy(d.norms, norms)
 	last := column(d.model, n)
@@ -72,6 +78,13 @@ func (d *denseModel) evaluate(half, norms, x []float64, f *misfit) error {
 	lapack64.Gelqf(d.model, d.tau, d.work, len(d.work))
 	return nil
 }
+
+func (d *denseModel) gradient(dst, v []float64) {
+	jac := blas64.General{Rows: len(v), Cols: len(dst), Stride: len(dst), Data: d.jac}
+	blas64.Gemv(blas.Trans, 1, jac, vectorOf(v), 0, vectorOf(dst))
+}
+
+func vectorOf(v []float64) blas64.Vector { return blas64.Vector{N: len(v), Inc: 1, Data: v} }
 
 func (d *denseModel) solve(s, damping []float64) bool {
 	n := len(s)
@@ -114,7 +127,7 @@ func (d *denseModel) divide(v []float64) {
 // blas.Trans by the triangle itself.
 func (d *denseModel) substitute(trans blas.Transpose, v []float64) {
 	l := blas64.Triangular{Uplo: blas.Lower, Diag: blas.NonUnit, N: len(v), Stride: d.damped.Stride, Data: d.damped.Data}
-	blas64.Trsv(trans, l, blas64.Vector{N: len(v), Inc: 1, Data: v})
+	blas64.Trsv(trans, l, vectorOf(v))
 }
 
 func (d *denseModel) effect(s []float64) float64 {

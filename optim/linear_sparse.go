@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/ad/ad"
 	"github.com/ad/ad/internal/cholesky"
 )
@@ -19,7 +21,7 @@ type sparseModel struct {
 	rhs    []float64
 }
 
-func (m *sparseModel) evaluate(half, norms, x []float64, f *misfit) error {
+func (m *sparseModel) evaluate(half, norms, x []float64, f *misfit, omit func(int, float64) bool) error {
 	changed, err := m.program.SparseJacobian(&m.jac, nil, x)
 	if changed {
 		m.gram = nil
@@ -33,25 +35,37 @@ func (m *sparseModel) evaluate(half, norms, x []float64, f *misfit) error {
 		}
 		m.factor, m.rhs = m.gram.NewFactor(make([]float64, m.gram.Cells())), make([]float64, len(x))
 	}
-	clear(half)
+	for i, w := range f.weights {
+		_, values := m.row(i)
+		floats.Scale(w, values)
+	}
+	m.gradient(half, f.residuals)
 	clear(norms)
-	for i, r := range f.residuals {
-		columns, values := m.row(i)
-		if f.weights != nil {
-			for k := range values {
-				values[k] *= f.weights[i]
-			}
-		}
-		for k, j := range columns {
-			half[j] += values[k] * r
-			norms[j] += values[k] * values[k]
-		}
+	for k, j := range m.jac.ColIndex {
+		norms[j] += m.jac.Values[k] * m.jac.Values[k]
 	}
 	for j, square := range norms {
-		norms[j] = math.Sqrt(square)
+		if norms[j] = math.Sqrt(square); notFinite(square) && omit(j, half[j]) {
+			half[j], norms[j] = 0, 0
+		}
+	}
+	for k, j := range m.jac.ColIndex {
+		if norms[j] == 0 {
+			m.jac.Values[k] = 0
+		}
 	}
 	m.half = append(m.half[:0], half...)
 	return nil
+}
+
+func (m *sparseModel) gradient(dst, v []float64) {
+	clear(dst)
+	for i, factor := range v {
+		columns, values := m.row(i)
+		for k, j := range columns {
+			dst[j] += values[k] * factor
+		}
+	}
 }
 
 func (m *sparseModel) row(i int) (columns []int, values []float64) {

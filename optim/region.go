@@ -13,9 +13,28 @@ const (
 	// first when that is singular.
 	leastRidge = 1e-13
 
+	// scaleDecay is the least share of its scale that a variable keeps in an iteration.
+	scaleDecay = 0.9
+
+	// ridgePeriod is how often, in iterations, a singular Jacobian is tried without a ridge.
+	ridgePeriod = 4
+
 	maxSolves = 12 // in search of the damping for one step
 	maxPins   = 4  // solves that each pin more variables to their bounds
 )
+
+// rescale shapes the trust region at a new point.
+//
+// A variable's scale is the norm of its column, so that units do not matter. But
+// then one that has little effect could run off to where it has none, as the rate
+// of an exponential does. So a scale falls only slowly, and is at least what it
+// would be if the variable, at its size or 1, accounted for a typical residual.
+func (f *fitter) rescale() {
+	typical := math.Sqrt(f.at.f / float64(max(len(f.misfit.residuals), 1)))
+	for j, x := range f.at.x {
+		f.scale[j] = max(f.norms[j], scaleDecay*f.scale[j], typical/max(math.Abs(x), 1))
+	}
+}
 
 // length returns the norm of a step, in which the trust region is a ball.
 func (f *fitter) length(step []float64) float64 {
@@ -35,7 +54,10 @@ func (f *fitter) solveInRegion() bool {
 	}
 	// More damping than high always gives too short a step.
 	low, high := 0.0, floats.Norm(f.scratch, 2)/f.radius
-	f.lambda, f.ridge = min(f.lambda, high), 0
+	f.lambda, f.ridge = min(f.lambda, high), min(f.ridge, leastRidge)
+	if f.iterations%ridgePeriod == 0 {
+		f.ridge = 0
+	}
 	triedUndamped := false
 	for solves := 1; f.solveDamped(); solves++ {
 		length := f.length(f.step)
@@ -51,9 +73,9 @@ func (f *fitter) solveInRegion() bool {
 
 		// Newton's method on 1/length, which is nearly linear in the damping (Moré, 1978).
 		kernel.Mul(f.scratch, 1/length, f.scratch, f.scale)
-		copy(f.candidate, f.scratch)
-		f.model.divide(f.candidate)
-		f.lambda += (length/f.radius - 1) / kernel.Dot(f.scratch, f.candidate)
+		copy(f.other, f.scratch)
+		f.model.divide(f.other)
+		f.lambda += (length/f.radius - 1) / kernel.Dot(f.scratch, f.other)
 		switch {
 		case f.lambda <= 0 && !triedUndamped && low == 0:
 			f.lambda = 0
@@ -92,26 +114,26 @@ func (f *fitter) place() bool {
 	if !f.project(f.trial.x) {
 		return false
 	}
-	copy(f.candidate, f.step)
+	copy(f.other, f.step)
 	best, end := math.Inf(-1), f.scratch
 	for pins := 0; ; pins++ {
 		crossed := f.pin(end)
-		if promised := f.promise(f.candidate); promised > best {
+		if promised := f.promise(f.other); promised > best {
 			best = promised
-			copy(f.step, f.candidate)
+			copy(f.step, f.other)
 			copy(f.trial.x, end)
 		}
-		if !crossed || pins == maxPins || !f.model.solve(f.candidate, f.damping) {
+		if !crossed || pins == maxPins || !f.model.solve(f.other, f.damping) {
 			return true
 		}
 	}
 }
 
-// pin cuts f.candidate short at the bounds, and holds each variable that reaches
+// pin cuts f.other short at the bounds, and holds each variable that reaches
 // one. It stores the end of the step, and reports whether it held any more.
 func (f *fitter) pin(end []float64) (crossed bool) {
 	for j, x := range f.at.x {
-		s := f.candidate[j]
+		s := f.other[j]
 		switch end[j] = x + s; {
 		case s != 0 && s <= f.lower[j]-x || end[j] < f.lower[j]:
 			end[j] = f.lower[j]
@@ -121,7 +143,7 @@ func (f *fitter) pin(end []float64) (crossed bool) {
 			continue
 		}
 		crossed = crossed || !math.IsInf(f.damping[j], 1)
-		f.candidate[j], f.damping[j] = end[j]-x, math.Inf(1)
+		f.other[j], f.damping[j] = end[j]-x, math.Inf(1)
 	}
 	return crossed
 }

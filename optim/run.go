@@ -95,9 +95,9 @@ func (r *run) errorf(format string, args ...any) error {
 // value there, and ends the run on any other failure.
 func (r *run) begin(start []float64, evaluate func(*point) error) error {
 	err := r.attempt(r.at, evaluate)
-	if errors.Is(err, ad.ErrDomain) && !slices.Equal(r.at.x, start) {
-		// A bound often marks the edge of the domain, as 0 does for a variance.
-		r.inset(r.at.x, start)
+	// A bound often marks the edge of the domain, as 0 does for a variance.
+	moved := !slices.Equal(r.at.x, start)
+	if (errors.Is(err, errSlopeNotFinite) || errors.Is(err, ad.ErrDomain) && moved) && r.inset(r.at.x) {
 		err = r.attempt(r.at, evaluate)
 	}
 	if err != nil {
@@ -188,9 +188,13 @@ func (r *run) unit(i int) float64 {
 }
 
 // small reports whether a step changes no variable by more than the given fraction.
-func (r *run) small(step []float64, fraction float64) bool {
+func (r *run) small(step []float64, fraction float64) bool { return r.within(step, fraction, fraction) }
+
+// within reports whether a step changes each variable by no more than one
+// fraction of its magnitude, or another of its reach.
+func (r *run) within(step []float64, ofMagnitude, ofReach float64) bool {
 	for i, s := range step {
-		if s = math.Abs(s); !(s <= fraction*math.Abs(r.at.x[i]) || s <= fraction*r.reach[i]) {
+		if s = math.Abs(s); !(s <= ofMagnitude*math.Abs(r.at.x[i]) || s <= ofReach*r.reach[i]) {
 			return false
 		}
 	}
@@ -214,7 +218,8 @@ func (r *run) steepest(d []float64) {
 
 // atMinimum judges a point from which no step helps. A gradient is small only
 // beside another, so it looks a little way downhill: past a smooth minimum the
-// slope there is upward and far steeper. It overwrites d and trial.
+// slope there is upward and far steeper. Failing that it looks nearer, in case the
+// hollow is narrow. It overwrites d and trial.
 func (r *run) atMinimum(d []float64, trial *point, evaluate func(*point) error) bool {
 	r.steepest(d)
 	slope := floats.Dot(r.at.grad, d)
@@ -224,8 +229,8 @@ func (r *run) atMinimum(d []float64, trial *point, evaluate func(*point) error) 
 	for t := probeDistance; t > epsilon && r.status == 0; t /= 16 {
 		floats.AddScaledTo(trial.x, r.at.x, t, d)
 		r.project(trial.x)
-		if r.attempt(trial, evaluate) == nil {
-			return floats.Dot(trial.grad, d) > -30*slope
+		if r.attempt(trial, evaluate) == nil && floats.Dot(trial.grad, d) > -30*slope {
+			return true
 		}
 	}
 	return false

@@ -216,6 +216,52 @@ func TestStarts(t *testing.T) {
 	})
 }
 
+func TestAMinimumFarBelowTheStart(t *testing.T) {
+	withEachSolver(t, func(t *testing.T, solve solver) {
+		result, err := solve(func(r, x []ad.Var) { r[0], r[1] = x[0].MulConst(1e14).Log(), x[1].AddConst(-1) }, 2, []float64{1, 3}, nil)
+		require.NoError(t, err)
+		assert.InEpsilonSlice(t, []float64{1e-14, 1}, result.X, 1e-6)
+	})
+}
+
+// The variable is a time in seconds since 1970, and the peak is a few seconds wide.
+func TestANarrowMinimumFarFromZero(t *testing.T) {
+	const epoch = 1.7e9
+	withEachSolver(t, func(t *testing.T, solve solver) {
+		result, err := solve(func(r, x []ad.Var) {
+			for i := range r {
+				s := float64(i)
+				r[i] = x[0].AddConst(-epoch - s).Square().MulConst(-0.1).Exp().Mul(x[1]).AddConst(-2 * math.Exp(-0.1*(s-4.3)*(s-4.3)))
+			}
+		}, 10, []float64{epoch + 3, 1}, nil)
+		require.NoError(t, err)
+		assert.InDeltaSlice(t, []float64{epoch + 4.3, 2}, result.X, 1e-5)
+	})
+}
+
+func TestAnInfiniteSlopeOnABound(t *testing.T) {
+	withEachSolver(t, func(t *testing.T, solve solver) {
+		for _, n := range denseAndSparse {
+			for name, c := range map[string]struct{ target, start, upper, want float64 }{
+				"at the minimum":      {-1, 1, inf, 0},
+				"at the start":        {2, 0, inf, 4},
+				"of a fixed variable": {0, 0, 0, 0},
+			} {
+				lower, upper := repeat(-inf, n), repeat(inf, n)
+				lower[0], upper[0] = 0, c.upper
+				result, err := solve(func(r, x []ad.Var) {
+					r[0] = x[0].Sqrt().AddConst(-c.target)
+					for i := 1; i < n; i++ {
+						r[i] = x[i].Add(x[0]).AddConst(-2)
+					}
+				}, n, repeat(c.start, n), nil, optim.WithBounds(lower, upper))
+				require.NoError(t, err, name)
+				assert.InDeltaSlice(t, []float64{c.want, 2 - c.want}, result.X[:2], 1e-7, name)
+			}
+		}
+	})
+}
+
 func TestSingularMinima(t *testing.T) {
 	withEachSolver(t, func(t *testing.T, solve solver) {
 		for _, centre := range []float64{0, 3} {
