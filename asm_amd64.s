@@ -13,16 +13,18 @@
 #define COUNT    BX // its number of edges
 #define CURSOR   R12
 #define END      R13
+#define PAIRBITS R14 // the bits of PAIR
 
 #define ADJOINT  X0
 #define ADJOINT4 Y0
+#define PAIR     X3 // the latest adjoint of a node with two edges that was not zero
 #define RAMP     Y7
 
-// PROPAGATE adds the adjoint times the partial of edge e+k to its source.
-#define PROPAGATE(e, k) \
+// PROPAGATE adds an adjoint times the partial of edge e+k to its source.
+#define PROPAGATE(adjoint, e, k) \
 	MOVL        (4*k)(TAPEIDX)(e*4), AX          \
 	VMOVSD      (8*k)(TAPEVAL)(e*8), X1          \
-	VFMADD213SD (DERIVS)(AX*8), ADJOINT, X1      \
+	VFMADD213SD (DERIVS)(AX*8), adjoint, X1      \
 	VMOVSD      X1, (DERIVS)(AX*8)
 
 // LOAD_ADJOINT skips the node if its adjoint is +0 or -0.
@@ -49,6 +51,8 @@ TEXT ·sweepSIMD(SB), NOSPLIT, $0-144
 	MOVQ    tapeval_base+96(FP), TAPEVAL
 	MOVQ    floor+120(FP), FLOOR
 	VMOVDQU ramp<>(SB), RAMP
+	MOVQ    $1, PAIRBITS // any number but zero
+	VMOVQ   PAIRBITS, PAIR
 	JMP     next
 
 	PCALIGN $64
@@ -56,7 +60,7 @@ TEXT ·sweepSIMD(SB), NOSPLIT, $0-144
 one:
 	DECQ EDGE
 	LOAD_ADJOINT
-	PROPAGATE(EDGE, 0)
+	PROPAGATE(ADJOINT, EDGE, 0)
 
 next:
 	DECQ NODE
@@ -69,9 +73,21 @@ dispatch:
 	CMPL COUNT, $2
 	JNE  many
 	SUBQ $2, EDGE
-	LOAD_ADJOINT
-	PROPAGATE(EDGE, 0)
-	PROPAGATE(EDGE, 1)
+
+	// A sum passes its adjoint down unchanged. Finding it in PAIR already lets
+	// the processor run ahead, where a load would wait for the last node's store.
+	MOVQ   (ADJOINTS)(NODE*8), AX
+	CMPQ   AX, PAIRBITS
+	JEQ    two
+	LEAQ   (AX)(AX*1), COUNT
+	TESTQ  COUNT, COUNT
+	JEQ    next
+	MOVQ   AX, PAIRBITS
+	VMOVSD (ADJOINTS)(NODE*8), PAIR
+
+two:
+	PROPAGATE(PAIR, EDGE, 0)
+	PROPAGATE(PAIR, EDGE, 1)
 	DECQ NODE
 	JGE  dispatch
 
@@ -119,17 +135,17 @@ advance:
 rest:
 	CMPQ CURSOR, END
 	JEQ  next
-	PROPAGATE(CURSOR, 0)
+	PROPAGATE(ADJOINT, CURSOR, 0)
 	INCQ CURSOR
 	JMP  rest
 
 scattered:
-	PROPAGATE(CURSOR, 0)
-	PROPAGATE(CURSOR, 1)
-	PROPAGATE(CURSOR, 2)
-	PROPAGATE(CURSOR, 3)
-	PROPAGATE(CURSOR, 4)
-	PROPAGATE(CURSOR, 5)
-	PROPAGATE(CURSOR, 6)
-	PROPAGATE(CURSOR, 7)
+	PROPAGATE(ADJOINT, CURSOR, 0)
+	PROPAGATE(ADJOINT, CURSOR, 1)
+	PROPAGATE(ADJOINT, CURSOR, 2)
+	PROPAGATE(ADJOINT, CURSOR, 3)
+	PROPAGATE(ADJOINT, CURSOR, 4)
+	PROPAGATE(ADJOINT, CURSOR, 5)
+	PROPAGATE(ADJOINT, CURSOR, 6)
+	PROPAGATE(ADJOINT, CURSOR, 7)
 	JMP advance

@@ -27,6 +27,17 @@ func nary(op prims.Op, args [3]Var, z float64, partials [3]float64) Var {
 	return r.offTape(op, &args, z)
 }
 
+// recordBinary is nary for at most two operands, whose owner is r.
+func (r *recorder) recordBinary(op prims.Op, a, b Var, z, da, db float64) Var {
+	switch r.family() {
+	case inTrace:
+		return r.traceBinary(op, a, b, z)
+	case inNest:
+		return r.nestBinary(op, a, b, z, da, db)
+	}
+	return r.node(op.String(), []Var{a, b}, z, []float64{da, db})
+}
+
 // routeSlow is route for any operands.
 func routeSlow(op prims.Op, args *[3]Var, chosen int) Var {
 	r := owner(args[:])

@@ -12,10 +12,10 @@ import (
 // leave the field tape without room, so the hot path need not ask which it has:
 // every operation on their variables takes the slow path.
 type recorder struct {
-	tape tape.Tape
 	// Vars are numbered from base, which moves past them all on a reset. So one
 	// comparison finds a slot in range and its Var current, and never wraps.
 	base uint64
+	tape tape.Tape
 	kind kind
 
 	tapeState           // of a tape

@@ -123,24 +123,6 @@ func (t *Tape) TensorGradient(grad []float64, f TensorFunc, x []float64) (float6
 	return t.gradient("TensorGradient", grad, function{tensor: f}, x)
 }
 
-// Jacobian resets the tape, records f at x and sweeps once for each result. It
-// stores the results in y, and ∂y[i]/∂x[j] in jac[i*len(x)+j].
-func (t *Tape) Jacobian(jac, y []float64, f VectorFunc, x []float64) (err error) {
-	const op = "Jacobian"
-	if int64(len(jac)) != int64(len(y))*int64(len(x)) {
-		return fault.New(op, ErrShape, "jac has length %d, want %d×%d", len(jac), len(y), len(x))
-	}
-	defer fault.Catch(&err)
-	r := t.recorder()
-	results := (&function{vector: f, outputs: len(y)}).record(r, op, x, nil)
-	for i := range y {
-		out := results.element(op, i)
-		r.gradient(op, jac[i*len(x):][:len(x)], out)
-		y[i] = out.v
-	}
-	return nil
-}
-
 // gradient stores in grad the derivatives of y by the first variables.
 func (r *recorder) gradient(op string, grad []float64, y Var) {
 	r.backward(op, []Var{y}, []float64{1})

@@ -118,6 +118,11 @@ func (r *recorder) tracePrim(op prims.Op, args *[3]Var, z float64) Var {
 	return r.traced(name, r.trace.Record(op, refs), z)
 }
 
+// traceBinary is offTape for a trace and the arguments of [Var.binary].
+func (r *recorder) traceBinary(op prims.Op, a, b Var, z float64) Var {
+	return r.offTape(op, &[3]Var{a, b}, z)
+}
+
 // traceInputVars adds a buffer that the caller of the code fills, here with values,
 // and stores its elements in vars.
 func (r *recorder) traceInputVars(op string, b loop.Buffer, values []float64, vars []Var) {

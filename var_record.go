@@ -12,57 +12,80 @@ import (
 // the functions here. The first three are the hot path: they handle current
 // variables on a tape that has room, and leave all else to dispatch.go. They are
 // methods because the inliner charges less for calling one, and Div needs that.
+// Their frames are small, so they leave checking the stack to the slow path.
 
 // unary records op(a, c), whose value is z and whose partial by a is da. A
 // primitive of one operand ignores c.
+//
+//go:nosplit
 func (a Var) unary(op prims.Op, c, z, da float64) Var {
-	r := a.r
-	if r == nil {
-		return Const(z)
-	}
-	if i, ok := r.current(a); ok && r.tape.HasRoom() {
-		return r.newVar(r.tape.Append1(i, da), z)
-	}
-	return unarySlow(op, a, c, z, da)
-}
-
-// binary records op(a, b), whose value is z and whose partials are da and db.
-func (a Var) binary(op prims.Op, b Var, z, da, db float64) Var {
-	switch r := a.r; {
-	case r == nil:
-		if r = b.r; r == nil {
-			return Const(z)
-		}
-		if j, ok := r.current(b); ok && r.tape.HasRoom() {
-			return r.newVar(r.tape.Append1(j, db), z)
-		}
-	case r == b.r:
-		i, okA := r.current(a)
-		j, okB := r.current(b)
-		if okA && okB && r.tape.HasRoom() {
-			return r.newVar(r.tape.Append2(i, da, j, db), z)
-		}
-	case b.r == nil:
-		if i, ok := r.current(a); ok && r.tape.HasRoom() {
+	if r := a.r; r != nil && r.tape.HasRoom() {
+		if i, ok := r.current(a); ok {
 			return r.newVar(r.tape.Append1(i, da), z)
 		}
 	}
-	return binarySlow(op, a, b, z, da, db)
+	return a.unarySlow(op, c, z, da)
+}
+
+// binary records op(a, b), whose value is z and whose partials are da and db.
+//
+//go:nosplit
+func (a Var) binary(op prims.Op, b Var, z, da, db float64) Var {
+	if r := a.r; r != nil && r == b.r && r.tape.HasRoom() {
+		i, okA := r.current(a)
+		j, okB := r.current(b)
+		if okA && okB {
+			return r.newVar(r.tape.Append2(i, da, j, db), z)
+		}
+	}
+	return a.binarySlow(op, b, z, da, db)
+}
+
+// unarySlow is unary for any operand.
+//
+//go:noinline
+func (a Var) unarySlow(op prims.Op, c, z, da float64) Var {
+	if a.r == nil {
+		return Const(z)
+	}
+	return a.r.recordBinary(op, a, Const(c), z, da, 0)
+}
+
+// binarySlow is binary for any operands.
+//
+//go:noinline
+func (a Var) binarySlow(op prims.Op, b Var, z, da, db float64) Var {
+	x, dx := a, da // the variable, if there is only one
+	if a.r == nil {
+		x, dx = b, db
+	} else if b.r != nil {
+		return innermost(a.r, b.r).recordBinary(op, a, b, z, da, db)
+	}
+	r := x.r
+	if r == nil {
+		return Const(z)
+	}
+	if i, ok := r.current(x); ok && r.tape.HasRoom() {
+		return r.newVar(r.tape.Append1(i, dx), z)
+	}
+	return r.recordBinary(op, a, b, z, da, db)
 }
 
 // ternary is binary for three operands.
 func (a Var) ternary(op prims.Op, b, c Var, z, da, db, dc float64) Var {
 	if r := a.r; r != nil && r.tape.HasRoomFor(3) && r.holds(a) && r.holds(b) && r.holds(c) {
+		i, j, k := uint32(a.id-r.base), uint32(b.id-r.base), uint32(c.id-r.base)
+		switch {
+		case b.r == nil && c.r == nil:
+			return r.newVar(r.tape.Append1(i, da), z)
+		case b.r == nil:
+			return r.newVar(r.tape.Append2(i, da, k, dc), z)
+		case c.r == nil:
+			return r.newVar(r.tape.Append2(i, da, j, db), z)
+		}
 		slots, partials := r.tape.Spare(3)
-		slots[0], partials[0] = uint32(a.id-r.base), da
-		n := 1
-		if b.r != nil {
-			slots[n], partials[n], n = uint32(b.id-r.base), db, n+1
-		}
-		if c.r != nil {
-			slots[n], partials[n], n = uint32(c.id-r.base), dc, n+1
-		}
-		return r.newVar(r.tape.AppendN(n), z)
+		slots[0], slots[1], slots[2], partials[0], partials[1], partials[2] = i, j, k, da, db, dc
+		return r.newVar(r.tape.AppendN(3), z)
 	}
 	return nary(op, [3]Var{a, b, c}, z, [3]float64{da, db, dc})
 }
@@ -85,24 +108,6 @@ func compare(op prims.Op, a, b Var, outcome bool) bool {
 // holds reports whether a is a constant, or a current variable of a tape r.
 func (r *recorder) holds(a Var) bool {
 	return a.r == nil || a.r == r && a.id-r.base < uint64(r.tape.Nodes())
-}
-
-// The slow calls are apart so that the hot path needs no stack frame for arrays.
-
-//go:noinline
-func unarySlow(op prims.Op, a Var, c, z, da float64) Var {
-	if a.r.isNest() {
-		return a.r.nestBinary(op, a, Const(c), z, da, 0)
-	}
-	return nary(op, [3]Var{a, Const(c)}, z, [3]float64{da})
-}
-
-//go:noinline
-func binarySlow(op prims.Op, a, b Var, z, da, db float64) Var {
-	if r := innermost(a.r, b.r); r.isNest() {
-		return r.nestBinary(op, a, b, z, da, db)
-	}
-	return nary(op, [3]Var{a, b}, z, [3]float64{da, db})
 }
 
 // route records op(args) for a primitive that returns one of its operands, as Max
