@@ -135,34 +135,39 @@ func Norm(xs []Var) Var {
 // LogSumExp returns log Σ exp(xs[i]) as one node, without overflow. Of nothing,
 // or of only −Inf, it is −Inf with a zero gradient.
 func LogSumExp(xs []Var) Var {
-	if symbolic(xs) {
+	r := owner(xs)
+	if r.isSymbolic() {
 		shift := array.Shift(variables{}, greatest(xs, 1, func(x Var) Var { return x }))
 		// With Step for Equal, the two sums share no node, and each stays one loop.
 		ones := sumOf(len(xs), func(i int) Var { return xs[i].Step(shift) }).StopGradient()
 		rest := sumOf(len(xs), func(i int) Var { return array.ExpRest(variables{}, xs[i], shift) })
 		return shift.Add(array.LogOfSum(variables{}, ones, rest))
 	}
-	largest := math.Inf(-1)
-	for _, x := range xs {
-		largest = special.Max(largest, x.v)
-	}
-	shift := array.Shift(numbers{}, largest)
-	r, ones, rest, n := owner(xs), 0.0, 0.0, 0
 	var slots []uint32
 	var weights []float64
 	if r != nil {
 		slots, weights = r.spare("LogSumExp", xs)
 	}
+	largest, n := math.Inf(-1), 0
 	for _, x := range xs {
-		e := special.Exp(x.v - shift)
-		if x.v == shift {
+		if largest = special.Max(largest, x.v); x.r == nil {
+			continue
+		} else if !r.holds(x) {
+			panic(r.misuse("LogSumExp", x))
+		}
+		slots[n], n = uint32(x.id-r.base), n+1
+	}
+	// This loop is apart because whatever is live in it is saved round each call of Exp.
+	shift, ones, rest, n := array.Shift(numbers{}, largest), 0.0, 0.0, 0
+	for i := range xs {
+		e := special.Exp(xs[i].v - shift)
+		if xs[i].v == shift {
 			ones++
 		} else {
 			rest += e
 		}
-		if x.r != nil {
-			slots[n], weights[n] = r.slot("LogSumExp", x), e
-			n++
+		if xs[i].r != nil {
+			weights[n], n = e, n+1
 		}
 	}
 	sum, z := ones+rest, shift+math.Log1p(ones-1+rest)

@@ -54,25 +54,13 @@ func prepareHT(t *Task, in *object) error {
 	jacobian := matrix{len(y), len(x), make([]float64, len(y)*len(x))}
 	t.output = func() any { return jacobian }
 	if t.eager() {
-		t.run = func() error { forwardJacobian(jacobian, h.residuals, constants(x)); return nil }
-		return t.reserve(nestedBytes, 8*len(y)+100*min(len(y), h.positions.rows))
+		tape := t.newTape()
+		t.run = func() error { return tape.Jacobian(jacobian.data, y, h.residuals, x) }
+		return nil
 	}
 	p, err := t.own(ad.CompileVector(h.residuals, len(y), x, t.limit()))
 	t.run = func() error { return p.Jacobian(jacobian.data, y, x) }
 	return err
-}
-
-// forwardJacobian takes a column at a time, since there are far fewer of those than rows.
-func forwardJacobian(jacobian matrix, f ad.VectorFunc, x []ad.Var) {
-	column, direction := make([]ad.Var, jacobian.rows), make([]ad.Var, len(x))
-	for j := range x {
-		clear(direction)
-		direction[j] = ad.Const(1)
-		ad.Tangent(nil, column, f, x, direction)
-		for i := range column {
-			jacobian.row(i)[j] = column[i].Value()
-		}
-	}
 }
 
 // residuals takes the pose, which in the complicated variant follows the shift of us.

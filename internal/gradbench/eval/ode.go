@@ -47,15 +47,16 @@ func prepareODE(t *Task, in *object) error {
 // four stages of the cell before, so each step is one pass.
 func rungeKutta(y, x []ad.Var, steps int) {
 	h := 2 / float64(steps)
+	one, half, whole := ad.Const(1), ad.Const(h/2), ad.Const(h)
+	weights := []float64{1, h / 6, h / 3, h / 3, h / 6}
 	clear(y)
 	for range steps {
-		one := ad.Const(1)
 		y1, y2, y3, y4 := one, one, one, one
 		for i, rate := range x {
 			k1, k2, k3, k4 := rate.Mul(y1), rate.Mul(y2), rate.Mul(y3), rate.Mul(y4)
 			y1 = y[i]
-			y2, y3, y4 = y1.Add(k1.MulConst(h/2)), y1.Add(k2.MulConst(h/2)), y1.Add(k3.MulConst(h))
-			y[i] = y1.Add(k1.Add(k2.Add(k3).MulConst(2)).Add(k4).MulConst(h / 6))
+			y2, y3, y4 = k1.MulAdd(half, y1), k2.MulAdd(half, y1), k3.MulAdd(whole, y1)
+			y[i] = ad.DotConst([]ad.Var{y1, k1, k2, k3, k4}, weights)
 		}
 	}
 }
