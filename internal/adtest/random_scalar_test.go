@@ -128,16 +128,21 @@ func (g *generator) recurrence() value {
 
 // stencil advances an array through time, with a boundary.
 func (g *generator) stencil() value {
-	n, first, body := g.extent(1), g.access(), g.loopBody(2)
-	steps := min(g.extent(0), 1+(maxElements>>(2*g.depth))/n)
-	return g.step([]int{n}, fmt.Sprintf("%d steps from %v, with neighbours c and d, of %v", steps, first, body), func(f *frame) []num {
+	n, first, body := max(g.extent(1), min(g.length(), 14)), g.access(), g.loopBody(2)
+	steps, edge := min(g.extent(0), 1+(maxElements>>(2*g.depth))/n), pick(g, "decaying", "periodic", "constant")
+	return g.step([]int{n}, fmt.Sprintf("%d steps from %v, with neighbours c and d and a %s edge, of %v", steps, first, edge, body), func(f *frame) []num {
 		y, change := tabulate(n, first.in(f)), body.in(f)
 		for t := range steps {
-			next := []num{y[0].scale(0.9)}
-			for i := 1; i < n; i++ {
-				next = append(next, damped(y[i], change(t, y[i-1], y[(i+1)%n])))
+			wide := slices.Concat(y[n-1:], y, y[:1])
+			if edge == "constant" {
+				wide[0], wide[n+1] = y[0].like(0.5), y[0].like(0)
 			}
-			y = next
+			y = tabulate(n, func(i int) num {
+				if i == 0 && edge == "decaying" {
+					return y[0].scale(0.9)
+				}
+				return damped(y[i], change(t, wide[i], wide[i+2]))
+			})
 		}
 		return y
 	}, nil)

@@ -16,6 +16,15 @@ func (b bitmap) set(lo, hi int32) {
 	}
 }
 
+// clear removes the cells [lo, hi).
+func (b bitmap) clear(lo, hi int32) {
+	for lo < hi {
+		n := min(hi-lo, 64-lo&63)
+		b[lo>>6] &^= ^uint64(0) >> (64 - n) << (lo & 63)
+		lo += n
+	}
+}
+
 // find returns the first cell in [lo, hi) that is in the set or not, as asked,
 // and hi if there is none.
 func (b bitmap) find(lo, hi int32, in bool) int32 {

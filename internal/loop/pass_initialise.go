@@ -8,20 +8,33 @@ import (
 // initialise gives each cell its Fill before it is first updated or read. Where
 // the first update meets each cell once, it becomes a store instead.
 func (p *Program) initialise() {
-	in := initialiser{p, make([]bitmap, len(p.Buffers))}
+	in := initialiser{p: p, written: make([]bitmap, len(p.Buffers))}
 	for _, s := range p.takeStmts() {
-		p.Append(in.prepare(s))
+		previous := max(len(p.Stmts)-1, 0)
+		s = in.prepare(s)
+		in.insertFew(previous)
+		p.Append(s)
 	}
 	for id, b := range p.Buffers {
 		if b.Role == Output {
 			in.fill(BufferID(id), 0, int32(b.Len))
 		}
 	}
+	in.insertFew(len(p.Stmts))
 }
 
 type initialiser struct {
 	p       *Program
 	written []bitmap // by buffer
+	few     *Builder // the fills of a few cells each that the statement in hand needs
+}
+
+// insertFew puts the small fills at a position. They go a statement early, as a
+// vector load must wait until a narrower store to its cells has reached the cache.
+func (in *initialiser) insertFew(at int) {
+	if in.few != nil {
+		in.p.Stmts, in.few = slices.Insert(in.p.Stmts, at, Stmt(in.few.Finish())), nil
+	}
 }
 
 // prepare appends the fills that s needs, and returns s with its first updates as stores.
@@ -147,6 +160,15 @@ func (in *initialiser) fill(id BufferID, lo, hi int32) {
 		return
 	}
 	known.set(lo, hi)
+	if lanes(counts) <= in.p.For().MaxScalarFill {
+		if in.few == nil {
+			in.few = in.p.NewBuilder(Once, []int32{1})
+		}
+		for _, at := range Strided(counts, offsets, 1).laneCells(counts) {
+			in.few.Write(Access{id, Cell(at)}, Store, in.few.Const(in.p.Buffers[id].Fill))
+		}
+		return
+	}
 	b := in.p.NewBuilder(Vector, counts)
 	b.Write(Access{id, Strided(counts, offsets, 1)}, Store, b.Const(in.p.Buffers[id].Fill))
 	in.p.Append(b.Finish())

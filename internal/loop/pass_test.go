@@ -194,14 +194,28 @@ var passCases = map[string][]passCase{
 			in x 4
 			out grad 5
 			vector 4: grad[i] += sin(x[i]); grad[i+1] += cos(x[i])`, after: `
-			vector loop, 4 lanes; grad[i] += (sin x[i]); t2[i] = (cos x[i])
-			vector loop, 4 lanes; grad[1+i] += t2[i]`},
+			vector loop, 4 lanes; grad[i] += (sin x[i]); t2[4+i] = (cos x[i])
+			vector loop, 5 lanes; grad[i] += t2[3+i]`},
+		{name: "postpones one that is no shift", before: `
+			in x 8
+			out grad 12
+			vector 2x4: grad[4*r+i] += sin(x[4*r+i]); grad[6*r+i+1] += cos(x[4*r+i])`, after: `
+			vector loop, 8 lanes in 2 rows; grad[row+i] += (sin x[row+i]); t2[row+i] = (cos x[row+i])
+			vector loop, 8 lanes in 2 rows; grad[row+i] += t2[row+i]`},
+		{name: "gathers in the loop that reads the sums", before: `
+			in x 4
+			temp t 6
+			out y 4
+			vector 4: t[i] += cos(x[i]); t[i+1] += sin(x[i]); t[i+2] += cos(x[i])
+			vector 4: y[i] = exp(t[i+1])`, after: `
+			vector loop, 4 lanes; t3[4+i] = (cos x[i]); t[1+i] += (sin x[i])
+			vector loop, 4 lanes; y[i] = (exp (add t[1+i] (add t3[5+i] t3[3+i])))`},
 		{name: "gathers several from one temporary", before: `
 			in x 4
 			out grad 6
 			vector 4: grad[i+1] += sin(x[i]); grad[i] += cos(x[i]); grad[i+2] += cos(x[i])`, after: `
-			vector loop, 4 lanes; grad[1+i] += (sin x[i]); t2[2+i] = (cos x[i])
-			vector loop, 6 lanes; grad[i] += (add t2[2+i] t2[i])`},
+			vector loop, 4 lanes; grad[1+i] += (sin x[i]); t2[4+i] = (cos x[i])
+			vector loop, 6 lanes; grad[i] += (add t2[4+i] t2[2+i])`},
 		{name: "leaves distant updates", before: `
 			in x 20
 			out grad 36
@@ -238,8 +252,8 @@ var passCases = map[string][]passCase{
 			out y 3
 			vector 4: t[i] += x[i]
 			vector 4: y[0] += t[i]`, after: `
-			vector loop, 4 lanes; t[i] = x[i]
 			once; y[0] = 0
+			vector loop, 4 lanes; t[i] = x[i]
 			vector loop, 4 lanes; y[0] += t[i]
 			vector loop, 2 lanes; y[1+i] = 0`},
 		{name: "fills a cell that one statement updates twice", before: `

@@ -170,6 +170,18 @@ func (p *Pattern) reversed(counts []int32) *Pattern {
 	return &q
 }
 
+// shifted returns the pattern with a number added to every cell.
+func (p *Pattern) shifted(by int32) *Pattern {
+	q := *p
+	q.Lo, q.Hi, q.Offsets, q.Cells = p.Lo+by, p.Hi+by, slices.Clone(p.Offsets), slices.Clone(p.Cells)
+	for _, cells := range [...][]int32{q.Offsets, q.Cells} {
+		for i := range cells {
+			cells[i] += by
+		}
+	}
+	return &q
+}
+
 func backwards(s []int32) []int32 {
 	s = slices.Clone(s)
 	slices.Reverse(s)

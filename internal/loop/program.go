@@ -147,3 +147,33 @@ func (p *Program) Assume(buf BufferID) {
 		}
 	}
 }
+
+// PadFronts gives buffers at least so many more cells before their first, which
+// only loops touch, and until now under negative numbers. It keeps vectors aligned.
+func (p *Program) PadFronts(cells map[BufferID]int32) {
+	if len(cells) == 0 {
+		return
+	}
+	by, lanes := make([]int32, len(p.Buffers)), int32(p.For().Lanes)
+	for buf, n := range cells {
+		by[buf] = (n + lanes - 1) / lanes * lanes
+		p.Buffers[buf].Len += int(by[buf])
+	}
+	moves := func(a Access) bool { return a.Pattern != nil && a.Buf != NoBuffer && by[a.Buf] > 0 }
+	move := func(a Access) Access {
+		if moves(a) {
+			a.Pattern = a.shifted(by[a.Buf])
+		}
+		return a
+	}
+	for i, s := range p.Stmts {
+		if l, ok := s.(*Loop); ok && some(Accesses(l), moves) {
+			l = l.reshaped(l.Counts, move)
+			l.Carries = slices.Clone(l.Carries)
+			for k, c := range l.Carries {
+				l.Carries[k].Init, l.Carries[k].Final = move(c.Init), move(c.Final)
+			}
+			p.Stmts[i] = l
+		}
+	}
+}

@@ -31,7 +31,10 @@ func (s *scheduler) emitGroup(template *template, group []treeID) {
 		return
 	}
 	for _, trees := range parts {
-		s.emitLoop(template, trees, results, func(lane, slot int) place { return s.locate(s.operands(trees[lane])[slot]) })
+		s.emitLoop(template, trees, results, func(lane, slot int) place { return s.operandAt(trees[lane], slot) })
+	}
+	if !slices.ContainsFunc(group, func(id treeID) bool { return s.trees[id].join != noTree }) {
+		s.halos.own[results] = int32(len(group))
 	}
 }
 
@@ -44,9 +47,9 @@ func (s *scheduler) partition(template *template, group []treeID) [][]treeID {
 	part := 0
 	for i, id := range group {
 		key = key[:0]
-		for slot, a := range s.operands(id) {
+		for slot := range s.operands(id) {
 			if template.slots[slot] != graph.Const {
-				key = binary.LittleEndian.AppendUint32(key, uint32(s.locate(a).buf))
+				key = binary.LittleEndian.AppendUint32(key, uint32(s.operandAt(id, slot).buf))
 			}
 		}
 		if join := s.trees[id].join; join != noTree {
@@ -93,7 +96,7 @@ func (s *scheduler) worthCollecting(template *template, group []treeID, parts in
 // collect copies each operand that is in several buffers to a new one, and
 // returns where all operands then are.
 func (s *scheduler) collect(template *template, group []treeID) func(lane, slot int) place {
-	at := func(lane, slot int) place { return s.locate(s.operands(group[lane])[slot]) }
+	at := func(lane, slot int) place { return s.operandAt(group[lane], slot) }
 	copies := slices.Repeat([]loop.BufferID{loop.NoBuffer}, len(template.slots))
 	for slot, kind := range template.slots {
 		for lane := 1; kind == graph.Elem && lane < len(group) && copies[slot] == loop.NoBuffer; lane++ {

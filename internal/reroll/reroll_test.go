@@ -171,3 +171,26 @@ func TestCallsOfOneFunctionAreOneStatement(t *testing.T) {
 		call "cube"; reads t2[0:20]; writes t4[0:10]; writes t5[0:10]
 		vector loop, 10 lanes; y[i] = t4[i]`, r.loops(t, cubes...))
 }
+
+func TestTheEdgesOfAStencilJoinItsLoop(t *testing.T) {
+	const n = 20
+	step := func(edges func(r *recording, u []graph.Ref) (left, right graph.Ref)) string {
+		to := target.Tuned()
+		to.Lanes = 8
+		r := record(n, to)
+		u := make([]graph.Ref, n+2)
+		for i, x := range r.x {
+			u[i+1] = r.do(prims.Exp, x)
+		}
+		u[0], u[n+1] = edges(r, u[1:n+1])
+		var next []graph.Ref
+		for i := range n {
+			next = append(next, r.do(prims.Atan2, r.do(prims.Add, u[i], u[i+2]), u[i+1]))
+		}
+		return r.loops(t, next...)
+	}
+	const stencil = "vector loop, 20 lanes; y[i] = (atan2 (add t2[7+i] t2[9+i]) t2[8+i])"
+	assert.Contains(t, step(func(r *recording, _ []graph.Ref) (_, _ graph.Ref) { return r.constant(1), r.constant(2) }), stencil)
+	assert.Contains(t, step(func(_ *recording, u []graph.Ref) (_, _ graph.Ref) { return u[n-1], u[0] }), stencil)
+	assert.Contains(t, step(func(r *recording, _ []graph.Ref) (_, _ graph.Ref) { return r.x[0], r.x[1] }), stencil)
+}

@@ -30,6 +30,7 @@ type scheduler struct {
 	constants constantPool
 	scalars   scalarRun
 	layout    layout
+	halos     halos
 }
 
 // A place is where the value of a tree is stored.
@@ -43,7 +44,7 @@ func newScheduler(t *trace.Trace, f *forest) *scheduler {
 	s := &scheduler{
 		forest: f, t: t, p: &t.Program, to: t.Program.For(),
 		firstUser: make([]int32, n+2), waiting: make([]int32, n), ready: make([][]treeID, len(f.templates)),
-		places: make([]place, n), constants: constantPool{p: &t.Program, buf: loop.NoBuffer},
+		places: make([]place, n), constants: constantPool{p: &t.Program, buf: loop.NoBuffer}, halos: newHalos(),
 	}
 	s.scalars.reset()
 	for id, tr := range f.trees {
@@ -124,6 +125,7 @@ func (s *scheduler) run() {
 		}
 	}
 	s.closeScalars()
+	s.p.PadFronts(s.halos.front)
 }
 
 // byUrgency returns the trees by falling height, the length of the longest
@@ -191,6 +193,8 @@ func (s *scheduler) flush(id int32) {
 		if slices.ContainsFunc(group, s.awaitsScalars) {
 			s.closeScalars()
 		}
+		group = s.extend(id, group)
+		s.ready[id] = group
 		s.emitGroup(template, group)
 	}
 	for _, tree := range group {

@@ -44,6 +44,7 @@ type Thresholds struct {
 	MinAlike          int // trees of one form that are worth keeping whole
 	MinLoopLanes      int // trees that make a vector loop; half as many do if they have
 	MinLoopWork       int // so much work in all
+	MaxHalo           int // lanes at each end of a loop whose operands may be put where the others have theirs
 	MinSortedLanes    int // lanes from which other orders than the trace's are tried
 	MinCollectedParts int // loops that a group must fall into before its operands are copied together,
 	MinCollectedWork  int // if it has so much work for each operand
@@ -100,6 +101,7 @@ type Thresholds struct {
 	MinJamLanes         int // lanes from which a loop takes several rows at a time,
 	MaxJamWork          int // if its body has no more work than this
 	MinStencilGap       int // cells between two updates of a buffer that do not stall the processor
+	MaxScalarFill       int // cells that are filled by straight-line code
 	MinShare            int // lanes times work that repay a goroutine: about 100 µs
 	MinProductShare     int // multiply-adds of a matrix product that do
 	MinTileLanes        int // lanes that repay the start of a row
@@ -117,7 +119,7 @@ func Tuned() Target {
 		Machine: Machine{Lanes: lanes, CacheCells: 24 << 10, Grain: 4 * lanes},
 		Thresholds: Thresholds{
 			MinChain: 16, MaxSharingTree: 700, MaxCutTree: 96, MinAlike: 4,
-			MinLoopLanes: 8, MinLoopWork: 64, MinSortedLanes: 16,
+			MinLoopLanes: 8, MinLoopWork: 64, MaxHalo: 4, MinSortedLanes: 16,
 			MinCollectedParts: 8, MinCollectedWork: 8, MinSharedRow: 16,
 			MinRepeats: 4, MinSerialNodes: 128, MaxPeriod: 8192, MaxStraight: 768,
 
@@ -135,7 +137,7 @@ func Tuned() Target {
 			HistoryDepth: 12, MinPackedLanes: 4096,
 			MinFusedWork: 320, MaxFusedWork: 6000, MinRefinedRow: 16, MaxOpenLoops: 32, MaxStmtsToFuseAgain: 500,
 			MaxUnmaskedNodes: 8192, MaxSmallProgram: 64,
-			SegmentPercent: 100, MinJamLanes: 4096, MaxJamWork: 24, MinStencilGap: 16,
+			SegmentPercent: 100, MinJamLanes: 4096, MaxJamWork: 24, MinStencilGap: 16, MaxScalarFill: 2,
 			MinShare: 3 << 20, MinProductShare: 2e6, MinTileLanes: 128,
 
 			MaxNative: 1 << 20, MaxSpecialised: 4,
@@ -151,7 +153,7 @@ func Shrunk() Target {
 		Machine: Machine{Lanes: 4, CacheCells: 4, Grain: 1},
 		Thresholds: Thresholds{
 			MinChain: 3, MaxSharingTree: 24, MaxCutTree: 6, MinAlike: 2,
-			MinLoopLanes: 3, MinLoopWork: 8, MinSortedLanes: 3,
+			MinLoopLanes: 3, MinLoopWork: 8, MaxHalo: 1, MinSortedLanes: 3,
 			MinCollectedParts: 2, MinCollectedWork: 0, MinSharedRow: 2,
 			MinRepeats: 2, MinSerialNodes: 4, MaxPeriod: 64, MaxStraight: 12,
 
@@ -169,7 +171,7 @@ func Shrunk() Target {
 			HistoryDepth: 3, MinPackedLanes: 4,
 			MinFusedWork: 160, MaxFusedWork: 600, MinRefinedRow: 1, MaxOpenLoops: 2, MaxStmtsToFuseAgain: 50,
 			MaxUnmaskedNodes: 8192, MaxSmallProgram: 3,
-			SegmentPercent: 0, MinJamLanes: 4, MaxJamWork: 200, MinStencilGap: 16,
+			SegmentPercent: 0, MinJamLanes: 4, MaxJamWork: 200, MinStencilGap: 16, MaxScalarFill: 1,
 			MinShare: 8, MinProductShare: 4, MinTileLanes: 2,
 
 			MaxNative: 400, MaxSpecialised: 1,

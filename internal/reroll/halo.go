@@ -1,0 +1,235 @@
+package reroll
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"github.com/ad/ad/internal/graph"
+	"github.com/ad/ad/internal/loop"
+)
+
+// The lanes at the ends of a stencil differ from the others only in where an
+// operand is: in a constant, at the far end of a ring, or in a scalar's cell. Left
+// alone they are rows of their own, and so split the loops of every later step.
+// So the buffer that the other lanes read gets a halo: cells before its first or
+// after its last, which hold those operands where the row would look for them.
+
+// halos is what the scheduler knows of them.
+type halos struct {
+	own   map[loop.BufferID]int32 // for each buffer that may have a halo, its cells without that
+	held  map[place]graph.Ref     // the leaf in each cell of a halo
+	front map[loop.BufferID]int32 // the cells before the first, which have negative numbers until the end
+	fill  map[loop.BufferID]bool  // the buffer's Fill stands for a constant in its halo
+
+	kin   [][]int32       // by template, those that differ from it only in which leaves are constant
+	moved map[int32]place // by position in leaves, the operands of the group in hand that are in a halo
+}
+
+func newHalos() halos {
+	return halos{
+		own: map[loop.BufferID]int32{}, held: map[place]graph.Ref{}, front: map[loop.BufferID]int32{},
+		fill: map[loop.BufferID]bool{}, moved: map[int32]place{},
+	}
+}
+
+// operandAt returns where a tree of the group in hand has an operand.
+func (s *scheduler) operandAt(id treeID, slot int) place {
+	leaf := s.trees[id].first + int32(slot)
+	if at, ok := s.halos.moved[leaf]; ok {
+		return at
+	}
+	return s.locate(s.leaves[leaf])
+}
+
+// A walk is how the operands of a row move on from lane to lane.
+type walk []struct {
+	place        // of the lane that the walk starts from
+	stride int32 // 0 or 1
+}
+
+func (w walk) at(slot, lane int) place {
+	return place{w[slot].buf, w[slot].cell + int32(lane)*w[slot].stride}
+}
+
+// extend returns a sorted group with the ready trees of other templates that can
+// be its first or last lanes, and puts the operands of such lanes in halos.
+func (s *scheduler) extend(id int32, group []treeID) []treeID {
+	clear(s.halos.moved)
+	template, reach := &s.templates[id], s.to.MaxHalo
+	if template.nodes == nil || slices.Contains(template.slots, graph.Block) || len(group) < 2*reach+2 {
+		return group
+	}
+	middle := group[reach : len(group)-reach]
+	w := s.walkOf(template, middle)
+	if w == nil {
+		return group
+	}
+	before, after := slices.Clone(group[:reach]), slices.Clone(group[len(group)-reach:])
+	for _, tree := range s.readyKin(id) {
+		if tree < middle[0] {
+			before = append(before, tree)
+		} else if tree > middle[len(middle)-1] {
+			after = append(after, tree)
+		}
+	}
+	slices.Sort(before)
+	slices.Reverse(before)
+	slices.Sort(after)
+
+	var copies []place
+	take := func(trees []treeID, lane, step int) {
+		for _, tree := range trees {
+			if lane += step; !s.fits(template, tree, w, lane) {
+				return
+			}
+			copies = s.moveOperands(template, tree, w, lane, copies)
+			if other := s.trees[tree].template; other != id {
+				s.ready[other] = slices.DeleteFunc(s.ready[other], func(t treeID) bool { return t == tree })
+				s.trees[tree].template = id
+				group = append(group, tree)
+			}
+		}
+	}
+	take(before, 0, -1)
+	take(after, len(middle)-1, 1)
+	slices.Sort(group)
+	if slices.ContainsFunc(group, s.awaitsScalars) {
+		s.closeScalars()
+	}
+	s.emitCopies(copies)
+	return group
+}
+
+// walkOf returns the walk of some trees, or nil if they do not look like one row.
+// It goes by the first two and the last, as an error costs only speed.
+func (s *scheduler) walkOf(template *template, trees []treeID) walk {
+	w, last := make(walk, len(template.slots)), len(trees)-1
+	for slot, kind := range template.slots {
+		if kind == graph.Const {
+			continue
+		}
+		w[slot].place = s.operandAt(trees[0], slot)
+		if s.operandAt(trees[1], slot) != w[slot].place {
+			w[slot].stride = 1
+		}
+		if s.operandAt(trees[1], slot) != w.at(slot, 1) || s.operandAt(trees[last], slot) != w.at(slot, last) {
+			return nil
+		}
+	}
+	return w
+}
+
+// readyKin returns the ready trees of those templates, akin to the given one, that have few.
+func (s *scheduler) readyKin(id int32) (trees []treeID) {
+	if s.halos.kin == nil {
+		s.halos.kin = kinOf(s.templates)
+	}
+	for _, other := range s.halos.kin[id] {
+		if other != id && len(s.ready[other]) <= 2*s.to.MaxHalo {
+			trees = append(trees, s.ready[other]...)
+		}
+	}
+	return trees
+}
+
+// kinOf returns, for each template, a few that are like it but for which leaves are constant.
+func kinOf(templates []template) [][]int32 {
+	const most = 32
+	keys, families := make([]string, len(templates)), make(map[string][]int32)
+	var key []byte
+	for id, t := range templates {
+		key = append(key[:0], byte(t.mode), 0)
+		if t.negated {
+			key[1] = 1
+		}
+		for _, n := range t.nodes {
+			if n.Kind == graph.Const {
+				n.Kind = graph.Elem
+			}
+			key = append(key, byte(n.Kind), byte(n.Op))
+			for _, a := range n.Operands() {
+				key = binary.LittleEndian.AppendUint16(key, uint16(a))
+			}
+		}
+		if keys[id] = string(key); len(families[keys[id]]) < most {
+			families[keys[id]] = append(families[keys[id]], int32(id))
+		}
+	}
+	kin := make([][]int32, len(templates))
+	for id, key := range keys {
+		kin[id] = families[key]
+	}
+	return kin
+}
+
+// fits reports whether a tree can be a given lane of a walk: whether each operand
+// is where that looks for it, or can be put there.
+func (s *scheduler) fits(template *template, tree treeID, w walk, lane int) bool {
+	operands := s.operands(tree)
+	for slot, leaf := range operands {
+		if template.slots[slot] == graph.Const {
+			if s.producer(leaf) != noTree {
+				return false
+			}
+			continue
+		}
+		at := w.at(slot, lane)
+		if s.isAt(leaf, at) {
+			continue
+		}
+		if own, ok := s.halos.own[at.buf]; !ok || 0 <= at.cell && at.cell < own {
+			return false
+		}
+		if held, ok := s.halos.held[at]; ok && held != leaf {
+			return false
+		}
+		for earlier, other := range operands[:slot] {
+			if template.slots[earlier] != graph.Const && w.at(earlier, lane) == at && other != leaf {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (s *scheduler) isAt(leaf graph.Ref, at place) bool {
+	return s.producer(leaf) != noTree && s.inRun(leaf) == noTree && s.locate(leaf) == at
+}
+
+// moveOperands gives a tree that fits its cells in halos, and appends the new ones.
+func (s *scheduler) moveOperands(template *template, tree treeID, w walk, lane int, cells []place) []place {
+	h := &s.halos
+	for slot, leaf := range s.operands(tree) {
+		at := w.at(slot, lane)
+		if template.slots[slot] == graph.Const || s.isAt(leaf, at) {
+			continue
+		}
+		h.moved[s.trees[tree].first+int32(slot)] = at
+		if _, ok := h.held[at]; !ok {
+			h.held[at], cells = leaf, append(cells, at)
+			b := &s.p.Buffers[at.buf]
+			b.Len, h.front[at.buf] = max(b.Len, int(at.cell)+1), max(h.front[at.buf], -at.cell)
+		}
+	}
+	return cells
+}
+
+// emitCopies appends the code that fills new cells of halos. The first constant
+// of a buffer becomes its Fill, and needs none.
+func (s *scheduler) emitCopies(cells []place) {
+	b := s.p.NewBuilder(loop.Once, []int32{1})
+	for _, at := range cells {
+		leaf, buffer := s.halos.held[at], &s.p.Buffers[at.buf]
+		c, constant := s.t.Constant(leaf)
+		if constant && !s.halos.fill[at.buf] {
+			buffer.Fill, s.halos.fill[at.buf] = c, true
+		}
+		if !constant {
+			b.Write(cellAt(at), loop.Store, b.Load(cellAt(s.locate(leaf))))
+		} else if math.Float64bits(c) != math.Float64bits(buffer.Fill) {
+			b.Write(cellAt(at), loop.Store, b.Const(c))
+		}
+	}
+	s.p.Append(b.Finish())
+}
