@@ -81,7 +81,11 @@ func (r *Runner) run(steps []lower.Step) {
 
 func (r *Runner) runParts(parts lower.Parts) {
 	if r.team == nil {
-		r.team = team.New(func(member int) { r.helpers[member].run(r, r.parts[member]) })
+		r.team = team.New(func(member int) {
+			for _, step := range r.parts[member] {
+				r.helpers[member].run(r, step)
+			}
+		})
 	}
 	for len(r.helpers) < len(parts) {
 		r.helpers = append(r.helpers, new(worker))

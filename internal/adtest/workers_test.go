@@ -2,9 +2,13 @@ package adtest_test
 
 import (
 	"fmt"
+	"math"
 	"runtime"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -77,22 +81,44 @@ func TestSmallWorkStaysOnOneGoroutine(t *testing.T) {
 	assert.Equal(t, NewTestProgram(t, Rosenbrock, x).Listing(), NewTestProgram(t, Rosenbrock, x, WithWorkers(8)).Listing())
 }
 
+// BenchmarkWorkers times a gradient by one worker, by two, and by one beside another
+// such call. Its "share" is what two workers gain over what two calls at once do.
 func BenchmarkWorkers(b *testing.B) {
-	x, grad := Ramp(40, 0.5, 0.01), make([]float64, 40)
+	x := Ramp(40, 0.5, 0.01)
 	for _, c := range []struct {
 		name string
 		rows int
-	}{{"sum", 2000}, {"sum", 400_000}, {"product", 400_000}} {
-		for _, workers := range []int{1, 2} {
-			b.Run(fmt.Sprintf("%s/rows=%d/workers=%d", c.name, c.rows, workers), func(b *testing.B) {
-				p, err := CompileTensor(large(c.rows)[c.name], x, WithWorkers(workers))
-				require.NoError(b, err)
-				for b.Loop() {
-					_, err = p.Gradient(grad, x)
+	}{{"sum", 70_000}, {"sum", 400_000}, {"extreme", 400_000}, {"map", 400_000}, {"product", 400_000}} {
+		b.Run(fmt.Sprintf("%s/rows=%d", c.name, c.rows), func(b *testing.B) {
+			const calls = 5
+			caller := func(workers int) func() {
+				p, grad := NewTestTensorProgram(b, large(c.rows)[c.name], x, WithWorkers(workers)), make([]float64, len(x))
+				return func() {
+					for range calls {
+						_, err := p.Gradient(grad, x)
+						assert.NoError(b, err)
+					}
 				}
-				require.NoError(b, err)
-				require.NoError(b, p.Close())
-			})
-		}
+			}
+			one, another := caller(1), caller(1)
+			both := func() {
+				var group sync.WaitGroup
+				group.Go(another)
+				one()
+				group.Wait()
+			}
+			runs, least := [...]func(){one, caller(2), both}, slices.Repeat([]float64{math.Inf(1)}, 3)
+			for b.Loop() {
+				for i, run := range runs {
+					start := time.Now()
+					run()
+					least[i] = min(least[i], float64(time.Since(start).Microseconds())/calls)
+				}
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(least[0], "µs/one")
+			b.ReportMetric(least[1], "µs/two")
+			b.ReportMetric(least[2]/2/least[1], "share")
+		})
 	}
 }

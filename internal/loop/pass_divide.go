@@ -1,16 +1,19 @@
 package loop
 
 import (
+	"cmp"
+	"iter"
 	"math"
 	"slices"
 )
 
-// divide cuts each large loop and matrix product into parts that can run at the
-// same time, if the target has several workers.
+// divide cuts each large band, loop and matrix product into parts that can run at
+// the same time, if the target has several workers. A part of a band runs in tiles.
 func (p *Program) divide() {
 	if p.For().Workers <= 1 {
 		return
 	}
+	p.cutBands()
 	for _, s := range p.takeStmts() {
 		switch s := s.(type) {
 		case *Loop:
@@ -23,26 +26,44 @@ func (p *Program) divide() {
 	}
 }
 
+// workersFor returns how many workers some loops would repay, which is at least 1.
+func (p *Program) workersFor(loops ...*Loop) int {
+	var work int64
+	for _, l := range loops {
+		work += int64(l.Lanes()) * int64(l.work())
+	}
+	return int(max(min(int64(p.For().Workers), work/int64(p.For().MinShare)), 1))
+}
+
 func (p *Program) appendDivided(l *Loop) {
-	t := p.For()
-	n := int(min(int64(t.Workers), int64(l.Lanes())*int64(l.work())/int64(t.MinShare)))
 	var shares [][]piece
-	if l.Form == Vector && n > 1 {
-		shares = cutRows(l.Counts, n, t.Grain)
+	if n := p.workersFor(l); l.Form == Vector && n > 1 {
+		shares = cutRows(l.Counts, n, p.For().Grain)
 	}
 	if len(shares) < 2 {
 		p.Append(l)
 		return
 	}
-	whole, parts := new(Parallel), make([]*Loop, len(shares))
+	parts := make([][]*Loop, len(shares))
 	for k, pieces := range shares {
-		parts[k] = l.part(pieces)
-		whole.Parts = append(whole.Parts, parts[k])
+		parts[k] = []*Loop{l.part(pieces)}
 	}
-	p.Append(whole)
-	for _, combine := range p.separate(parts) {
+	for _, combine := range p.appendParts(parts) {
 		p.appendDivided(combine)
 	}
+}
+
+// appendParts appends lists of loops, which it may change, to run at the same
+// time. It returns the loops that must follow, to combine what they update.
+func (p *Program) appendParts(parts [][]*Loop) []*Loop {
+	whole := &Parallel{make([][]Stmt, len(parts))}
+	for k, part := range parts {
+		for _, l := range part {
+			whole.Parts[k] = append(whole.Parts[k], l)
+		}
+	}
+	p.Append(whole)
+	return p.separate(parts)
 }
 
 // dividedProduct cuts a product into parts that write disjoint runs of the
@@ -64,7 +85,7 @@ func (p *Program) dividedProduct(s *Product) Stmt {
 		if axis == 0 {
 			right = y.narrowed(0, start, length)
 		}
-		whole.Parts = append(whole.Parts, NewProduct(result.narrowed(axis, start, length), x.narrowed(axis, start, length), right))
+		whole.Parts = append(whole.Parts, []Stmt{NewProduct(result.narrowed(axis, start, length), x.narrowed(axis, start, length), right)})
 		start += length
 	}
 	return whole
@@ -101,41 +122,73 @@ var neutral = [...]float64{AddTo: math.Copysign(0, -1), MinTo: math.Inf(1), MaxT
 
 // separate gives a part cells of its own for each update that could meet an
 // earlier part's. It returns the loops that then combine those, in a fixed order.
-func (p *Program) separate(parts []*Loop) (combine []*Loop) {
+func (p *Program) separate(parts [][]*Loop) (combine []*Loop) {
 	var totals []BufferID
-	for _, w := range parts[0].Writes {
-		if p.Buffers[w.Buf].Role == Total && !slices.Contains(totals, w.Buf) {
-			totals = append(totals, w.Buf)
+	for _, l := range parts[0] {
+		for _, w := range l.Writes {
+			if p.Buffers[w.Buf].Role == Total && !slices.Contains(totals, w.Buf) {
+				totals = append(totals, w.Buf)
+			}
 		}
 	}
 	taken := make(map[BufferID]bitmap)
+	meets := func(w *Write, counts []int32) bool {
+		cells := taken[w.Buf]
+		return len(totals) > 1 && slices.Contains(totals, w.Buf) || // which may overlap
+			cells != nil && !w.runs(counts, func(lo, hi int32) bool { return cells.find(lo, hi, true) == hi })
+	}
 	for k, part := range parts {
-		for i, w := range part.Writes {
-			if w.Mode == Store || k == 0 {
-				continue
+		var meeting []*Write
+		for w, counts := range updates(part) {
+			if k > 0 && meets(w, counts) {
+				meeting = append(meeting, w)
 			}
-			cells := taken[w.Buf]
-			aliased := len(totals) > 1 && slices.Contains(totals, w.Buf)
-			if !aliased && (cells == nil || w.runs(part.Counts, func(lo, hi int32) bool { return cells.find(lo, hi, true) == hi })) {
-				continue
-			}
-			n := w.Hi - w.Lo
-			own := p.NewBuffer(Buffer{Len: int(n), Fill: neutral[w.Mode]})
-			shift := reshaping{runs: 1, from: part.Counts, to: part.Counts}
-			part.Writes[i].Access = Access{own, shift.pattern(w.Pattern, Binding{Offset: -w.Lo, spread: 1})}
-			b := p.NewBuilder(Vector, []int32{n})
-			b.Write(Access{w.Buf, Run(w.Lo, n)}, w.Mode, b.Load(Access{own, Run(0, n)}))
-			combine = append(combine, b.Finish())
 		}
-		for _, w := range part.Writes {
-			if w.Mode == Store || k == len(parts)-1 {
-				continue
-			}
+		for w, counts := range updates(part) {
 			if taken[w.Buf] == nil {
 				taken[w.Buf] = newBitmap(p.Buffers[w.Buf].Len)
 			}
-			w.runs(part.Counts, func(lo, hi int32) bool { taken[w.Buf].set(lo, hi); return true })
+			if k < len(parts)-1 {
+				w.runs(counts, func(lo, hi int32) bool { taken[w.Buf].set(lo, hi); return true })
+			}
 		}
+		combine = append(combine, p.divert(meeting)...)
+	}
+	return combine
+}
+
+// updates yields the updates of some loops, each with the rows of its loop.
+func updates(loops []*Loop) iter.Seq2[*Write, []int32] {
+	return func(yield func(*Write, []int32) bool) {
+		for _, l := range loops {
+			for i := range l.Writes {
+				if l.Writes[i].Mode != Store && !yield(&l.Writes[i], l.Counts) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// divert moves updates to new buffers, one for those that are close together, and
+// returns the loops that apply those to the old.
+func (p *Program) divert(writes []*Write) (combine []*Loop) {
+	slices.SortStableFunc(writes, func(v, w *Write) int {
+		return cmp.Or(cmp.Compare(v.Buf, w.Buf), cmp.Compare(v.Mode, w.Mode), cmp.Compare(v.Lo, w.Lo))
+	})
+	for len(writes) > 0 {
+		first, n := *writes[0], 1
+		lo, hi := first.Lo, first.Hi
+		for ; n < len(writes) && writes[n].Buf == first.Buf && writes[n].Mode == first.Mode && writes[n].Lo <= hi; n++ {
+			hi = max(hi, writes[n].Hi)
+		}
+		own := p.NewBuffer(Buffer{Len: max(int(hi-lo), p.For().Grain), Fill: neutral[first.Mode]}) // in cache lines of its own
+		for _, w := range writes[:n] {
+			w.Access = Access{own, w.shifted(-lo)}
+		}
+		b := p.NewBuilder(Vector, []int32{hi - lo})
+		b.Write(Access{first.Buf, Run(lo, hi-lo)}, first.Mode, b.Load(Access{own, Run(0, hi-lo)}))
+		combine, writes = append(combine, b.Finish()), writes[n:]
 	}
 	return combine
 }

@@ -27,6 +27,8 @@ type initialiser struct {
 	p       *Program
 	written []bitmap // by buffer
 	few     *Builder // the fills of a few cells each that the statement in hand needs
+	// Within a Parallel, listFor returns the statements that a buffer's fill is to join.
+	listFor func(BufferID) *[]Stmt
 }
 
 // insertFew puts the small fills at a position. They go a statement early, as a
@@ -43,11 +45,7 @@ func (in *initialiser) prepare(s Stmt) Stmt {
 	case *Loop:
 		return in.prepareLoop(s)
 	case *Parallel:
-		prepared := &Parallel{make([]Stmt, len(s.Parts))}
-		for k, part := range s.Parts {
-			prepared.Parts[k] = in.prepare(part)
-		}
-		return prepared
+		return in.prepareParts(s)
 	}
 	for a := range Inputs(s) {
 		in.need(a, nil)
@@ -60,6 +58,36 @@ func (in *initialiser) prepare(s Stmt) Stmt {
 		}
 	}
 	return s
+}
+
+// prepareParts has each part fill the buffers that no other touches.
+func (in *initialiser) prepareParts(s *Parallel) *Parallel {
+	const several = -1
+	users := make(map[BufferID]int)
+	for k, part := range s.Parts {
+		for a := range Accesses(&Parallel{[][]Stmt{part}}) {
+			if user, ok := users[a.Buf]; ok && user != k {
+				users[a.Buf] = several
+			} else {
+				users[a.Buf] = k
+			}
+		}
+	}
+	prepared := &Parallel{make([][]Stmt, len(s.Parts))}
+	for k, part := range s.Parts {
+		in.listFor = func(id BufferID) *[]Stmt {
+			if users[id] == several {
+				return &in.p.Stmts
+			}
+			return &prepared.Parts[k]
+		}
+		for _, inner := range part {
+			inner = in.prepare(inner)
+			prepared.Parts[k] = append(prepared.Parts[k], inner)
+		}
+	}
+	in.listFor = nil
+	return prepared
 }
 
 func (in *initialiser) prepareLoop(l *Loop) *Loop {
@@ -160,7 +188,10 @@ func (in *initialiser) fill(id BufferID, lo, hi int32) {
 		return
 	}
 	known.set(lo, hi)
-	if lanes(counts) <= in.p.For().MaxScalarFill {
+	list := &in.p.Stmts
+	if in.listFor != nil {
+		list = in.listFor(id)
+	} else if lanes(counts) <= in.p.For().MaxScalarFill {
 		if in.few == nil {
 			in.few = in.p.NewBuilder(Once, []int32{1})
 		}
@@ -171,5 +202,5 @@ func (in *initialiser) fill(id BufferID, lo, hi int32) {
 	}
 	b := in.p.NewBuilder(Vector, counts)
 	b.Write(Access{id, Strided(counts, offsets, 1)}, Store, b.Const(in.p.Buffers[id].Fill))
-	in.p.Append(b.Finish())
+	*list = append(*list, b.Finish())
 }

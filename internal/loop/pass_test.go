@@ -226,8 +226,16 @@ var passCases = map[string][]passCase{
 			in x 8
 			out y 8, sum 1
 			vector 8: y[i] = sin(x[i]); sum[0] += x[i]`, after: `
-			2 parts at once, of which the first is a; vector loop, 4 lanes; y[i] = (sin x[i]); sum[0] += x[i]
+			2 parts at once, of which the first is; vector loop, 4 lanes; y[i] = (sin x[i]); sum[0] += x[i]
 			once; sum[0] += t3[0]`},
+		{name: "runs a part of a band in tiles", workers: 2, before: `
+			in x 16
+			temp t 8
+			out sum 1
+			vector 2x8: t[i] += x[8*r+i]
+			vector 2x8: sum[0] += x[8*r+i] / t[i]`, after: `
+			2 parts at once, of which the first is; vector loop, 4 lanes in 2 rows; t[i] += x[row+i]; vector loop, 4 lanes in 2 rows; sum[0] += (div x[row+i] t[i]); vector loop, 4 lanes in 2 rows; t[i] += x[row+i]; vector loop, 4 lanes in 2 rows; sum[0] += (div x[row+i] t[i])
+			once; sum[0] += t7[0]`},
 		{name: "leaves one worker's loop", before: `
 			in x 8
 			out y 8

@@ -17,13 +17,17 @@ type band struct {
 	waiting map[BufferID]bool // written by the later statements
 }
 
-// tile finds the bands, and runs each that would not fit the cache in tiles. It
-// leaves a program for several workers alone.
+// tile runs each band that would not fit the cache in tiles. With several
+// workers it leaves that to divide.
 func (p *Program) tile() {
-	t := p.For()
-	if t.Workers > 1 {
-		return
+	if p.For().Workers <= 1 {
+		p.cutBands()
 	}
+}
+
+// cutBands finds the bands, and cuts each into shares for the workers and those into tiles.
+func (p *Program) cutBands() {
+	t := p.For()
 	users := make([]int, len(p.Buffers))
 	for _, s := range p.Stmts {
 		for a := range Accesses(s) {
@@ -104,21 +108,43 @@ func (p *Program) appendBand(b *band, users []int, budget *tileBudget) {
 	if b == nil {
 		return
 	}
-	locals, rows := b.locals(p, users), b.reusedRows()
-	t, size := p.For(), b.lanes
-	if rows > 0 {
+	t, size, workers := p.For(), b.lanes, int32(p.workersFor(b.loops...))
+	if rows := b.reusedRows(); rows > 0 {
 		size = budget.spend(p, b, int32(max(t.CacheCells/rows, t.MinTileLanes)))
 	}
-	if size > b.lanes/2 {
+	if workers == 1 && size > b.lanes/2 || int(b.lanes/workers) < max(t.MinTileLanes, t.Grain) { // short rows are dealt out whole
 		for _, l := range b.loops {
 			p.Append(l)
 		}
 		p.Stmts = append(p.Stmts, b.later...)
 		return
 	}
-	ceilDiv := func(a, b int32) int32 { return (a + b - 1) / b }
-	size = ceilDiv(ceilDiv(b.lanes, ceilDiv(b.lanes, size)), int32(t.Grain)) * int32(t.Grain) // even tiles
-	for first := int32(0); first < b.lanes; first += size {
+	locals, parts := b.locals(p, users), make([][]*Loop, workers)
+	edge := func(k int) int32 {
+		return int32(int64(b.lanes)*int64(k)/int64(workers)) / int32(t.Grain) * int32(t.Grain)
+	}
+	for k := range parts {
+		end := b.lanes
+		if k+1 < len(parts) {
+			end = edge(k + 1)
+		}
+		parts[k] = b.tiles(p, edge(k), end, size, locals)
+	}
+	loops := parts[0]
+	if workers > 1 {
+		loops = p.appendParts(parts)
+	}
+	for _, l := range loops {
+		p.Append(l)
+	}
+	p.Stmts = append(p.Stmts, b.later...)
+}
+
+// tiles returns the loops for the lanes from first up to end, in even tiles of about size lanes at most.
+func (b *band) tiles(p *Program, first, end, size int32, locals []BufferID) (loops []*Loop) {
+	ceilDiv, grain := func(a, b int32) int32 { return (a + b - 1) / b }, int32(p.For().Grain)
+	size = ceilDiv(ceilDiv(end-first, ceilDiv(end-first, size)), grain) * grain
+	for ; first < end; first += size {
 		own := make(map[BufferID]BufferID)
 		for _, buf := range locals {
 			small := p.Buffers[buf]
@@ -126,10 +152,10 @@ func (p *Program) appendBand(b *band, users []int, budget *tileBudget) {
 			own[buf] = p.NewBuffer(small)
 		}
 		for _, l := range b.loops {
-			p.Append(b.tileOf(l, first, size, own))
+			loops = append(loops, b.tileOf(l, first, min(size, end-first), size, own))
 		}
 	}
-	p.Stmts = append(p.Stmts, b.later...)
+	return loops
 }
 
 // A tileBudget bounds the memory of tiles. Each repeats its band's rows, and those
@@ -199,11 +225,11 @@ func (b *band) locals(p *Program, users []int) []BufferID {
 	return slices.Sorted(maps.Keys(inside))
 }
 
-// tileOf returns l for some lanes of each row, with its own temporaries.
-func (b *band) tileOf(l *Loop, first, size int32, own map[BufferID]BufferID) *Loop {
+// tileOf returns l for some lanes of each row, with its own temporaries, whose rows have size cells.
+func (b *band) tileOf(l *Loop, first, count, size int32, own map[BufferID]BufferID) *Loop {
 	pieces := make([]piece, len(l.Counts))
 	for r := range pieces {
-		pieces[r] = piece{int32(r), first, min(size, b.lanes-first), r*int(b.lanes) + int(first)}
+		pieces[r] = piece{int32(r), first, count, r*int(b.lanes) + int(first)}
 	}
 	tile := l.part(pieces)
 	return tile.reshaped(tile.Counts, func(a Access) Access {

@@ -99,7 +99,11 @@ func (p *Program) lines(s Stmt) []string {
 	case *Loop:
 		return p.loopLines(s)
 	case *Parallel:
-		return append([]string{fmt.Sprintf("%d parts at once, of which the first is a", len(s.Parts))}, p.lines(s.Parts[0])...)
+		lines := []string{fmt.Sprintf("%d parts at once, of which the first is", len(s.Parts))}
+		for _, inner := range s.Parts[0] {
+			lines = append(lines, p.lines(inner)...)
+		}
+		return lines
 	case *Each:
 		return append([]string{fmt.Sprintf("%d runs, of which the first is a", s.Runs)}, p.lines(s.First)...)
 	case *Repeat:

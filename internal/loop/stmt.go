@@ -66,9 +66,14 @@ type Carry struct {
 	Final Access // stores the last Next, unless it is the zero Access
 }
 
-// A Parallel is statements that may run at the same time, because none touches
-// a cell that another writes. Only an optimised program has one.
-type Parallel struct{ Parts []Stmt }
+// A Parallel is lists of statements that may run at the same time, because none
+// touches a cell that another writes. Only an optimised program has one.
+type Parallel struct{ Parts [][]Stmt }
+
+// every reports whether something holds for each statement of each part.
+func (s *Parallel) every(is func(Stmt) bool) bool {
+	return every(s.Parts, func(part []Stmt) bool { return every(part, is) })
+}
 
 // Lanes returns the number of lanes in all rows.
 func (l *Loop) Lanes() int { return lanes(l.Counts) }
@@ -123,7 +128,7 @@ func inputs(s Stmt, yield func(Access) bool) bool {
 		}
 		return every(s.Carries, func(c Carry) bool { return yield(c.Init) })
 	case *Parallel:
-		return every(s.Parts, func(part Stmt) bool { return inputs(part, yield) })
+		return s.every(func(inner Stmt) bool { return inputs(inner, yield) })
 	}
 	return every(s.(Opaque).spans().Reads, yield)
 }
@@ -138,7 +143,7 @@ func outputs(s Stmt, yield func(Access) bool) bool {
 		}
 		return every(s.Carries, func(c Carry) bool { return c.Final.Pattern == nil || yield(c.Final) })
 	case *Parallel:
-		return every(s.Parts, func(part Stmt) bool { return outputs(part, yield) })
+		return s.every(func(inner Stmt) bool { return outputs(inner, yield) })
 	}
 	return every(s.(Opaque).spans().Writes, yield)
 }

@@ -56,8 +56,8 @@ func (p *Program) verifyStmt(s Stmt, stage Stage) (err error) {
 		if stage == Pure {
 			return errors.New("parts before fusion")
 		}
-		for _, part := range s.Parts {
-			err = errors.Join(err, p.verifyStmt(part, stage))
+		for _, inner := range slices.Concat(s.Parts...) {
+			err = errors.Join(err, p.verifyStmt(inner, stage))
 		}
 		return err
 	case *Each:

@@ -70,8 +70,8 @@ func countTouches(s Stmt) (n int) {
 	case *Loop:
 		return s.Lanes() * (len(s.Reads) + len(s.Writes))
 	case *Parallel:
-		for _, part := range s.Parts {
-			n += countTouches(part)
+		for _, inner := range slices.Concat(s.Parts...) {
+			n += countTouches(inner)
 		}
 	case *Each:
 		return int(s.Runs) * countTouches(s.First)
@@ -91,7 +91,9 @@ func (f *flow) stmt(s Stmt) {
 		f.parallel = f.wave + 1
 		for _, part := range s.Parts {
 			f.part = f.wave + 1
-			f.stmt(part)
+			for _, inner := range part {
+				f.stmt(inner)
+			}
 		}
 		f.parallel = 0
 	case *Each:

@@ -63,7 +63,7 @@ func TestVerifyKeepsPartsApart(t *testing.T) {
 	} {
 		p := parse(declarations+text, 1)
 		require.NoError(t, p.Verify(loop.Fused))
-		p.Stmts = []loop.Stmt{&loop.Parallel{Parts: p.Stmts}}
+		p.Stmts = []loop.Stmt{&loop.Parallel{Parts: [][]loop.Stmt{p.Stmts[:1], p.Stmts[1:]}}}
 		assert.ErrorContains(t, p.Verify(loop.Fused), want)
 	}
 }

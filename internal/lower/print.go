@@ -118,7 +118,9 @@ func (s *Schedule) printStep(b *strings.Builder, step Step, indent string) {
 	case Parts:
 		for k, part := range step {
 			fmt.Fprintf(b, "%spart %d of %d:\n", indent, k+1, len(step))
-			s.printStep(b, part, indent+"\t")
+			for _, inner := range part {
+				s.printStep(b, inner, indent+"\t")
+			}
 		}
 	case *Exit:
 		name := "matrix product"

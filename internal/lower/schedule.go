@@ -6,6 +6,7 @@ package lower
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/ad/ad/internal/loop"
 	"github.com/ad/ad/internal/vm"
@@ -111,8 +112,8 @@ type Block struct {
 	Homes []Home
 }
 
-// Parts are steps that may run at the same time.
-type Parts []Step
+// Parts are lists of steps that may run at the same time.
+type Parts [][]Step
 
 // Lower returns the schedule of an optimised program. It fails with
 // [tape.ErrFull] if the workspace would pass maxBytes.
@@ -166,7 +167,7 @@ func leaves(steps []Step, yield func(Step) bool) bool {
 		var more bool
 		switch step := step.(type) {
 		case Parts:
-			more = leaves(step, yield)
+			more = leaves(slices.Concat(step...), yield)
 		case *Exit:
 			more = yield(step) && (step.Region == nil || leaves(step.Region.Body.Steps, yield) && leaves(step.Region.Rewind.Steps, yield))
 		default:

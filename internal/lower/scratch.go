@@ -1,6 +1,8 @@
 package lower
 
 import (
+	"slices"
+
 	"github.com/ad/ad/internal/kernel"
 	"github.com/ad/ad/internal/loop"
 )
@@ -12,14 +14,14 @@ type scratch struct{ start, share, shares int64 }
 func newScratch(p *loop.Program, after int64) scratch {
 	s := scratch{start: after}
 	for _, stmt := range p.Stmts {
-		parts := []loop.Stmt{stmt}
+		stmts, parts := []loop.Stmt{stmt}, 1
 		if parallel, ok := stmt.(*loop.Parallel); ok {
-			parts = parallel.Parts
+			stmts, parts = slices.Concat(parallel.Parts...), len(parallel.Parts)
 		}
-		for _, part := range parts {
-			if cells := scratchCells(part); cells > 0 {
+		for _, inner := range stmts {
+			if cells := scratchCells(inner); cells > 0 {
 				s.start = (after + cacheLine - 1) / cacheLine * cacheLine
-				s.share, s.shares = max(s.share, sizeClass(cells)), max(s.shares, int64(len(parts)))
+				s.share, s.shares = max(s.share, sizeClass(cells)), max(s.shares, int64(parts))
 			}
 		}
 	}

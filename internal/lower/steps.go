@@ -57,9 +57,11 @@ func (w *lowerer) appendStep(steps []Step, stmt loop.Stmt, scratch scratch) []St
 	case *loop.Loop:
 		return w.appendRows(steps, stmt)
 	case *loop.Parallel:
-		var parts Parts
+		parts := make(Parts, len(stmt.Parts))
 		for k, part := range stmt.Parts {
-			parts = append(parts, w.appendStep(nil, part, scratch.from(k))...)
+			for _, s := range part {
+				parts[k] = w.appendStep(parts[k], s, scratch.from(k))
+			}
 		}
 		return append(steps, parts)
 	}

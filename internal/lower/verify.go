@@ -150,35 +150,27 @@ func verifyExit(exit *Exit, lens spaceLens) (err error) {
 // verifyHomes checks that buffers in the workspace share cells only if the last
 // use of one comes before the first of the other.
 func (s Block) verifyHomes(p *loop.Program, workCells int) error {
-	type tenancy struct {
-		buf         loop.BufferID
-		first, last int // statements, from 1
-	}
-	all := make([]tenancy, len(p.Buffers))
-	for i, stmt := range p.Stmts {
-		for a := range loop.Accesses(stmt) {
-			all[a.Buf] = tenancy{a.Buf, cmp.Or(all[a.Buf].first, i+1), i + 1}
-		}
-	}
+	uses := tenancies(p)
+	var all []int
 	for id, b := range p.Buffers {
 		if b.Role != loop.Temp {
-			all[id] = tenancy{loop.BufferID(id), 1, len(p.Stmts) + 1}
+			uses[id] = tenancy{first: 1, last: len(p.Stmts) + 1}
+		}
+		if uses[id].first > 0 && s.Homes[id].Space == 0 && b.Len > 0 {
+			all = append(all, id)
 		}
 	}
-	all = slices.DeleteFunc(all, func(t tenancy) bool {
-		return t.first == 0 || s.Homes[t.buf].Space != 0 || p.Buffers[t.buf].Len == 0
-	})
-	slices.SortFunc(all, func(a, b tenancy) int {
-		return cmp.Or(cmp.Compare(s.Homes[a.buf].Offset, s.Homes[b.buf].Offset), cmp.Compare(a.first, b.first))
+	slices.SortFunc(all, func(a, b int) int {
+		return cmp.Or(cmp.Compare(s.Homes[a].Offset, s.Homes[b].Offset), uses[a].first-uses[b].first, uses[a].from-uses[b].from)
 	})
 	end := 0 // of the buffers so far
-	for i, t := range all {
-		start := int(s.Homes[t.buf].Offset)
-		succeeds := i > 0 && s.Homes[all[i-1].buf] == s.Homes[t.buf] && all[i-1].last < t.first
+	for i, id := range all {
+		start := int(s.Homes[id].Offset)
+		succeeds := i > 0 && s.Homes[all[i-1]] == s.Homes[id] && uses[all[i-1]].endsBefore(uses[id])
 		if start < end && !succeeds {
-			return fmt.Errorf("%s shares cells with a buffer that is in use", p.BufferName(t.buf))
+			return fmt.Errorf("%s shares cells with a buffer that is in use", p.BufferName(loop.BufferID(id)))
 		}
-		end = max(end, start+p.Buffers[t.buf].Len)
+		end = max(end, start+p.Buffers[id].Len)
 	}
 	if end > workCells {
 		return errors.New("a buffer is outside the workspace")

@@ -68,7 +68,9 @@ func (m Memory) run(s loop.Stmt, shifts []int32) {
 		m.loop(s)
 	case *loop.Parallel:
 		for _, part := range slices.Backward(s.Parts) {
-			m.run(part, nil)
+			for _, inner := range part {
+				m.run(inner, nil)
+			}
 		}
 	case *loop.Each:
 		at := append(slices.Clone(shifts), make([]int32, len(s.Steps)-len(shifts))...)
