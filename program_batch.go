@@ -1,6 +1,7 @@
 package ad
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/ad/ad/internal/fault"
@@ -77,16 +78,18 @@ func checkPoints(op, name string, got, points, each int) error {
 
 // callBatch answers a batch unless one of the checks of its arguments has failed.
 func (p *Program) callBatch(q program.Batch, checks ...error) error {
-	for _, err := range checks {
-		if err != nil {
-			return err
-		}
+	if err := cmp.Or(checks...); err != nil {
+		return err
 	}
-	points, errs, err := p.compiled.CallBatch(q)
-	if len(points) > 0 {
-		return &BatchError{points, errs}
+	failed, err := p.compiled.CallBatch(q)
+	if len(failed) == 0 {
+		return err
 	}
-	return err
+	e := &BatchError{make([]int, len(failed)), make([]error, len(failed))}
+	for i, f := range failed {
+		e.Points[i], e.Errs[i] = f.Point, f.Err
+	}
+	return e
 }
 
 // A BatchError lists the points of a call that have no answer. [errors.Is] finds

@@ -167,6 +167,62 @@ func TestBatchNamesThePointsThatHaveNoAnswer(t *testing.T) {
 	}
 }
 
+func TestFailingPointsDoNotHoldUpTheOthers(t *testing.T) {
+	const points, bad = 200, 64
+	positive := func(a Var) Var {
+		if a.Less(Const(0)) {
+			Refuse("negative")
+		}
+		return a
+	}
+	for name, c := range map[string]struct {
+		f    Func
+		runs int // of the function, for each point that fails
+	}{
+		"While":  {func(x []Var) Var { return heron(x[0], 60) }, 0},
+		"Branch": {func(x []Var) Var { return Branch(func() Var { return positive(x[0]) }) }, 0},
+		"guard":  {func(x []Var) Var { return positive(x[0]) }, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			xs, runs := spread(points), 0
+			p := NewTestProgram(t, func(x []Var) Var { runs++; return c.f(x) }, xs[:1])
+			ProgramGradient(t, p, xs[:1])
+			for i := range bad {
+				xs[3*i] = -2
+			}
+			runs = 0
+			_, err := batchOf(p, xs)
+			var failed *BatchError
+			require.ErrorAs(t, err, &failed)
+			require.Len(t, failed.Points, bad)
+			for i := range bad {
+				_, err := p.Gradient(floats{0}, xs[3*i:][:1])
+				require.ErrorIs(t, err, ErrDomain)
+				require.EqualError(t, failed.Errs[i], err.Error())
+			}
+			assert.LessOrEqual(t, runs, c.runs*(2*bad+8), "with the checks that it has not changed")
+		})
+	}
+}
+
+func TestBatchCountsEachFailureOfAGuard(t *testing.T) {
+	p := NewTestProgram(t, func(x []Var) Var {
+		if x[0].Less(Const(0)) {
+			return x[0]
+		} else if x[0].Greater(Const(1)) {
+			return x[0].Neg()
+		}
+		return x[0].Square()
+	}, floats{0.5}, WithPreparedOnly())
+	require.NoError(t, p.Prepare(floats{0.5}, ForGradients))
+	require.NoError(t, p.Prepare(floats{-1}), "this path comes first, and has no code for a batch")
+	each, err := batchOf(p, floats{-1, -2, 0.5, 2, -3})
+	require.NoError(t, err)
+	assert.Equal(t, [][]float64{{-1, 1}, {-2, 1}, {0.25, 1}, {-2, -1}, {-3, 1}}, each)
+	guards := p.Stats().Guards
+	assert.Equal(t, []int64{3, 1}, []int64{guards[0].Failures, guards[1].Failures})
+}
+
 func TestEachPointHasItsOwnData(t *testing.T) {
 	const points, capacity = 200, 12
 	observed, err := NewDataUpTo(floats{1}, capacity)
@@ -235,6 +291,7 @@ func TestBatchRefusesLengthsThatAreNotWholePoints(t *testing.T) {
 		"grads has length 5, want 3 for each of 2 points":                    p.Gradients(out[:2], out[2:7], spread(6)),
 		"xs has length 7, which is not a whole number of points of 3 inputs": p.BatchValues(out[:2], spread(7)),
 		"ys has length 3, want 1 for each of 2 points":                       p.Jacobians(out[3:], out[:3], spread(6)),
+		"the slices for the values and for the derivatives overlap":          p.Gradients(out[:2], out[1:7], spread(6)),
 		"jacs has length 9, want 3 for each of 2 points":                     p.Jacobians(out, nil, spread(6)),
 	} {
 		require.ErrorIs(t, err, ErrShape)

@@ -20,6 +20,12 @@ type Batch struct {
 	X, Y, Dst []float64
 }
 
+// A FailedPoint is a point of a batch that has no answer.
+type FailedPoint struct {
+	Point int
+	Err   error
+}
+
 // A batchCall answers a batch. Each variant in turn takes the points that are
 // still pending, and the tape takes what none can. It keeps its memory for the next.
 type batchCall struct {
@@ -32,9 +38,8 @@ type batchCall struct {
 	pending  []int
 	failures []failure // by position in pending
 	tried    []*variant
-	request  Request   // for the point on the tape
-	failed   []int     // the points that have no answer,
-	errs     []error   // and why
+	request  Request // for the point on the tape
+	failed   []FailedPoint
 	x        []float64 // a copy, if the caller's overlaps the results
 
 	// For the variant in hand.
@@ -47,17 +52,20 @@ type batchCall struct {
 }
 
 // CallBatch answers a batch, whose slices have the right lengths. It returns the
-// points that have no answer, whose cells are NaN, with the error of each; or
-// else an error of the whole call, which then has written nothing.
-func (h *Handle) CallBatch(q Batch) (failed []int, errs []error, err error) {
+// points that have no answer, in order, whose cells are NaN; or else an error of
+// the whole call, which then has written nothing.
+func (h *Handle) CallBatch(q Batch) (failed []FailedPoint, err error) {
 	if err := h.enter(q.Op); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer h.leave()
+	if overlap(q.Y, q.Dst) {
+		return nil, fault.New(q.Op, fault.ErrShape, "the slices for the values and for the derivatives overlap")
+	}
 	own := h.own.Load()
 	for _, d := range own.points {
 		if d.Points != q.Points {
-			return nil, nil, fault.New(q.Op, fault.ErrShape, "there are %d points, and SetPointData has given data for %d", q.Points, d.Points)
+			return nil, fault.New(q.Op, fault.ErrShape, "there are %d points, and SetPointData has given data for %d", q.Points, d.Points)
 		}
 	}
 	b := h.idleBatch.Swap(nil)
@@ -67,13 +75,14 @@ func (h *Handle) CallBatch(q Batch) (failed []int, errs []error, err error) {
 	}
 	b.begin(q, own)
 	err = b.answer()
-	failed, errs = slices.Clip(b.failed), slices.Clip(b.errs)
-	b.Batch, b.pointData, b.code, b.failed, b.errs = Batch{}, nil, nil, nil, nil
+	failed = b.failed
+	slices.SortFunc(failed, func(a, b FailedPoint) int { return a.Point - b.Point })
+	b.Batch, b.pointData, b.code, b.failed = Batch{}, nil, nil, nil
 	b.seen.Reset()
 	clear(b.tried)
 	clear(b.sources)
 	h.idleBatch.Store(b)
-	return failed, errs, err
+	return failed, err
 }
 
 func (b *batchCall) begin(q Batch, own *ownData) {
@@ -131,14 +140,20 @@ func (b *batchCall) withUserCode(point int, f func(*Request) (float64, error)) {
 	var err error
 	b.userCode.Run(func() { _, err = f(q) })
 	if err != nil {
-		for _, cells := range [][]float64{q.Y, q.Dst} {
-			for i := range cells {
-				cells[i] = math.NaN()
-			}
-		}
-		b.failed, b.errs = append(b.failed, point), append(b.errs, err)
+		b.fail(point, err)
 	}
 	*q = Request{}
+}
+
+// fail notes that a point has no answer.
+func (b *batchCall) fail(point int, err error) {
+	for _, all := range [][]float64{b.Y, b.Dst} {
+		cells := part(all, b.Points, point)
+		for i := range cells {
+			cells[i] = math.NaN()
+		}
+	}
+	b.failed = append(b.failed, FailedPoint{point, err})
 }
 
 func (b *batchCall) check(q *Request) (float64, error) {
@@ -154,22 +169,26 @@ func (b *batchCall) tryVariants() error {
 		if len(b.pending) == 0 || slices.Contains(b.tried, v) {
 			continue
 		}
+		b.perPoint = v.perPointReads(b.perPoint[:0], b.pointData)
+		if b.code = v.findBatchCode(b.Kind, b.perPoint); b.code == nil && b.PreparedOnly {
+			continue
+		}
 		b.tried = append(b.tried, v)
 		// Once some points have their answers, the tape takes those that find no code.
 		if err := b.try(v); err != nil && len(b.tried) == 1 {
 			return err
 		}
 	}
+	if len(b.tried) == 0 {
+		return errNotPrepared(b.Op)
+	}
 	return nil
 }
 
-// try replays v for the pending points, and leaves those that it cannot answer.
+// try replays v for the pending points, and leaves those that it cannot settle.
+// It compiles the code if b has none.
 func (b *batchCall) try(v *variant) (err error) {
-	b.perPoint = v.perPointReads(b.perPoint[:0], b.pointData)
-	if b.code = v.findBatchCode(b.Kind, b.perPoint); b.code == nil {
-		if b.PreparedOnly {
-			return errNotPrepared(b.Op)
-		}
+	if b.code == nil {
 		b.userCode.Run(func() { b.code, err = v.batchCode(b.Op, b.Kind, b.perPoint, b.Config) })
 		if err != nil {
 			return err
@@ -196,18 +215,39 @@ func (b *batchCall) try(v *variant) (err error) {
 	} else {
 		b.team.Run(workers)
 	}
+	b.settle(v)
+	return nil
+}
 
-	left := b.pending[:0]
-	for i, failed := range b.failures {
-		if failed >= 0 && v.errors[int(failed)] == nil {
-			b.counts.guardFailed(v.guardSites[failed], v.advice)
-		}
-		if failed != noFailure {
-			left = append(left, b.pending[i])
+// settle keeps pending only the points for which v has neither an answer nor an error.
+func (b *batchCall) settle(v *variant) {
+	// Points mostly fail at the same guard, and are counted together.
+	guard, times := noFailure, int64(0)
+	count := func() {
+		if times > 0 {
+			b.counts.guardFailed(v.guardSites[guard], v.advice, times)
 		}
 	}
+	left := b.pending[:0]
+	for i, failed := range b.failures {
+		if failed == noFailure {
+			continue
+		}
+		err := v.errors[int(failed)]
+		if err != nil && !b.Checked {
+			b.fail(b.pending[i], err)
+			continue
+		}
+		if left = append(left, b.pending[i]); err == nil && failed != userFailure {
+			if failed != guard {
+				count()
+				guard, times = failed, 0
+			}
+			times++
+		}
+	}
+	count()
 	b.pending = left
-	return nil
 }
 
 func (b *batchCall) acquireWorkspaces(v *variant, workers int) error {

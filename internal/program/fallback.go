@@ -20,9 +20,10 @@ type fallback struct {
 	evaluation
 	origin   *origin    // of the first trace
 	recent   [16]uint64 // paths, in a ring
-	calls    int
-	attempts int   // at recompiling
-	changed  error // from the latest checkOrigin
+	visits   int        // of calls, those that fail included
+	calls    int        // that it has answered
+	attempts int        // at recompiling
+	changed  error      // from the latest checkOrigin
 	// preparing is set while a program that is PreparedOnly may compile.
 	preparing bool
 }
@@ -32,7 +33,8 @@ func (p *Program) fallBack(q *Request) (float64, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	// The check costs an evaluation, so it is made ever more rarely.
-	if f.changed != nil || bits.OnesCount(uint(f.calls+1)) == 1 {
+	f.visits++
+	if f.changed != nil || bits.OnesCount(uint(f.visits)) == 1 {
 		if f.changed = p.checkOrigin(q.Op); f.changed != nil {
 			return 0, f.changed
 		}

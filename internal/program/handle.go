@@ -69,7 +69,9 @@ func (h *Handle) Call(q *Request) (float64, error) {
 	}
 	value, failed := w.answer(q, nil)
 	h.seat.Unlock()
-	if h.score(w.variant, failed) {
+	if failed != noFailure && w.variant.errors[int(failed)] != nil {
+		return math.NaN(), w.variant.errors[int(failed)]
+	} else if h.score(w.variant, failed) {
 		return value, nil
 	}
 	q.tried = w.variant

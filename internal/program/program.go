@@ -162,7 +162,7 @@ func (p *Program) score(v *variant, failed failure) bool {
 		if !p.merged.Load() {
 			p.credit.Add(-1)
 		}
-		p.counts.guardFailed(v.guardSites[failed], v.advice)
+		p.counts.guardFailed(v.guardSites[failed], v.advice, 1)
 	}
 	return failed == noFailure
 }

@@ -20,13 +20,13 @@ type counts struct {
 	advice   map[callsite.Site]string
 }
 
-func (c *counts) guardFailed(site callsite.Site, advice map[callsite.Site]string) {
+func (c *counts) guardFailed(site callsite.Site, advice map[callsite.Site]string, times int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.failures == nil {
 		c.failures, c.advice = make(map[callsite.Site]int64), make(map[callsite.Site]string)
 	}
-	c.failures[site]++
+	c.failures[site] += times
 	c.advice[site] = advice[site]
 }
 
