@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/ad/ad"
 	"github.com/ad/ad/bench/internal/problem"
@@ -22,16 +23,14 @@ func compile(tb testing.TB, f ad.Func, x []float64, opts ...ad.Option) *ad.Progr
 	return p
 }
 
-// compileMoving returns a checked program, and a function that takes its gradient along the path.
-func compileMoving(tb testing.TB, m problem.Model, path [][]float64) (*ad.Program, func()) {
+// compileChecked returns a checked program, and a function that takes its gradient.
+func compileChecked(tb testing.TB, m problem.Model) (*ad.Program, func(x []float64)) {
 	p, grad := compile(tb, m.(problem.FuncModel).PlainAD, m.Start()), m.Start()
 	_, err := problem.Check(m, p.Gradient, false)
 	require.NoError(tb, err)
-	return p, func() {
-		for _, x := range path {
-			if _, err := p.Gradient(grad, x); err != nil {
-				tb.Fatal(err)
-			}
+	return p, func(x []float64) {
+		if _, err := p.Gradient(grad, x); err != nil {
+			tb.Fatal(err)
 		}
 	}
 }
@@ -42,8 +41,12 @@ func TestMovingPointsStayCompiled(t *testing.T) {
 			m := spec.New(20)
 			path := optimiserPath(m)
 			assert.Greater(t, len(path), 5)
-			p, lap := compileMoving(t, m, path)
-			assert.Zero(t, testing.AllocsPerRun(2, lap))
+			p, gradient := compileChecked(t, m)
+			assert.Zero(t, testing.AllocsPerRun(2, func() {
+				for _, x := range path {
+					gradient(x)
+				}
+			}))
 			assert.Zero(t, p.Stats().Fallbacks)
 		})
 	}
@@ -55,28 +58,37 @@ func timeOf(f func()) float64 {
 	return time.Since(start).Seconds()
 }
 
-// BenchmarkMoving times a lap of the optimiser's path by the plain function and by
-// the compiled gradient, in turn. It reports the best lap of each, for one point.
+// bestTimes has the least time that a call has taken at each point of a path.
+type bestTimes []float64
+
+func newBestTimes(points int) bestTimes { return slices.Repeat(bestTimes{math.Inf(1)}, points) }
+
+func (best bestTimes) lap(path [][]float64, call func(x []float64)) {
+	for i, x := range path {
+		best[i] = min(best[i], timeOf(func() { call(x) }))
+	}
+}
+
+func (best bestTimes) meanNanoseconds() float64 { return 1e9 * floats.Sum(best) / float64(len(best)) }
+
+// BenchmarkMoving times laps of the optimiser's path by the plain function and by
+// the compiled gradient, in turn.
 func BenchmarkMoving(b *testing.B) {
 	for _, spec := range moving {
 		b.Run(spec.Name, func(b *testing.B) {
 			m := spec.New(spec.DefaultSize)
 			path := optimiserPath(m)
-			p, lap := compileMoving(b, m, path)
-			plainLap := func() {
-				for _, x := range path {
-					m.Plain(x)
-				}
-			}
-			plain, compiled := math.Inf(1), math.Inf(1)
+			p, gradient := compileChecked(b, m)
+			plain, compiled := newBestTimes(len(path)), newBestTimes(len(path))
 			b.ReportAllocs()
 			for b.Loop() {
-				plain, compiled = min(plain, timeOf(plainLap)), min(compiled, timeOf(lap))
+				plain.lap(path, func(x []float64) { m.Plain(x) })
+				compiled.lap(path, gradient)
 			}
 			require.Zero(b, p.Stats().Fallbacks)
-			b.ReportMetric(1e9*compiled/float64(len(path)), "ns/op")
-			b.ReportMetric(1e9*plain/float64(len(path)), "plain-ns")
-			b.ReportMetric(compiled/plain, "×plain")
+			b.ReportMetric(compiled.meanNanoseconds(), "ns/op")
+			b.ReportMetric(plain.meanNanoseconds(), "plain-ns")
+			b.ReportMetric(compiled.meanNanoseconds()/plain.meanNanoseconds(), "×plain")
 		})
 	}
 }
@@ -149,10 +161,13 @@ func BenchmarkLongLoop(b *testing.B) {
 	}
 	programs := [...]*ad.Program{compile(b, f, x), compile(b, f, x, ad.WithMaxBytes(32<<20))}
 	best, grads := [...]float64{math.Inf(1), math.Inf(1)}, [...][]float64{slices.Clone(x), slices.Clone(x)}
-	for b.Loop() {
+	lap := func() {
 		for i, p := range programs {
 			best[i] = min(best[i], timeOf(func() { _, err := p.Gradient(grads[i], x); require.NoError(b, err) }))
 		}
+	}
+	for lap(); b.Loop(); { // the first touch of each page is slow
+		lap()
 	}
 	require.InEpsilonSlice(b, grads[0], grads[1], 1e-9)
 	b.ReportMetric(1e9*best[0]/steps, "unbounded-ns/step")

@@ -76,6 +76,7 @@ func (r *Repeat) differentiate(p *Program, adjoints Spans, sole func(read Access
 	}
 	v := &reversal{p: p, forward: r.edited(p), state: NoBuffer}
 	v.body = NewAdjoint(v.forward.Body)
+	v.body.isStep = true
 	v.back = &Repeat{Body: v.body.Program, Steps: r.Steps, Backward: !r.Backward, Index: r.Index}
 	active := r.activeBody(func(i int) bool { return adjoints.Reads[i].Buf != NoBuffer })
 	v.seed(active, adjoints.Writes)

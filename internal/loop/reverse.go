@@ -13,7 +13,7 @@ type Adjoint struct {
 	primal  []Stmt
 	active  []bool     // by buffer: it depends on an input that has an adjoint
 	adjoint []BufferID // by buffer
-	readers []int      // by buffer, once they are needed
+	isStep  bool       // the program is the body of a Repeat
 }
 
 // NewAdjoint starts to differentiate p, which it leaves unchanged.
@@ -190,11 +190,9 @@ func (d *Adjoint) ofSpans(cells *Spans) Spans {
 
 // isSoleRead reports whether a read is the only one of a temporary.
 func (d *Adjoint) isSoleRead(read Access) bool {
-	if d.readers == nil {
-		d.readers = make([]int, len(d.active))
-		countUses(d.primal, d.readers, make([]int, len(d.active)))
-	}
-	return d.readers[read.Buf] == 1 && d.Buffers[read.Buf].Role == Temp
+	readers := make([]int, len(d.active))
+	countUses(d.primal, readers, make([]int, len(d.active)))
+	return readers[read.Buf] == 1 && d.Buffers[read.Buf].Role == Temp
 }
 
 // reverseLoop appends the reverse of l, and returns l as it must now be.

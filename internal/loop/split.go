@@ -131,6 +131,7 @@ func (s *splitter) value(r graph.Ref) graph.Ref {
 
 // takesLong reports whether a loop had better save a forward value that only
 // takes additions and products, because the reverse would need many of those.
+// Straight-line code counts as a loop if it is the step of one.
 func (s *splitter) takesLong(r graph.Ref) bool {
 	least := s.d.For().MinSavedWork
 	var work func(r graph.Ref, most int) int
@@ -147,7 +148,7 @@ func (s *splitter) takesLong(r graph.Ref) bool {
 		}
 		return sum
 	}
-	return s.both.l.Form != Once && work(r, least) >= least
+	return (s.both.l.Form != Once || s.d.isStep) && work(r, least) >= least
 }
 
 // save returns where the forward loop stores r, which it may do already.
