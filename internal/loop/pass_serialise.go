@@ -110,10 +110,33 @@ func (p *Program) serial(r *Repeat, step *Loop) *Loop {
 		a, at := s.outside(w.Access, moved(refs, w.At))
 		s.WriteAt(a, w.Mode, refs[w.Value], at)
 	}
+	s.storeGaps(step)
 	for k, c := range carried {
 		s.SetNext(c, results[k], Access{s.spans[next].Buf, Cell(s.spans[next].Lo + int32(k))})
 	}
 	return s.Finish()
+}
+
+// storeGaps has a counted loop store zeros in the cells of its trails that a step
+// leaves alone. They would otherwise be filled for the steps that are not taken too.
+func (s *serialiser) storeGaps(step *Loop) {
+	for _, port := range s.r.Ports[len(s.r.Reads):] {
+		if port.Kind != Trail || !s.r.counted() {
+			continue
+		}
+		stored := make([]bool, s.r.Body.Buffers[port.Buf].Len)
+		for _, w := range step.Writes {
+			if w.Buf == port.Buf {
+				stored[w.Lo] = true
+			}
+		}
+		for cell, is := range stored {
+			if !is {
+				a, at := s.outside(Access{port.Buf, Cell(int32(cell))}, graph.None)
+				s.WriteAt(a, Store, s.Const(0), at)
+			}
+		}
+	}
 }
 
 // countDown adds a first carry for the steps that are left, if the Repeat reads a count.

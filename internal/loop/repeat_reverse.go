@@ -51,7 +51,7 @@ func (r *Repeat) reverse(p *Program, adjoints Spans) {
 		}
 		return Access{p.NewTemp(int(a.Hi - a.Lo)), Run(0, a.Hi-a.Lo)}
 	}))
-	forward, reverse := again.(*Repeat).differentiate(p, adjoints, func(Access) bool { return false })
+	forward, reverse := again.(*Repeat).differentiate(p, adjoints, nil)
 	p.Stmts = append(append(p.Stmts, forward), reverse...)
 }
 
@@ -64,23 +64,24 @@ type reversal struct {
 	body          *Adjoint
 	state         BufferID // that the body reads, or NoBuffer
 	after         []Stmt   // which add what back writes to the adjoints
+	renew         func(trail Access) (old, renewed Access)
 }
 
-// differentiate returns r as it must now be, and its reverse. The function sole
-// reports whether nothing else adds to the adjoint of a read.
-func (r *Repeat) differentiate(p *Program, adjoints Spans, sole func(read Access) bool) (forward *Repeat, reverse []Stmt) {
+// differentiate returns r as it must now be, and its reverse. The function
+// renew is [Adjoint.renewTrail], or nil.
+func (r *Repeat) differentiate(p *Program, adjoints Spans, renew func(Access) (old, renewed Access)) (forward *Repeat, reverse []Stmt) {
 	if r.Rewind != nil {
 		panic(errTooLong(r))
 	} else if r.Converged {
 		return r, r.reverseConverged(p, adjoints)
 	}
-	v := &reversal{p: p, forward: r.edited(p), state: NoBuffer}
+	v := &reversal{p: p, forward: r.edited(p), state: NoBuffer, renew: renew}
 	v.body = NewAdjoint(v.forward.Body)
 	v.body.isStep = true
 	v.back = &Repeat{Body: v.body.Program, Steps: r.Steps, Backward: !r.Backward, Index: r.Index}
 	active := r.activeBody(func(i int) bool { return adjoints.Reads[i].Buf != NoBuffer })
 	v.seed(active, adjoints.Writes)
-	v.want(active, adjoints.Reads, sole)
+	v.want(active, adjoints.Reads)
 
 	seeding := len(v.body.Stmts)
 	reversed := v.body.Sweep()
@@ -114,7 +115,7 @@ func (v *reversal) seed(active []bool, adjoints []Access) {
 }
 
 // want has the reverse read what the forward Repeat reads, and write the adjoints of that.
-func (v *reversal) want(active []bool, adjoints []Access, sole func(Access) bool) {
+func (v *reversal) want(active []bool, adjoints []Access) {
 	r := v.forward
 	for i, port := range r.Ports[:len(r.Reads)] {
 		if port.Kind == State {
@@ -134,12 +135,33 @@ func (v *reversal) want(active []bool, adjoints []Access, sole func(Access) bool
 			continue
 		}
 		port.Buf = v.body.Want(port.Buf, like)
-		if port.Kind == Trail && sole(r.Reads[i]) {
-			v.back.write(port, to) // as adding would cost even for the steps not taken
-		} else if written := v.back.Write(v.p, port.Kind, port.Buf); to.Buf != NoBuffer {
+		if port.Kind == Trail && v.storeTrail(port, r.Reads[i]) {
+			continue
+		}
+		if written := v.back.Write(v.p, port.Kind, port.Buf); to.Buf != NoBuffer {
 			v.after = append(v.after, v.p.move(to, AddTo, written))
 		}
 	}
+}
+
+// storeTrail has a port of the reverse store the whole adjoint of a trail so far,
+// and reports whether it can.
+func (v *reversal) storeTrail(port Port, trail Access) bool {
+	if v.renew == nil {
+		return false
+	}
+	old, renewed := v.renew(trail)
+	if renewed.Buf == NoBuffer {
+		return false
+	}
+	if old.Buf != NoBuffer {
+		n := v.body.Buffers[port.Buf].Len
+		earlier := v.body.NewBuffer(Buffer{Role: Input, Len: n})
+		v.body.Move(port.Buf, 0, AddTo, earlier, 0, n)
+		v.back.Read(Trail, earlier, old)
+	}
+	v.back.write(port, renewed)
+	return true
 }
 
 // recall chooses how the reverse comes by the values of each step. The

@@ -13,6 +13,7 @@ type Adjoint struct {
 	primal  []Stmt
 	active  []bool     // by buffer: it depends on an input that has an adjoint
 	adjoint []BufferID // by buffer
+	renewed []bool     // by buffer; see renewTrail
 	isStep  bool       // the program is the body of a Repeat
 }
 
@@ -25,6 +26,7 @@ func NewAdjoint(p *Program) *Adjoint {
 		Program: p.emptied(),
 		primal:  p.Stmts,
 		active:  make([]bool, len(p.Buffers)),
+		renewed: make([]bool, len(p.Buffers)),
 		adjoint: slices.Repeat([]BufferID{NoBuffer}, len(p.Buffers)),
 	}
 }
@@ -69,7 +71,7 @@ func (d *Adjoint) Sweep() int {
 			forward = d.reverseLoop(s)
 		case *Repeat:
 			var reverse []Stmt
-			forward, reverse = s.differentiate(d.Program, d.ofSpans(&s.Spans), d.isSoleRead)
+			forward, reverse = s.differentiate(d.Program, d.ofSpans(&s.Spans), d.renewTrail)
 			d.Stmts = append(d.Stmts, reverse...)
 		case Opaque:
 			s.reverse(d.Program, d.ofSpans(s.spans()))
@@ -188,11 +190,32 @@ func (d *Adjoint) ofSpans(cells *Spans) Spans {
 	})
 }
 
-// isSoleRead reports whether a read is the only one of a temporary.
-func (d *Adjoint) isSoleRead(read Access) bool {
-	readers := make([]int, len(d.active))
-	countUses(d.primal, readers, make([]int, len(d.active)))
-	return readers[read.Buf] == 1 && d.Buffers[read.Buf].Role == Temp
+// renewTrail gives the adjoint of a trail new cells, for a Repeat to store what
+// it adds together with what others have. Adding in place would cost even for the
+// steps that are not taken. The old cells have NoBuffer if nothing has been added,
+// and the new ones if something reads the trail in another way.
+func (d *Adjoint) renewTrail(trail Access) (old, renewed Access) {
+	old.Buf, renewed.Buf = NoBuffer, NoBuffer
+	if d.Buffers[trail.Buf].Role != Temp || !every(d.primal, func(s Stmt) bool { return readsOnlyAsTrail(s, trail) }) {
+		return old, renewed
+	}
+	if d.renewed[trail.Buf] {
+		old = d.ofRead(trail)
+		d.adjoint[trail.Buf] = NoBuffer
+	}
+	d.renewed[trail.Buf] = true
+	return old, d.ofRead(trail)
+}
+
+// readsOnlyAsTrail reports whether s leaves the buffer of a span alone, or has one Trail port on the span.
+func readsOnlyAsTrail(s Stmt, span Access) bool {
+	inBuffer := func(a Access) bool { return a.Buf == span.Buf }
+	r, ok := s.(*Repeat)
+	if !ok {
+		return !some(Inputs(s), inBuffer)
+	}
+	i := slices.IndexFunc(r.Reads, inBuffer)
+	return i < 0 || r.Ports[i].Kind == Trail && r.Reads[i].equal(span) && !slices.ContainsFunc(r.Reads[i+1:], inBuffer)
 }
 
 // reverseLoop appends the reverse of l, and returns l as it must now be.
