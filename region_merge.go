@@ -297,9 +297,10 @@ func sameVar(a, b Var) bool {
 }
 
 // identical reports whether two tensors that are not single are one view of one array.
+// A trace may have computed the values of one block several times.
 func identical(t, u *Tensor) bool {
 	return t.form == u.form && t.v.r == u.v.r && t.v.id == u.v.id && t.at == u.at && t.shape == u.shape &&
-		len(t.values) == len(u.values) && (len(t.values) == 0 || &t.values[0] == &u.values[0])
+		len(t.values) == len(u.values) && (len(t.values) == 0 || t.v.r.isTrace() || &t.values[0] == &u.values[0])
 }
 
 // both returns 1 where a is 1 and the mask b is as wanted, and else 0.

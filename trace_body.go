@@ -174,7 +174,23 @@ func (r *recorder) captureTensor(op string, t Tensor) Tensor {
 			return r.blockTensor(op, r.trace.blocks[i], t.shape, nil)
 		}
 	}
+	if len(r.trace.operands) == maxOperands && t.Len() <= maxCapturedElements {
+		return r.captureElements(op, t)
+	}
 	return r.blockTensor(op, r.addOperand(t, t.Len()), t.shape, nil)
+}
+
+// maxCapturedElements is the longest tensor that a body with no room for another
+// operand takes in as single variables.
+const maxCapturedElements = 1024
+
+// captureElements is captureTensor without an operand. Operands run out if a body
+// calls a function many times, as a solver does, and that computes a tensor from
+// outer ones: a tape or a nest makes a new tensor each time.
+func (r *recorder) captureElements(op string, t Tensor) Tensor {
+	packed := r.tracePack(op, t.Vars(nil))
+	setDigest(packed.v, trace.Mix(t.digest(op), 0)) // as for an operand, which another run may have made of it
+	return packed.view(0, t.shape)
 }
 
 // mapped adds an operand of which each run sees a part of the given shape.
