@@ -13,8 +13,9 @@ import (
 // otherwise bisects. It fails if f changes sign by a jump or a pole, or if its
 // slope at the root is 0 or infinite.
 func Bracketed(f func(ad.Var) ad.Var, lo, hi float64, opts ...Option) ad.Var {
-	c := configure("Bracketed", f != nil, defaultNewtonSteps, opts)
+	c := configure("Bracketed", f != nil, defaultBracketSteps, opts)
 	c.checkBracket(lo, hi)
+	f = branched(f)
 	left, right := ad.Const(lo), ad.Const(hi)
 	atLeft, atRight := f(left).StopGradient(), f(right).StopGradient()
 	rises := all(atMost(atLeft, ad.Var{}), atMost(ad.Var{}, atRight))
@@ -31,8 +32,8 @@ func Bracketed(f func(ad.Var) ad.Var, lo, hi float64, opts ...Option) ad.Var {
 		func(next, _, state []ad.Var, i ad.Var) { copy(next, bracketOf(state).narrowed(c, f, i).vars()) })
 
 	end := bracketOf(state)
-	c.require(end.converged, fmt.Sprintf("no convergence in %d steps; where the function changes sign, "+
-		"it may have a jump, a pole or no value, or a slope that is 0 or infinite", c.maxSteps))
+	c.require(end.converged, fmt.Sprintf("no convergence in at most %d steps; where the function changes sign, "+
+		"it may have a jump, a pole or no value, a slope that is 0 or infinite, or rounding that passes the tolerance", c.maxSteps))
 	root := []ad.Var{end.x}
 	attach(root, func(y, x []ad.Var) { y[0] = f(x[0]) }, ad.TensorOf([]ad.Var{end.slope.Recip()}, 1, 1))
 	return root[0]
@@ -79,6 +80,7 @@ func (b bracket) narrowed(c *config, f func(ad.Var) ad.Var, i ad.Var) (next brac
 	next.x = ad.Where(all(inside, fast, finite(next.slope)), newton, midpoint(next.below, next.above))
 	next.x = ad.Where(next.converged, b.x, next.x)
 	next.moved = next.x.Sub(b.x).Abs()
-	next.going = all(not(next.converged), c.mayFollow(i))
+	stuck := all(within(b.moved, 0), within(next.moved, 0), atMost(ad.Const(1), i))
+	next.going = all(not(next.converged), not(stuck), c.mayFollow(i))
 	return next
 }

@@ -17,10 +17,17 @@ import (
 
 func init() { target.VerifyAll() }
 
+func skipIfShort(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes long to compile")
+	}
+}
+
 // inBothForms runs a test with matrices as scalars, and as tensors.
 func inBothForms(t *testing.T, test func(*testing.T)) {
 	t.Run("inline", test)
 	t.Run("tensors", func(t *testing.T) {
+		skipIfShort(t)
 		defer func(n int) { maxInline = n }(maxInline)
 		maxInline = 0
 		test(t)

@@ -12,11 +12,17 @@ import (
 // out in scalars, which a compiled program runs in line. Tests lower it.
 var maxInline = 6
 
-// evaluate returns f(z), which is as long as z.
+// evaluate returns f(z), which is as long as z. A solver calls the user's function
+// several times in one body, so each call is a Branch, or their paths would multiply.
 func evaluate(f ad.VectorFunc, z []ad.Var) []ad.Var {
 	y := make([]ad.Var, len(z))
-	f(y, slices.Clone(z))
+	ad.BranchTuple(y, func(y []ad.Var) { f(y, slices.Clone(z)) })
 	return y
+}
+
+// branched returns f as a Branch, for the same reason.
+func branched[T any](f func(T) ad.Var) func(T) ad.Var {
+	return func(x T) ad.Var { return ad.Branch(func() ad.Var { return f(x) }) }
 }
 
 // jacobian returns the square matrix of the derivatives of f at z.

@@ -19,7 +19,9 @@ import (
 // collapses, as where the solution is infinite, or if it needs too many steps.
 //
 // The steps are also kept short enough for a small disturbance of y0 to be
-// followed, so the derivatives are accurate even where the solution is at rest.
+// followed, so that a solution at rest has accurate derivatives too. They cannot
+// follow a term of rhs that is multiplied by exactly 0, and the time at which rhs
+// jumps gets no derivative.
 func ODE(rhs func(dy []ad.Var, t ad.Var, y []ad.Var), y0 []ad.Var, times []float64, opts ...Option) ad.Tensor {
 	c := configure("ODE", rhs != nil, defaultODESteps, opts)
 	c.checkTimes(times)
@@ -29,6 +31,7 @@ func ODE(rhs func(dy []ad.Var, t ad.Var, y []ad.Var), y0 []ad.Var, times []float
 	}
 	s := integrator{config: c, rhs: rhs, method: dormandPrince}
 	if c.stiff {
+		c.checkOrder(n)
 		s.method = rodas
 	}
 	// The first interval is empty, and gives the first row.

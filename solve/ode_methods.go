@@ -1,6 +1,7 @@
 package solve
 
 import (
+	"math"
 	"slices"
 
 	"github.com/ad/ad"
@@ -91,7 +92,8 @@ func rodasStep(next, errs []ad.Var, f system, t, h ad.Var, y []ad.Var) {
 	n, perStep := len(y), h.Recip()
 	byTime := make([]ad.Var, n)
 	ad.Tangent(nil, byTime, func(dy, t []ad.Var) { copy(dy, evaluate(f.at(t[0]), y)) }, []ad.Var{t}, []ad.Var{ad.Const(1)})
-	inverse := invert(identity(n).Mul(perStep.MulConst(1/rodasGamma).Tensor()).Sub(jacobian(f.at(t), y)), largest)
+	byTime = finiteOrZero(ad.TensorOf(byTime)).Vars(nil)
+	inverse := invert(identity(n).Mul(perStep.MulConst(1/rodasGamma).Tensor()).Sub(finiteOrZero(jacobian(f.at(t), y))), largest)
 
 	ks := make([][]ad.Var, len(rodasStages))
 	for i, stage := range rodasStages {
@@ -103,6 +105,12 @@ func rodasStep(next, errs []ad.Var, f system, t, h ad.Var, y []ad.Var) {
 	for i, k := range ks[len(ks)-1] {
 		next[i], errs[i] = next[i].Add(k), k
 	}
+}
+
+// finiteOrZero drops infinite slopes, such as that of √y at 0. One would make a step
+// and its error both 0, whereas without it the step is only short.
+func finiteOrZero(slopes ad.Tensor) ad.Tensor {
+	return ad.Const(math.MaxFloat64).Tensor().Step(slopes.Abs()).Where(slopes, ad.Tensor{})
 }
 
 func identity(n int) ad.Tensor {

@@ -13,7 +13,7 @@ import (
 
 func withEachMethod(t *testing.T, test func(t *testing.T, opts ...Option)) {
 	t.Run("explicit", func(t *testing.T) { test(t, WithTolerance(1e-9, 1e-11)) })
-	t.Run("stiff", func(t *testing.T) { test(t, WithTolerance(1e-9, 1e-11), WithStiff()) })
+	t.Run("stiff", func(t *testing.T) { skipIfShort(t); test(t, WithTolerance(1e-9, 1e-11), WithStiff()) })
 }
 
 func TestODEMatchesClosedForms(t *testing.T) {
@@ -74,6 +74,7 @@ func relaxation(lambda, omega ad.Var, opts ...Option) ad.Var {
 }
 
 func TestStiff(t *testing.T) {
+	skipIfShort(t)
 	closed, x := func(x []ad.Var) ad.Var { return x[0].MulConst(3).Cos() }, []float64{0.8}
 	f := func(x []ad.Var) ad.Var { return relaxation(ad.Const(1e8), x[0], WithStiff()) }
 	inBothForms(t, func(t *testing.T) {
@@ -81,6 +82,69 @@ func TestStiff(t *testing.T) {
 			adtest.RequireClose(t, adtest.EagerGradient(t, closed, x), mode(t, f, x), 1e-6)
 		})
 		adtest.RequireClose(t, hessian(t, closed, x), hessian(t, f, x), 1e-5)
+	})
+}
+
+// Were the paths of every stage multiplied, there would be 8⁷.
+func TestIfsInTheRightHandSide(t *testing.T) {
+	skipIfShort(t)
+	// Each y is x₀·t + y(0) up to 1, and then grows at the rate x₀.
+	starts := []float64{0.2, 0.5, 0.9}
+	closed := func(x []ad.Var) (sum ad.Var) {
+		for _, start := range starts {
+			sum = sum.Add(x[0].AddConst(start - 1).Exp())
+		}
+		return sum
+	}
+	withEachMethod(t, func(t *testing.T, opts ...Option) {
+		f := func(x []ad.Var) ad.Var {
+			return ODE(func(dy []ad.Var, _ ad.Var, y []ad.Var) {
+				for i := range y {
+					if dy[i] = x[0]; y[i].Greater(ad.Const(1)) {
+						dy[i] = x[0].Mul(y[i])
+					}
+				}
+			}, ad.ConstTensor(starts).Vars(nil), []float64{0, 1}, opts...).Row(1).Sum().Scalar()
+		}
+		adtest.InEveryMode(t, func(t *testing.T, mode adtest.Mode) {
+			adtest.RequireClose(t, adtest.EagerGradient(t, closed, []float64{1.2}), mode(t, f, []float64{1.2}), 1e-6)
+		})
+	})
+}
+
+// Under Grad each stage makes new tensors, which are more than a body has operands for.
+func TestOuterTensorsInTheRightHandSide(t *testing.T) {
+	skipIfShort(t)
+	rate := func(x []ad.Var, times func(ad.Tensor)) {
+		for _, scale := range []float64{0.5, 0.7, 0.9, 1.1} {
+			times(ad.TensorOf(x).MulConst(scale).Cos())
+		}
+	}
+	closed := func(x []ad.Var) ad.Var {
+		product := ad.Const(1).Tensor()
+		rate(x, func(by ad.Tensor) { product = product.Mul(by) })
+		return product.Exp().Sum().Scalar()
+	}
+	f := func(x []ad.Var) ad.Var {
+		return ODE(func(dy []ad.Var, _ ad.Var, y []ad.Var) {
+			product := ad.TensorOf(y)
+			rate(x, func(by ad.Tensor) { product = product.Mul(by) })
+			product.Vars(dy[:0])
+		}, []ad.Var{ad.Const(1), ad.Const(1)}, []float64{0, 1}, WithMaxSteps(100)).Row(1).Sum().Scalar()
+	}
+	x := []float64{0.3, 0.8}
+	p := adtest.NewTestProgram(t, slope(f), []float64{1, 1})
+	adtest.RequireClose(t, adtest.EagerGradient(t, slope(closed), x), adtest.ProgramGradient(t, p, x), 1e-6)
+}
+
+func TestInfiniteSlopesAtTheStart(t *testing.T) {
+	withEachMethod(t, func(t *testing.T, opts ...Option) {
+		// y₀ = 2t^1.5/3, and y₁ reaches 1/4 at this time.
+		end := 2*math.Ln2 - 1
+		y := ODE(func(dy []ad.Var, t ad.Var, y []ad.Var) {
+			dy[0], dy[1] = t.Sqrt(), ad.Const(1).Sub(y[1].Sqrt())
+		}, make([]ad.Var, 2), []float64{0, end}, opts...)
+		adtest.RequireClose(t, []float64{math.Pow(end, 1.5) / 1.5, 0.25}, y.Row(1).Values(nil), 1e-7)
 	})
 }
 
@@ -113,6 +177,7 @@ func TestODEShapes(t *testing.T) {
 }
 
 func TestODEFailures(t *testing.T) {
+	skipIfShort(t)
 	const line = "solve/ode_test.go:"
 	withEachMethod(t, func(t *testing.T, opts ...Option) {
 		blowUp := func(y0 ad.Var) ad.Var {

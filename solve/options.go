@@ -21,10 +21,14 @@ type config struct {
 const (
 	defaultRelative, defaultAbsolute = 1e-8, 1e-10
 	defaultNewtonSteps               = 200
+	defaultBracketSteps              = 5000 // enough to bisect the whole range of a float64 twice over
 	defaultODESteps                  = 100_000
 
 	// leastRelative is the tightest tolerance that rounding lets a solver meet.
 	leastRelative = 0x1p-49
+
+	// maxOrder bounds the unknowns of a dense Jacobian, whose inverse then takes a minute.
+	maxOrder = 4096
 )
 
 // WithTolerance allows each component z an error of absolute + relative·|z|: in
@@ -36,7 +40,8 @@ func WithTolerance(relative, absolute float64) Option {
 }
 
 // WithMaxSteps limits the steps that a solver tries, rejected ones included. The
-// default is 200, and for an [ODE] 100,000 from each of its times to the next.
+// default is 200; for [Bracketed] it is 5000, and for an [ODE] 100,000 from each of
+// its times to the next.
 func WithMaxSteps(n int) Option { return func(c *config) { c.maxSteps = n } }
 
 // WithStiff has [ODE] use a method for stiff systems: Rodas, a Rosenbrock method
@@ -63,6 +68,12 @@ func configure(solver string, hasFunction bool, maxSteps int, opts []Option) *co
 		c.misuse(ad.ErrShape, "the limit on steps is %d; it must be from 1 to %d", c.maxSteps, math.MaxInt32)
 	}
 	return c
+}
+
+func (c *config) checkOrder(n int) {
+	if n > maxOrder {
+		c.misuse(ad.ErrShape, "there are %d unknowns, and the most for a dense Jacobian is %d", n, maxOrder)
+	}
 }
 
 func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }

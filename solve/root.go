@@ -13,11 +13,13 @@ import (
 //
 // It takes Newton steps, and shortens those that do not lead closer. It fails if
 // they do not converge, or if the Jacobian is singular at the guess or the root.
+// The Jacobian is dense, so a step takes time in proportion to len(z)³.
 func Root(z []ad.Var, residual ad.VectorFunc, opts ...Option) {
 	c := configure("Root", residual != nil, defaultNewtonSteps, opts)
+	c.checkOrder(len(z))
 	newton{config: c, residual: residual, pivoting: largest}.solve(z,
 		"at the guess, the Jacobian is singular, or it or the residual is not finite",
-		"there may be no root near the guess, or the Jacobian may be singular there")
+		"there may be no root near the guess, the Jacobian may be singular there, or rounding may pass the tolerance")
 }
 
 // Minimum replaces the guess z by a local minimum of f. The guess gets no
@@ -27,8 +29,10 @@ func Root(z []ad.Var, residual ad.VectorFunc, opts ...Option) {
 // do not converge to a point at which the Hessian is positive definite.
 func Minimum(z []ad.Var, f ad.Func, opts ...Option) {
 	c := configure("Minimum", f != nil, defaultNewtonSteps, opts)
-	gradient := func(g, z []ad.Var) { copy(g, ad.Grad(f, z)) }
-	newton{config: c, residual: gradient, objective: f, pivoting: positive}.solve(z,
+	c.checkOrder(len(z))
+	objective := branched(func(z []ad.Var) ad.Var { return f(slices.Clone(z)) })
+	gradient := func(g, z []ad.Var) { copy(g, ad.Grad(objective, z)) }
+	newton{config: c, residual: gradient, objective: objective, pivoting: positive}.solve(z,
 		"at the guess, the Hessian is nearly singular, or the function or its derivatives are not finite",
 		"there may be no minimum near the guess, or the Hessian may not be positive definite there")
 }
@@ -40,6 +44,7 @@ func Minimum(z []ad.Var, f ad.Func, opts ...Option) {
 // larger than the tolerance.
 func Implicit(z []ad.Var, residual ad.VectorFunc, opts ...Option) {
 	c := configure("Implicit", residual != nil, defaultNewtonSteps, opts)
+	c.checkOrder(len(z))
 	if len(z) == 0 {
 		return
 	}
@@ -148,7 +153,7 @@ func (s newton) try(nextState, state []ad.Tensor, i ad.Var) (noRow ad.Tensor) {
 	next := make([]ad.Var, len(old))
 	if s.objective != nil {
 		// Near the minimum, rounding hides the descent, but the quadratic model holds.
-		next[height] = s.objective(slices.Clone(trial)).StopGradient()
+		next[height] = s.objective(trial).StopGradient()
 		closer = all(finite(next[height]), either(not(atMost(old[height], next[height])), all(closer, steady)))
 	}
 	moves := all(at.usable, closer)

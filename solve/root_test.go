@@ -104,6 +104,7 @@ func TestMinimumOfAValley(t *testing.T) {
 }
 
 func TestLargeSystem(t *testing.T) {
+	skipIfShort(t)
 	const n = 40
 	f := func(x []ad.Var) ad.Var {
 		term := func(z []ad.Var, i int) ad.Var { return z[i].MulConst(3).Add(z[i].Exp()).Sub(z[(i+1)%n]) }
@@ -155,6 +156,7 @@ func TestHardEquations(t *testing.T) {
 		"a step overflows":  {func(z, a ad.Var) ad.Var { return z.Exp().Sub(a) }, -30, -999, 9999, 2, math.Ln2, 0.5},
 		"below tolerance":   {func(z, a ad.Var) ad.Var { return z.Square().Sub(a.MulConst(1e-30)) }, 1, 0, 1, 4, 2e-15, 0.25e-15},
 		"huge":              {func(z, a ad.Var) ad.Var { return z.Square().Sub(a.MulConst(1e30)) }, 1, 0, 1e20, 4, 2e15, 0.25e15},
+		"a wide bracket":    {func(z, a ad.Var) ad.Var { return z.Square().Sub(a) }, 1, 0, 1e150, 4, 2, 0.25},
 		"falling":           {func(z, a ad.Var) ad.Var { return a.Sub(z.Sinh()) }, 5, -7, 7, 1, math.Asinh(1), math.Sqrt(0.5)},
 		"at the end":        {func(z, a ad.Var) ad.Var { return z.Square().Sub(a) }, 2, 0, 2, 4, 2, 0.25},
 		"an if in the body": {branching, -5, -5, 5, 4, 2, 1. / 3},
@@ -265,17 +267,19 @@ func TestMisuse(t *testing.T) {
 		line string
 		call func()
 	}{
-		"function is nil":      {ad.ErrNil, here(), func() { Root(z, nil) }},
-		"option is nil":        {ad.ErrNil, here(), func() { Implicit(z, same, nil) }},
-		"are -1 and 1":         {ad.ErrShape, here(), func() { Root(z, same, WithTolerance(-1, 1)) }},
-		"are 0 and 0":          {ad.ErrShape, here(), func() { Minimum(z, ad.Sum, WithTolerance(0, 0)) }},
-		"are 1 and NaN":        {ad.ErrShape, here(), func() { ODE(still, z, []float64{0}, WithTolerance(1, math.NaN())) }},
-		"steps is 0":           {ad.ErrShape, here(), func() { Root(z, same, WithMaxSteps(0)) }},
-		"from 1 to -1":         {ad.ErrShape, here(), func() { Bracketed(ad.Var.Sin, 1, -1) }},
-		"from -1 to +Inf":      {ad.ErrShape, here(), func() { Bracketed(ad.Var.Sin, -1, math.Inf(1)) }},
-		"no times":             {ad.ErrShape, here(), func() { ODE(still, z, nil) }},
-		"times[1] is NaN":      {ad.ErrShape, here(), func() { ODE(still, z, []float64{0, math.NaN()}) }},
-		"times[2] is 1, after": {ad.ErrShape, here(), func() { ODE(still, z, []float64{0, 2, 1}) }},
+		"4097 unknowns":          {ad.ErrShape, here(), func() { Root(make([]ad.Var, 4097), same) }},
+		"solve.ODE: wrong shape": {ad.ErrShape, here(), func() { ODE(still, make([]ad.Var, 4097), []float64{0}, WithStiff()) }},
+		"function is nil":        {ad.ErrNil, here(), func() { Root(z, nil) }},
+		"option is nil":          {ad.ErrNil, here(), func() { Implicit(z, same, nil) }},
+		"are -1 and 1":           {ad.ErrShape, here(), func() { Root(z, same, WithTolerance(-1, 1)) }},
+		"are 0 and 0":            {ad.ErrShape, here(), func() { Minimum(z, ad.Sum, WithTolerance(0, 0)) }},
+		"are 1 and NaN":          {ad.ErrShape, here(), func() { ODE(still, z, []float64{0}, WithTolerance(1, math.NaN())) }},
+		"steps is 0":             {ad.ErrShape, here(), func() { Root(z, same, WithMaxSteps(0)) }},
+		"from 1 to -1":           {ad.ErrShape, here(), func() { Bracketed(ad.Var.Sin, 1, -1) }},
+		"from -1 to +Inf":        {ad.ErrShape, here(), func() { Bracketed(ad.Var.Sin, -1, math.Inf(1)) }},
+		"no times":               {ad.ErrShape, here(), func() { ODE(still, z, nil) }},
+		"times[1] is NaN":        {ad.ErrShape, here(), func() { ODE(still, z, []float64{0, math.NaN()}) }},
+		"times[2] is 1, after":   {ad.ErrShape, here(), func() { ODE(still, z, []float64{0, 2, 1}) }},
 	} {
 		f := func(x []ad.Var) ad.Var { c.call(); return x[0] }
 		_, err := adtest.NewTestTape(t).Gradient([]float64{0}, f, []float64{0})

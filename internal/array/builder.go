@@ -73,6 +73,9 @@ func (b *Builder) Shapes() []Shape { return b.r.Shapes }
 
 // Wrap returns err as a fault that names the operation and its operands' shapes.
 func (b *Builder) Wrap(err error) error {
+	if len(b.r.Shapes) == 0 {
+		return fault.Wrap(b.r.Name, err)
+	}
 	shapes := make([]string, len(b.r.Shapes))
 	for i, s := range b.r.Shapes {
 		shapes[i] = s.String()
