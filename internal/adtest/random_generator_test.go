@@ -90,7 +90,7 @@ type construct struct {
 var constructs []construct
 
 func init() {
-	constructs = slices.Concat(scalarConstructs, viewConstructs, tensorConstructs, streamConstructs, nestConstructs, regionConstructs, dataConstructs)
+	constructs = slices.Concat(scalarConstructs, viewConstructs, tensorConstructs, streamConstructs, nestConstructs, regionConstructs, solverConstructs, dataConstructs)
 }
 
 // A generator makes a program.

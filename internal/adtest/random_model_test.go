@@ -116,13 +116,16 @@ func jacobian(y, x []num) (entries []bounded) {
 // blurred returns y with errors, in it and in all its derivatives, in proportion
 // to x as a whole. That is all that a factorisation promises: it may leave
 // rounding where the model's formula has an exact zero.
-func blurred(y, x []num) []num {
+func blurred(y, x []num) []num { return blurredBy(unit, y, x) }
+
+// blurredBy is blurred for a given relative error.
+func blurredBy(err float64, y, x []num) []num {
 	if len(x) == 0 || x[0].node == nil {
 		return y
 	}
 	whole := sum(x[0], mapped(x, func(a num) num { return a.call("Asinh").call("Softplus") }))
 	whole = whole.scale(1 / float64(len(x))).call("Exp").scale(float64(len(x)))
-	return mapped(y, func(a num) num { return a.add(whole.mul(a.node.model.constant(bounded{err: unit}))) })
+	return mapped(y, func(a num) num { return a.add(whole.mul(a.node.model.constant(bounded{err: err}))) })
 }
 
 func mapped[T, U any](s []T, f func(T) U) []U {

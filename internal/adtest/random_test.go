@@ -71,7 +71,8 @@ func TestRandomPrograms(t *testing.T) {
 
 func TestQuickSetUsesEveryEntry(t *testing.T) {
 	missing := slices.Concat(primitiveNames, mapped(constructs, func(c construct) string { return c.name }),
-		mapped(forms, func(f form) string { return f.name }), mapped(operators, func(op operator) string { return op.name }))
+		mapped(forms, func(f form) string { return f.name }), mapped(operators, func(op operator) string { return op.name }),
+		mapped(rootFinders, func(f rootFinder) string { return f.name }))
 	require.Len(t, slices.Compact(slices.Sorted(slices.Values(missing))), len(missing), "two entries share a name")
 	for seed := uint64(0); seed < quickSet && len(missing) > 0; seed++ {
 		used := generate(genomeOf(seed)).used

@@ -13,6 +13,11 @@ import "slices"
 // converged Repeat, which costs nothing until it is differentiated, and so every
 // order is exact.
 
+// canConverge reports whether r has the form that a converged Repeat must.
+func (r *Repeat) canConverge() bool {
+	return r.Steps == 1 && r.FindRead(State) >= 0 && every(r.Ports, func(p Port) bool { return p.Kind == State || p.Kind == Shared })
+}
+
 // reverseConverged returns the reverse of a converged Repeat.
 func (r *Repeat) reverseConverged(p *Program, adjoints Spans) []Stmt {
 	state, next := r.FindRead(State), r.FindWrite(State)

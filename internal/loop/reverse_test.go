@@ -9,6 +9,7 @@ import (
 
 	"github.com/ad/ad/internal/loop"
 	"github.com/ad/ad/internal/loop/looptest"
+	"github.com/ad/ad/internal/target"
 )
 
 // Each of these functions maps buffer 0 to buffer 1.
@@ -153,4 +154,27 @@ func TestStraighteningKeepsValuesAndDerivatives(t *testing.T) {
 	p := functions["recurrence"]()
 	p.Straighten()
 	assert.Regexp(t, `^once; y\[0\] = [^\n;]*$`, looptest.Show(p))
+}
+
+func TestNoDerivativeOfAWhilePaysForItsLimit(t *testing.T) {
+	const limit = 1000
+	p := passCase{steps: limit, workers: 1, before: `
+		in s 2
+		out next 2
+		vector 1: next[0] = where(s[1], sin(s[0]), s[0]); next[1] = less(0.5, s[0])`}.program()
+	p.Target.Thresholds = target.Tuned().Thresholds
+	r := p.Stmts[0].(*loop.Repeat)
+	r.Flags = loop.Cell(1)
+	r.Write(p, loop.Count, loop.NoBuffer)
+	out := loop.BufferID(slices.IndexFunc(p.Buffers, func(b loop.Buffer) bool { return b.Role == loop.Output }))
+	for order := 1; order <= 3; order++ {
+		d := loop.Pullback(p, input, out, 2)
+		d.Buffers[out].Role = loop.Temp
+		p, out = d.Program, d.Product
+		for _, s := range loop.Optimise(p).Stmts {
+			if l, ok := s.(*loop.Loop); ok && !l.While {
+				assert.Less(t, l.Lanes(), limit, "order %d", order)
+			}
+		}
+	}
 }

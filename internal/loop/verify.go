@@ -107,6 +107,8 @@ func (r *Repeat) verify(stage Stage) error {
 		return errors.New("a repeat has flags, and lacks their cells or its count")
 	case (r.Rewind != nil) != (r.FindRead(Rewound) >= 0):
 		return errors.New("a repeat has just one of a rewind and its port")
+	case r.Converged && (stage > Pure || !r.canConverge()):
+		return errors.New("a converged repeat has outlasted differentiation, or is not one step from a state and shared ports")
 	}
 	isPort := make([]bool, len(r.Body.Buffers))
 	for i, span := range r.all() {

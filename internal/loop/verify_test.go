@@ -68,6 +68,20 @@ func TestVerifyKeepsPartsApart(t *testing.T) {
 	}
 }
 
+func TestVerifyChecksAConvergedRepeat(t *testing.T) {
+	converged := func(steps int32) *loop.Program {
+		body := parse("in z 4\nout next 4\nvector 4: next[i] = sin(z[i])", 1)
+		p, r := &loop.Program{Target: body.Target}, &loop.Repeat{Body: body, Steps: steps, Index: loop.NoBuffer, Converged: true}
+		r.Read(loop.State, 0, loop.Access{Buf: p.NewBuffer(loop.Buffer{Role: loop.Input, Len: 4}), Pattern: loop.Run(0, 4)})
+		r.Write(p, loop.State, 1)
+		p.Append(r)
+		return p
+	}
+	assert.NoError(t, converged(1).Verify(loop.Pure))
+	assert.ErrorContains(t, converged(2).Verify(loop.Pure), "not one step")
+	assert.ErrorContains(t, converged(1).Verify(loop.Fused), "outlasted")
+}
+
 func TestOptimiseVerifies(t *testing.T) {
 	assert.PanicsWithValue(t, "ad: internal error: after derived: statement 0: an access to x: cells [1, 5) are outside x[4]", func() {
 		loop.Optimise(parse(declarations+"vector 4: y[i] = x[i+1]", 1))

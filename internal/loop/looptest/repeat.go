@@ -19,6 +19,9 @@ func repeat(r *loop.Repeat, spans [][]float64) {
 	if state >= 0 {
 		copy(spans[next], spans[state])
 	}
+	if r.Converged {
+		return
+	}
 	goesOn := func() bool {
 		return r.Flags == nil || slices.ContainsFunc(spans[next][r.Flags.Lo:r.Flags.Hi], func(v float64) bool { return v != 0 })
 	}
