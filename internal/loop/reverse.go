@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ad/ad/internal/graph"
@@ -13,7 +14,7 @@ type Adjoint struct {
 	primal  []Stmt
 	active  []bool     // by buffer: it depends on an input that has an adjoint
 	adjoint []BufferID // by buffer
-	renewed []bool     // by buffer; see renewTrail
+	trails  []trailUse // by buffer, once they are needed
 	isStep  bool       // the program is the body of a Repeat
 }
 
@@ -26,7 +27,6 @@ func NewAdjoint(p *Program) *Adjoint {
 		Program: p.emptied(),
 		primal:  p.Stmts,
 		active:  make([]bool, len(p.Buffers)),
-		renewed: make([]bool, len(p.Buffers)),
 		adjoint: slices.Repeat([]BufferID{NoBuffer}, len(p.Buffers)),
 	}
 }
@@ -190,32 +190,53 @@ func (d *Adjoint) ofSpans(cells *Spans) Spans {
 	})
 }
 
+// A trailUse says how the statements that are being differentiated read a buffer.
+type trailUse struct {
+	span    *Pattern // that the first Trail port on it has
+	mixed   bool     // something reads it in another way, or one Repeat does twice
+	reader  *Repeat  // the latest
+	renewed bool     // its adjoint has been stored
+}
+
+func trailUses(stmts []Stmt, buffers int) []trailUse {
+	uses := make([]trailUse, buffers)
+	for _, s := range stmts {
+		r, ok := s.(*Repeat)
+		if !ok {
+			for a := range Inputs(s) {
+				uses[a.Buf].mixed = true
+			}
+			continue
+		}
+		for i, a := range r.Reads {
+			u := &uses[a.Buf]
+			u.span = cmp.Or(u.span, a.Pattern)
+			u.mixed = u.mixed || r.Ports[i].Kind != Trail || u.reader == r || !u.span.equal(a.Pattern)
+			u.reader = r
+		}
+	}
+	return uses
+}
+
 // renewTrail gives the adjoint of a trail new cells, for a Repeat to store what
 // it adds together with what others have. Adding in place would cost even for the
 // steps that are not taken. The old cells have NoBuffer if nothing has been added,
 // and the new ones if something reads the trail in another way.
 func (d *Adjoint) renewTrail(trail Access) (old, renewed Access) {
+	if d.trails == nil {
+		d.trails = trailUses(d.primal, len(d.active))
+	}
 	old.Buf, renewed.Buf = NoBuffer, NoBuffer
-	if d.Buffers[trail.Buf].Role != Temp || !every(d.primal, func(s Stmt) bool { return readsOnlyAsTrail(s, trail) }) {
+	use := &d.trails[trail.Buf]
+	if use.mixed || d.Buffers[trail.Buf].Role != Temp {
 		return old, renewed
 	}
-	if d.renewed[trail.Buf] {
+	if use.renewed {
 		old = d.ofRead(trail)
 		d.adjoint[trail.Buf] = NoBuffer
 	}
-	d.renewed[trail.Buf] = true
+	use.renewed = true
 	return old, d.ofRead(trail)
-}
-
-// readsOnlyAsTrail reports whether s leaves the buffer of a span alone, or has one Trail port on the span.
-func readsOnlyAsTrail(s Stmt, span Access) bool {
-	inBuffer := func(a Access) bool { return a.Buf == span.Buf }
-	r, ok := s.(*Repeat)
-	if !ok {
-		return !some(Inputs(s), inBuffer)
-	}
-	i := slices.IndexFunc(r.Reads, inBuffer)
-	return i < 0 || r.Ports[i].Kind == Trail && r.Reads[i].equal(span) && !slices.ContainsFunc(r.Reads[i+1:], inBuffer)
 }
 
 // reverseLoop appends the reverse of l, and returns l as it must now be.
