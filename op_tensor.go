@@ -8,6 +8,7 @@ import (
 	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/loop"
+	"github.com/ad/ad/internal/reentry"
 	"github.com/ad/ad/internal/trace"
 	"github.com/ad/ad/prims"
 )
@@ -133,7 +134,7 @@ func (rule *TensorRule) traceReverse(shapes []array.Shape, result array.Shape, a
 	for i := range adjoints {
 		adjoints[i] = args[i].ZerosLike()
 	}
-	rootMark.Run(func() {
+	runRule(func() {
 		branching(op, r, frame{tensors: adjoints}, func() { rule.Reverse(adjoints, args[n+1], args[n], slices.Clip(slices.Clone(args[:n]))) })
 	})
 	r.trace.checkAnnounced()
@@ -147,6 +148,9 @@ func (rule *TensorRule) traceReverse(shapes []array.Shape, result array.Shape, a
 	}
 	return r.recoverBody(inputs, outputs, nil)
 }
+
+// runRule calls f, which traces a rule, apart from any region that is being traced.
+func runRule(f func()) { reentry.Rules.Run(func() { rootMark.Run(f) }) }
 
 // maskUnused returns what a rule gave, with zeros for its NaNs if the whole seed
 // is zero. A tape passes over such an operation, and a program must agree. The

@@ -1,9 +1,12 @@
 package linalg
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/ad/ad"
+	"github.com/ad/ad/internal/fault"
+	"github.com/ad/ad/internal/reentry"
 )
 
 // maxInline is the largest order, and the most right-hand sides, for which an
@@ -14,9 +17,10 @@ const maxInline = 8
 // inlineOrder is maxInline, but for tests of the other path.
 var inlineOrder = maxInline
 
-// inline reports whether a is a small square matrix.
+// inline reports whether to write out an operation on a: it is a small square
+// matrix, and this is not a derivative rule, which can fail only through a call.
 func inline(a ad.Tensor) bool {
-	return a.Rank() == 2 && a.Dim(0) == a.Dim(1) && a.Dim(0) >= 1 && a.Dim(0) <= inlineOrder
+	return a.Rank() == 2 && a.Dim(0) == a.Dim(1) && a.Dim(0) >= 1 && a.Dim(0) <= inlineOrder && !reentry.Rules.Inside()
 }
 
 // inlineSystem reports whether a·x = b is a small system.
@@ -67,7 +71,7 @@ func exchange(mask ad.Var, a, b []ad.Var) {
 // A verdict collects, with no branch, whether a matrix can be factorised.
 type verdict struct {
 	notFinite ad.Var // NaN if an element is not finite, else 0
-	refused   ad.Var // not 0 if a pivot was lost
+	lost      ad.Var // how many pivots were lost
 }
 
 func (v *verdict) inspect(elements []ad.Var) {
@@ -78,40 +82,21 @@ func (v *verdict) inspect(elements []ad.Var) {
 
 // pivot is [lost] in variables, for a pivot that must be positive.
 func (v *verdict) pivot(pivot, scale ad.Var, k int) {
-	v.refused = v.refused.Add(scale.MulConst(float64(k) * 0x1p-52).Step(pivot))
+	v.lost = v.lost.Add(scale.MulConst(float64(k) * 0x1p-52).Step(pivot))
 }
 
-// deliver fails as the operation would for a matrix of order n. Otherwise it
-// returns what to multiply the results by: 1, or NaN if the matrix is not finite.
-func (v *verdict) deliver(judge *ad.TensorOp, n int) ad.Var {
-	var cells [maxInline * maxInline]ad.Var
-	cells[0] = v.refused.Add(v.notFinite)
-	return judge.Apply(ad.TensorOf(cells[:n*n], n, n).StopGradient()).Scalar()
-}
-
-// newJudge returns the operation that turns a verdict into an error, which only
-// Go code can raise. Its operand has the matrix's shape, for the error to name.
-func newJudge(name string, refusal error) *ad.TensorOp {
-	return ad.NewTensorOp(ad.TensorRule{
-		Name:  name,
-		Shape: func([][]int) ([]int, error) { return nil, nil },
-		Eval: func(out []float64, in [][]float64, _ [][]int) error {
-			if in[0][0] > 0 {
-				return refusal
-			}
-			out[0] = 1 + in[0][0]
-			return nil
-		},
-		Reverse: func([]ad.Tensor, ad.Tensor, ad.Tensor, []ad.Tensor) {},
+// deliver fails with the refusal, as the named operation would for a matrix of order
+// n. Otherwise it returns what to multiply the results by: 1, or NaN if the matrix
+// is not finite. In a compiled program the test is a guard, which needs no call.
+func (v *verdict) deliver(op string, n int, refusal error) ad.Var {
+	count := v.lost.Add(v.notFinite) // NaN is no failure
+	ad.BranchTuple(nil, func([]ad.Var) {
+		if count.Greater(ad.Const(0.5)) {
+			panic(fault.Wrap(fmt.Sprintf("%s of [%d %d]", op, n, n), refusal))
+		}
 	})
+	return v.notFinite.StopGradient().AddConst(1)
 }
-
-var (
-	judgeCholesky = newJudge("Cholesky", errIndefinite)
-	judgeLogDet   = newJudge("LogDet", errSingular)
-	judgeTriangle = newJudge(triangularSolve, errSingular)
-	judgeSolve    = newJudge("Solve", errSingular)
-)
 
 func inlineCholesky(a ad.Tensor) ad.Tensor {
 	var l small
@@ -136,7 +121,7 @@ func inlineCholesky(a ad.Tensor) ad.Tensor {
 			}
 		}
 	}
-	return l.tensor(2, v.deliver(judgeCholesky, l.rows))
+	return l.tensor(2, v.deliver("Cholesky", l.rows, errIndefinite))
 }
 
 // eliminate reduces a to its upper triangular factor by Gaussian elimination with
@@ -145,7 +130,8 @@ func eliminate(a, b *small) (v verdict) {
 	v.inspect(a.all())
 	for k := range a.rows {
 		for i := k + 1; i < a.rows; i++ {
-			keep := a.at(k, k).Abs().Step(a.at(i, k).Abs())
+			// The order of the rows has no derivative, and a tie is no kink.
+			keep := a.at(k, k).StopGradient().Abs().Step(a.at(i, k).StopGradient().Abs())
 			exchange(keep.AddConst(-1), a.row(k), a.row(i))
 			exchange(keep.AddConst(-1), b.row(k), b.row(i))
 		}
@@ -195,7 +181,7 @@ func inlineTriangular(a, b ad.Tensor, lower bool) ad.Tensor {
 		v.pivot(t.at(i, i).Abs(), ad.Var{}, 0)
 	}
 	substitute(&t, &x, lower)
-	return x.tensor(b.Rank(), v.deliver(judgeTriangle, t.rows))
+	return x.tensor(b.Rank(), v.deliver(triangularSolve, t.rows, errSingular))
 }
 
 func inlineSolve(a, b ad.Tensor) ad.Tensor {
@@ -204,7 +190,7 @@ func inlineSolve(a, b ad.Tensor) ad.Tensor {
 	x.load(b)
 	v := eliminate(&u, &x)
 	substitute(&u, &x, false)
-	return x.tensor(b.Rank(), v.deliver(judgeSolve, u.rows))
+	return x.tensor(b.Rank(), v.deliver("Solve", u.rows, errSingular))
 }
 
 func inlineLogDet(a ad.Tensor) ad.Tensor {
@@ -215,5 +201,5 @@ func inlineLogDet(a ad.Tensor) ad.Tensor {
 	for k := range u.rows {
 		sum = sum.Add(u.at(k, k).Abs().Log())
 	}
-	return ad.TensorOf([]ad.Var{sum.Mul(v.deliver(judgeLogDet, u.rows))}).Reshape()
+	return ad.TensorOf([]ad.Var{sum.Mul(v.deliver("LogDet", u.rows, errSingular))}).Reshape()
 }

@@ -122,3 +122,29 @@ func TestDiagonals(t *testing.T) {
 		assert.ErrorIs(t, err, ad.ErrShape)
 	}
 }
+
+// A rule cannot have a guard, so there a small matrix goes to LAPACK, even in a body.
+func TestSolveInARule(t *testing.T) {
+	logDet := ad.NewTensorOp(ad.TensorRule{
+		Name: "logDet", Shape: func([][]int) ([]int, error) { return nil, nil }, Eval: evalLogDet,
+		Reverse: func(adjoints []ad.Tensor, adjoint, _ ad.Tensor, operands []ad.Tensor) {
+			adjoints[0] = ad.MapRows(func(rows []ad.Tensor) ad.Tensor { return Solve(operands[0], rows[0]) }, Eye(2)).Mul(adjoint)
+		},
+	})
+	inEachEngine(t, func(t *testing.T, prepare mode) {
+		x := floats{3, 1, 4, 2}
+		got := evaluate(t, prepare(func(x ad.Tensor) ad.Tensor { return logDet.Apply(x.Reshape(2, 2)) }, x), x)
+		requireClose(t, floats{math.Ln2, 1, -2, -0.5, 1.5}, got, 1e-14)
+	})
+}
+
+// Pivoting takes magnitudes and compares them, but the results are smooth.
+func TestZerosAndTiesAreNoKinks(t *testing.T) {
+	for _, x := range []floats{{1, 0, 0, 1}, {1, 1, 1, 3}} {
+		for _, op := range []ad.TensorFunc{Cholesky, LogDet, func(a ad.Tensor) ad.Tensor { return Solve(a, Eye(2)) }} {
+			f := func(x ad.Tensor) ad.Tensor { return op(x.Reshape(2, 2)).Sum() }
+			assert.NoError(t, ad.CheckTensorSmooth(f, x))
+			assert.NoError(t, ad.CheckTensorFinite(f, x))
+		}
+	}
+}

@@ -16,6 +16,10 @@ type Section struct {
 	runs atomic.Int32  // in progress, on any goroutine
 }
 
+// Rules is the section in which package ad traces derivative rules. Code that is
+// traced there cannot have guards.
+var Rules Section
+
 // Run calls f inside the section.
 func (s *Section) Run(f func()) {
 	if s.mark.Load() == 0 {
