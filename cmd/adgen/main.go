@@ -90,11 +90,12 @@ func generate(o options, stderr io.Writer) error {
 		return err
 	}
 	for _, warning := range result.Warnings {
-		fmt.Fprintf(stderr, "%s: warning: %s\n", warning.At, warning.Text)
+		warning.Text = "warning: " + warning.Text
+		fmt.Fprintln(stderr, warning)
 	}
 	if o.verbose {
 		for _, guard := range result.Guards {
-			fmt.Fprintf(stderr, "%s: %s\n", guard.At, guard.Text)
+			fmt.Fprintln(stderr, guard)
 		}
 	}
 	old, err := os.ReadFile(o.Path())

@@ -8,6 +8,9 @@ import (
 	"github.com/ad/ad"
 )
 
+// What has a twin counts as used.
+var _ = cost
+
 // costAD is the twin of cost, differentiated by p.
 //
 // cost is the negative log-likelihood of an intercept, a slope and a noise, less a constant.

@@ -6,6 +6,9 @@ import (
 	"github.com/ad/ad"
 )
 
+// What has a twin counts as used.
+var _ = samples.residuals
+
 // residualsAD is the twin of samples.residuals, differentiated by r, p.
 //
 //line main.go:25

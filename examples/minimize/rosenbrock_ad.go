@@ -6,6 +6,9 @@ import (
 	"github.com/ad/ad"
 )
 
+// What has a twin counts as used.
+var _ = rosenbrock
+
 // rosenbrockAD is the twin of rosenbrock, differentiated by x.
 //
 // rosenbrock is Σ 100(xᵢ₊₁ − xᵢ²)² + (xᵢ − 1)², which is least where every xᵢ is 1.

@@ -6,6 +6,9 @@ import (
 	"github.com/ad/ad"
 )
 
+// What has a twin counts as used.
+var _ = residuals
+
 // poseAD is the twin of pose.
 type poseAD struct {
 	x       ad.Var

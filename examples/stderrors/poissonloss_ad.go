@@ -6,6 +6,9 @@ import (
 	"github.com/ad/ad"
 )
 
+// What has a twin counts as used.
+var _ = poissonLoss
+
 // poissonLossAD is the twin of poissonLoss, differentiated by b.
 //
 // poissonLoss is the negative log-likelihood, less a constant.

@@ -46,10 +46,10 @@ func Generate(r Request) (*Result, error) {
 	for {
 		g := &generator{
 			program: program, lessons: learnt,
-			functions: make(map[string]*function), globals: make(map[types.Object]*bit),
+			functions: make(map[string]*function), globals: make(map[types.Object]*bit), closures: make(map[*bit]bool),
 		}
 		if g.translate(roots) {
-			return g.result(r)
+			return g.result(r, roots)
 		}
 	}
 }
@@ -64,6 +64,7 @@ type generator struct {
 
 	functions  map[string]*function
 	globals    map[types.Object]*bit // joins all the uses of a package's variable
+	closures   map[*bit]bool         // the func values that translated code makes
 	forms      typeutil.Map          // of *form
 	deadEnds   []deadEnd
 	dispatched []types.Type // the interfaces whose methods have been translated
@@ -106,6 +107,7 @@ func (g *generator) translate(roots []root) bool {
 		for _, f := range twins {
 			f.require(nil)
 		}
+		g.activateClosures()
 		if g.turnedOn == before {
 			g.checkCopies()
 			g.checkStripped()

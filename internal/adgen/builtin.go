@@ -12,6 +12,8 @@ func (f *function) builtin(e *ast.CallExpr, t types.Type) value {
 	name := f.universal(id)
 	if pkg := f.info.Uses[id].Pkg(); pkg != nil {
 		name = func() string { return f.qualified(pkg, id.Name) }
+	} else if (id.Name == "min" || id.Name == "max") && f.own.Types.Scope().Lookup(id.Name) != nil {
+		name = func() string { return f.support("ad" + camel(id.Name)) }
 	}
 	if len(e.Args) > 0 && f.info.Types[e.Args[0]].IsType() { // make or new
 		v, sizes := f.fresh(t), f.exprs(e.Args[1:])

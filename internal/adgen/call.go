@@ -9,23 +9,13 @@ import (
 )
 
 func (f *function) call(e *ast.CallExpr, t types.Type) value {
-	var v value
 	switch fun := f.info.Types[e.Fun]; {
 	case fun.IsType():
 		return f.conversion(e, t)
 	case fun.IsBuiltin():
-		v = f.builtin(e, t)
-	default:
-		v = f.functionCall(e)
+		return f.hoistable(e, f.builtin(e, t))
 	}
-	text := v.text
-	v.text = func() string {
-		if name, ok := f.hoisted[e]; ok {
-			return name
-		}
-		return text()
-	}
-	return v
+	return f.hoistable(e, f.functionCall(e))
 }
 
 // calledName returns the name that a call's function has, without its package,
@@ -69,7 +59,8 @@ func (f *function) functionCall(e *ast.CallExpr) value {
 	}
 	return f.withArguments(e, func(given []value) value {
 		if ok, comesBack := formats(fn); ok {
-			given = f.forPrinting(e, given, comesBack)
+			given, f.inFormat = f.forPrinting(e, given, comesBack), true
+			defer func() { f.inFormat = false }()
 		}
 		if fullName(fn) == "errors.As" || fullName(fn) == "errors.AsType" {
 			return f.errorsAs(s, e, f.invoke(s, given, false, e))

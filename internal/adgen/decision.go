@@ -1,7 +1,9 @@
 package adgen
 
 import (
+	"go/ast"
 	"go/token"
+	"go/types"
 	"slices"
 )
 
@@ -66,6 +68,26 @@ func mergeable(decisions []decision) bool {
 }
 
 func isComparison(d decision) bool { return d.kind == comparison }
+
+// warnOfSearch warns if s, which compares active values in a loop, steers a variable
+// that is computed from none. Such are the ends of the bracket in a bisection.
+func (f *function) warnOfSearch(s, loop ast.Stmt) {
+	for n := range ast.Preorder(s) {
+		assignment, ok := n.(*ast.AssignStmt)
+		if !ok || assignment.Tok != token.ASSIGN {
+			continue
+		}
+		for target, source := range assignments(n) {
+			v, _ := rootOf(f.info, target)
+			steered := v != nil && !within(bodyOf(loop), v.Pos()) && isFloat(f.values[target].typ) && f.info.Types[source].Value == nil
+			if b := f.values[target].bit; steered && (!b.active() || b.mergeChoice() != choice{}) {
+				f.warnings = append(f.warnings, f.at(s.Pos()).note(types.ExprString(target)+" depends on differentiated values only through comparisons, "+
+					"so its derivative is 0; if this loop searches for a root or a minimum, write its twin by hand, with package solve"))
+				return
+			}
+		}
+	}
+}
 
 // guardNote describes d as a guard.
 func (d decision) guardNote() Note {

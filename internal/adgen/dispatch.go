@@ -35,18 +35,19 @@ func (f *function) buildDispatch() func(name string) string {
 			body = func() string { return call() + "\nreturn" }
 		}
 		needed := func() bool { return slices.ContainsFunc(s.slots, value.active) || !f.visible(f.obj) }
+		named, _ := types.Unalias(pointee(t)).(*types.Named)
+		foreign := !f.nameable(pointee(t)) && !isLocal(named.Obj()) // only reflection can recognise it
 		cases = append(cases, func() string {
 			switch {
 			case inner.active():
 				return "case " + f.boxType(t) + ":\n" + body() + "\n"
-			case needed() && (f.nameable(pointee(t)) || receiver.active()):
+			case needed() && (!foreign || receiver.active()):
 				return "case " + f.spell(t, false) + ":\n" + body() + "\n"
 			}
 			return ""
 		})
 		unexported = append(unexported, func() string {
-			named, _ := types.Unalias(pointee(t)).(*types.Named)
-			if inner.active() || !needed() || f.nameable(pointee(t)) || isLocal(named.Obj()) {
+			if inner.active() || !needed() || !foreign {
 				return ""
 			}
 			return fmt.Sprintf("if %s, ok := %s[%s](%s, %q, %q); ok {\n%s\n}\n",

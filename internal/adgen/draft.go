@@ -3,7 +3,6 @@ package adgen
 import (
 	"fmt"
 	"go/ast"
-	"go/token"
 	"go/types"
 	"regexp"
 	"strconv"
@@ -26,6 +25,7 @@ type draft struct {
 	current   *printing
 
 	copies             []copied
+	recognising        []*bit // the funcs that are looked up among the declared ones
 	stripped, asserted []typed
 	refusals, warnings []Note
 	guards             []decision // those that no caller can merge
@@ -148,34 +148,6 @@ func (f *function) temporary(name string, number int) string {
 		name += "_"
 	}
 	return local(name)
-}
-
-// lineMark begins a comment that says where the next line comes from. Those that
-// are needed become //line directives once the file is formatted.
-const lineMark = "//adgen:line "
-
-// line returns the mark for pos, on a line of its own. The indentation keeps gofmt
-// from taking it, and any comment before it, for documentation.
-func (f *function) line(pos token.Pos) string {
-	at := token.Position{Filename: supportFile}
-	if f.pkg != f.standIns {
-		if at = f.position(f.pkg, pos); !f.sameModule(f.pkg) {
-			at.Filename = supportFile + "/" + at.Filename
-		}
-	}
-	return fmt.Sprintf("%s%s:%d\n\t", lineMark, at.Filename, at.Line)
-}
-
-var markedLine = regexp.MustCompile(lineMark + `.*\n\t`)
-
-// joinBody puts a function's body after its head, on the same line if the source
-// has it so and gofmt will leave it there.
-func (f *function) joinBody(head, body string, source *ast.BlockStmt) string {
-	short := strings.TrimSpace(markedLine.ReplaceAllString(body[1:len(body)-1], ""))
-	if f.gap(source.Lbrace, source.Rbrace) == "" && !strings.Contains(short, "\n") && len(strings.ReplaceAll(head+short, localMark, "")) < 96 {
-		body = "{ " + short + " }"
-	}
-	return head + " " + body
 }
 
 // camel joins words into one name, each with a capital.

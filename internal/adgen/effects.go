@@ -10,6 +10,7 @@ import (
 // effects says what some code changes outside itself. It depends only on the source.
 type effects struct {
 	unknown bool // it may do anything
+	varies  bool // it ranges over a map, so two runs may differ
 	writes  []effect
 
 	inputs []bool // of a function: it writes through that receiver or parameter, and no further
@@ -55,7 +56,7 @@ func (p *program) summary(info *types.Info, u *usage, node ast.Node, c callee) *
 	p.effects[node] = anything
 	inputs := c.slots()[:c.inputs()]
 	found := p.effectsOf(info, u, node)
-	summary := &effects{unknown: found.unknown, inputs: make([]bool, len(inputs))}
+	summary := &effects{unknown: found.unknown, varies: found.varies, inputs: make([]bool, len(inputs))}
 	for _, w := range found.writes {
 		v, references := w.root(info)
 		if i := slices.Index(inputs, v); i >= 0 && references == 1 && isReference(v.Type()) && u.keepsItsMemory(v, true) {
@@ -105,9 +106,10 @@ func (p *program) effectsOf(info *types.Info, u *usage, n ast.Node) *effects {
 		case *ast.RangeStmt:
 			t := info.TypeOf(inner.X)
 			found.unknown = found.unknown || t == nil || is[*types.Signature](t) || is[*types.Chan](t)
+			found.varies = found.varies || t != nil && is[*types.Map](t)
 		case *ast.CallExpr:
 			called, arguments := p.effectsOfCall(info, u, inner)
-			found.unknown = found.unknown || called.unknown
+			found.unknown, found.varies = found.unknown || called.unknown, found.varies || called.varies
 			for i, argument := range arguments {
 				if !called.unknown && called.mayWrite(i) {
 					add(effect{argument, true})

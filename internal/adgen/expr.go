@@ -5,7 +5,9 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"strconv"
 	"strings"
+	"unicode"
 )
 
 // expr translates an expression.
@@ -20,7 +22,7 @@ func (f *function) expr(e ast.Expr) value {
 	var v value
 	switch e := e.(type) {
 	case *ast.BasicLit:
-		v = value{typ: t, text: fixed(e.Value)}
+		v = value{typ: t, text: fixed(literalText(e))}
 	case *ast.Ident:
 		v = f.ident(e, t)
 	case *ast.ParenExpr:
@@ -56,6 +58,19 @@ func (f *function) expr(e ast.Expr) value {
 	}
 	f.values[e] = v
 	return v
+}
+
+// literalText returns the source of a literal. A string that could be taken for
+// the layout or the marks of a draft is written with escapes.
+func literalText(e *ast.BasicLit) string {
+	if !strings.ContainsFunc(e.Value, unicode.IsControl) && !strings.Contains(e.Value, lineMark) {
+		return e.Value
+	}
+	text, _ := strconv.Unquote(e.Value) // it has been parsed
+	if e.Kind == token.CHAR {
+		return strconv.QuoteRune([]rune(text)[0])
+	}
+	return strings.ReplaceAll(strconv.Quote(text), "//", `/\x2f`)
 }
 
 func (f *function) exprs(list []ast.Expr) []value {

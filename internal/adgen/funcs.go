@@ -26,6 +26,7 @@ func (f *function) recognised(dst, src value, pos token.Pos) code {
 		if !dst.active() || src.active() {
 			return src.text()
 		}
+		f.recognising = append(f.recognising, src.bit)
 		if len(cases) == 0 {
 			f.at(pos).refuse(refusalFunc, dst.bit)
 		}
@@ -34,6 +35,16 @@ func (f *function) recognised(dst, src value, pos token.Pos) code {
 			text += c()
 		}
 		return text + "}\npanic(\"this func has no twin: declare it, use it in the package, and run adgen again\")\n}(" + src.text() + ")"
+	}
+}
+
+// activateClosures gives a twin to each closure that could otherwise arrive where only
+// declared functions are recognised.
+func (g *generator) activateClosures() {
+	for _, b := range closure(g.recognising, func(b *bit) []*bit { return b.from }) {
+		if g.closures[b] {
+			g.set(b, cause{computed: true})
+		}
 	}
 }
 

@@ -28,10 +28,11 @@ type function struct {
 	flows     int
 	frame     *frame
 	inPanic   bool
+	inFormat  bool
 	forbidden []code // refusals that hold whatever is active
 
 	// What follows serves the printing.
-	hoisted     map[*ast.CallExpr]string // the variables that hold the results of calls
+	hoisted     map[ast.Expr]string // the variables that hold the results of calls
 	temporaries int
 	closure     map[*ast.FuncLit][]decision
 }
@@ -53,7 +54,7 @@ func (g *generator) key(c callee, active []bool) string {
 
 // hasBody reports whether there is Go source to translate for the function c.
 func (p *program) hasBody(c callee) bool {
-	if p.opaque(c.obj.Pkg()) || strings.HasPrefix(c.obj.Name(), "_C") {
+	if p.opaque(c.obj.Pkg()) || strings.HasPrefix(c.obj.Name(), "_C") || slices.Contains(searches, fullName(c.obj)) {
 		return false
 	}
 	decl, ok := p.source(c.obj).node.(*ast.FuncDecl)
@@ -64,7 +65,7 @@ func (g *generator) newFunction(c callee, active []bool) *function {
 	f := &function{
 		generator: g, callee: c, source: g.source(c.obj), key: g.key(c, active),
 		vars: make(map[types.Object]*bit), values: make(map[ast.Expr]value),
-		hoisted: make(map[*ast.CallExpr]string), closure: make(map[*ast.FuncLit][]decision),
+		hoisted: make(map[ast.Expr]string), closure: make(map[*ast.FuncLit][]decision),
 	}
 	for _, v := range c.slots() {
 		f.slots = append(f.slots, g.fresh(v.Type()))
@@ -121,11 +122,14 @@ func (f *function) buildFunc(decl *ast.FuncDecl) func(name string) string {
 		slots, names, inputs := f.slots, names(), f.inputs()
 		head := "func "
 		if f.isMethod() {
+			if names[0] == "_" {
+				names[0] = ""
+			}
 			head += fmt.Sprintf("(%s %s) ", names[0], f.typeOf(slots[0]))
 			slots, names, inputs = slots[1:], names[1:], inputs-1
 		}
 		head += name + f.signature(slots, inputs, f.sig.Variadic(), names)
-		return f.docComment(name, decl) + f.line(decl.Pos()) + f.joinBody(head, body(), decl.Body)
+		return f.docComment(name, decl) + f.declarationLine(decl.Pos()) + f.joinBody(head, body(), decl.Body)
 	}
 }
 

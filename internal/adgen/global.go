@@ -8,7 +8,6 @@ import (
 	"go/types"
 	"slices"
 	"strconv"
-	"strings"
 )
 
 // global translates a use of a package's constant or variable. The output has a
@@ -17,11 +16,8 @@ func (f *function) global(obj types.Object, pos token.Pos) value {
 	s := f.newSite(declaration(obj), pos)
 	v := s.slots[0]
 	if _, isVar := obj.(*types.Var); isVar {
-		if f.globals[obj] == nil {
-			f.globals[obj] = new(bit)
-		}
 		v.addressable = true
-		alias(v.bit, f.globals[obj])
+		alias(v.bit, f.globalBit(obj))
 	} else {
 		v.bit = nil
 	}
@@ -35,6 +31,50 @@ func (f *function) global(obj types.Object, pos token.Pos) value {
 		return f.qualified(obj.Pkg(), obj.Name())
 	}
 	return v
+}
+
+// globalBit returns the bit that joins all the uses of a package's variable.
+func (g *generator) globalBit(obj types.Object) *bit {
+	if g.globals[obj] == nil {
+		g.globals[obj] = new(bit)
+	}
+	return g.globals[obj]
+}
+
+// A globalUse is a package's variable that some code mentions.
+type globalUse struct {
+	*types.Var
+	written bool
+}
+
+// globalsOf returns the variables that fn mentions, or any function that it leads to.
+func (p *program) globalsOf(fn *types.Func) []globalUse {
+	if found, ok := p.globalUses[fn]; ok {
+		return found
+	}
+	var found []globalUse
+	seen := map[*types.Func]bool{fn: true}
+	for queue := []*types.Func{fn}; len(queue) > 0; queue = queue[1:] {
+		if !p.hasBody(callee{obj: queue[0]}) {
+			continue
+		}
+		src := p.source(queue[0])
+		for n := range ast.Preorder(src.node) {
+			id, _ := n.(*ast.Ident)
+			switch obj := src.pkg.TypesInfo.Uses[id].(type) {
+			case *types.Func:
+				if obj = obj.Origin(); !seen[obj] {
+					seen[obj], queue = true, append(queue, obj)
+				}
+			case *types.Var:
+				if !isLocal(obj) && isWritable(obj.Type()) {
+					found = append(found, globalUse{obj, p.effectsOfFunc(queue[0]).unknown && p.mayChange(obj, src)})
+				}
+			}
+		}
+	}
+	p.globalUses[fn] = found
+	return found
 }
 
 func (s *site) bindDeclaration(active []bool) {
@@ -52,43 +92,6 @@ func (s *site) bindDeclaration(active []bool) {
 		s.refusal = fmt.Sprintf("the variable %s is not exported and can change or is compared by address, so a twin cannot share it; write a twin of %s by hand, as %s",
 			g.titleOf(v), s.in.title(), g.handName(s.in.callee))
 	}
-}
-
-// neverChanges reports whether v has an initialiser of its own, or none, and its
-// package neither assigns it nor takes its address.
-func (p *program) neverChanges(v *types.Var) bool {
-	src := p.source(v)
-	spec, ok := src.node.(*ast.ValueSpec)
-	if !ok || len(spec.Values) > 0 && len(spec.Values) != len(spec.Names) || strings.HasPrefix(v.Name(), "_C") {
-		return false
-	}
-	return !slices.ContainsFunc(src.pkg.Syntax, func(file *ast.File) bool {
-		u := p.usageOf(src.pkg.TypesInfo, file)
-		return u.changed[v] || u.addressed[v]
-	})
-}
-
-// comparedByAddress reports whether v's package could tell it from a copy, as it
-// could an error that it looks for.
-func (p *program) comparedByAddress(v *types.Var) (found bool) {
-	pkg := p.source(v).pkg
-	isV := func(e ast.Expr) bool {
-		id, _ := e.(*ast.Ident)
-		return pkg.TypesInfo.Uses[id] == v
-	}
-	for _, file := range pkg.Syntax {
-		for n := range ast.Preorder(file) {
-			switch n := n.(type) {
-			case *ast.BinaryExpr:
-				found = found || isV(n.X) || isV(n.Y)
-			case *ast.CaseClause:
-				found = found || slices.ContainsFunc(n.List, isV)
-			case *ast.CallExpr:
-				found = found || types.ExprString(n.Fun) == "errors.Is" && slices.ContainsFunc(n.Args, isV)
-			}
-		}
-	}
-	return found && (types.IsInterface(v.Type()) || is[*types.Pointer](v.Type()))
 }
 
 // buildDeclaration translates the declaration of a package's constant or variable.
@@ -116,7 +119,7 @@ func (f *function) buildDeclaration(spec *ast.ValueSpec) func(name string) strin
 		if text != nil {
 			declared += " = " + text()
 		}
-		return fmt.Sprintf("// %s stands for %s.\n%s%s%s", name, f.title(), f.credit(f.obj), f.line(spec.Pos()), declared)
+		return fmt.Sprintf("// %s stands for %s.\n%s%s%s", name, f.title(), f.credit(f.obj), f.declarationLine(spec.Pos()), declared)
 	}
 }
 

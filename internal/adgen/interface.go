@@ -37,6 +37,22 @@ func (f *function) box(dst, src value, pos token.Pos) code {
 	return either(inner.bit, func() string { return f.wrapped(inner.typ, text()) }, text)
 }
 
+// keepingType returns text, which puts src in the interface dst. It refuses if src is a
+// copy of another package's unexported type, and code that is not translated could tell.
+func (f *function) keepingType(dst, src value, text code, pos token.Pos) code {
+	named, _ := types.Unalias(pointee(src.typ)).(*types.Named)
+	if named == nil || f.pkg == f.own || named.Obj().Pkg() != f.pkg.Types || f.nameable(named) || types.IsInterface(named) || f.inFormat || f.inPanic {
+		return text
+	}
+	return func() string {
+		if !dst.active() {
+			f.at(pos).refuse(fmt.Sprintf("the twin cannot make a %s for an interface, as the type is not exported; export it, or write a twin of %s by hand, as %s",
+				typeName(src.typ), f.title(), f.handName(f.callee)))
+		}
+		return text()
+	}
+}
+
 // boxType returns the type that the twin of t has inside an interface. A twin with
 // no name gets one there, so that a type switch can tell it from others.
 func (g *generator) boxType(t types.Type) string {

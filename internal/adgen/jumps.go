@@ -82,7 +82,7 @@ func (f *function) terminates(s ast.Stmt) bool {
 		}
 		return hasDefault && exitsOf(s.Body)&byBreak == 0
 	}
-	return f.isPanic(s)
+	return f.calledBy(s) == "panic"
 }
 
 // inspect is ast.Inspect that also takes a span.

@@ -44,7 +44,7 @@ var templates = map[string][]string{
 }
 
 // withStandIns lists the packages for some of whose functions there are stand-ins.
-var withStandIns = []string{"math", "math/cmplx", "slices", "sort", gonum + "floats", gonum + "internal/asm/f64"}
+var withStandIns = []string{"math", "math/cmplx", "maps", "slices", "sort", gonum + "floats", gonum + "internal/asm/f64"}
 
 // fullName returns the path of obj's package, a dot, and its short name.
 func fullName(obj types.Object) string {
@@ -75,27 +75,35 @@ func (p *program) standIn(c callee) callee {
 	return c
 }
 
-// isOpaque reports whether adgen keeps out of the source of a package.
-func isOpaque(pkg *types.Package) bool {
-	if pkg == nil {
-		return true
-	}
-	if rest, ok := strings.CutPrefix(pkg.Path(), gonum); ok {
-		top, _, _ := strings.Cut(rest, "/")
-		return top == "mat" || top == "blas" || top == "lapack"
-	}
-	return pkg.Path() == adPath
+// translatedStandard lists the packages of the standard library whose source is translated.
+var translatedStandard = []string{"cmp", "container/heap", "container/list", "maps", "slices", "sort"}
+
+// isMatrixPackage reports whether pkg is one of gonum's for linear algebra.
+func isMatrixPackage(pkg *types.Package) bool {
+	rest, ok := strings.CutPrefix(pkg.Path(), gonum)
+	top, _, _ := strings.Cut(rest, "/")
+	return ok && (top == "mat" || top == "blas" || top == "lapack")
 }
 
-// opaque is isOpaque that also knows the standard library, of which it opens only a little.
+// isLibrary reports whether pkg is package ad, or one of those beside it that users import.
+func isLibrary(pkg *types.Package) bool {
+	rest, ok := strings.CutPrefix(pkg.Path(), adPath)
+	return ok && slices.Contains([]string{"", "/linalg", "/optim", "/solve"}, rest)
+}
+
+// opaque reports whether adgen keeps out of the source of a package.
 func (p *program) opaque(pkg *types.Package) bool {
-	if isOpaque(pkg) {
+	if pkg == nil || isMatrixPackage(pkg) || isLibrary(pkg) {
 		return true
 	}
 	loaded := p.byPath[pkg.Path()]
 	standard := loaded.Module == nil && loaded != p.standIns && loaded != p.own
-	return standard && !slices.Contains([]string{"cmp", "container/heap", "container/list", "maps", "slices", "sort"}, pkg.Path())
+	return standard && !slices.Contains(translatedStandard, pkg.Path())
 }
+
+// searches lists functions that find a root partly by bisection. Their source is
+// not translated, as the derivative of its steps is not that of the root.
+var searches = []string{gonum + "mathext.GammaIncRegInv", gonum + "mathext.GammaIncRegCompInv", gonum + "mathext.InvRegIncBeta"}
 
 // formats reports whether fn formats its arguments, and whether what it writes
 // can come back to the program.
@@ -122,6 +130,8 @@ func knownPure(fn *types.Func) bool {
 	switch name := fn.Name(); fn.Pkg().Path() {
 	case "math", "math/bits", "math/cmplx", gonum + "mathext":
 		return true
+	case adPath:
+		return name == "Refuse" // a panic
 	case "errors":
 		return name != "As"
 	case "fmt":
@@ -142,7 +152,11 @@ func (p *program) adviceFor(c callee) string {
 		return "the bits of a float have no derivative; use arithmetic, math.Frexp, math.Signbit or math.Copysign"
 	case path == "reflect" || path == "unsafe":
 		return "reflection cannot be translated; use the value directly"
-	case isOpaque(c.obj.Pkg()) && path != adPath:
+	case slices.Contains(searches, fullName(c.obj)):
+		return "it searches for a root, and the steps of a search do not have the root's derivative; " + byHand + ", with solve.Bracketed"
+	case isLibrary(c.obj.Pkg()):
+		return "plain code cannot hand its derivatives to package " + c.obj.Pkg().Name() + "; write the twin of the calling function by hand"
+	case isMatrixPackage(c.obj.Pkg()):
 		return "gonum's matrices hold only plain numbers; keep differentiated values in slices, or write a twin of the calling function by hand, with ad.Tensor and package linalg"
 	case p.opaque(c.obj.Pkg()):
 		return "adgen does not translate package " + path + "; " + byHand

@@ -17,7 +17,9 @@ import (
 func TestLanguage(t *testing.T) {
 	dir := filepath.Join(newModule(t), "language")
 	result := translate(t, dir)
-	runTests(t, dir)
+	// The tool cover needs to find every file that a function claims to be in.
+	goCommand(t, dir, "test", "-v", "-vet=off", "-coverprofile=cover.out", ".")
+	goCommand(t, dir, "tool", "cover", "-html=cover.out", "-o=cover.html")
 
 	for _, guard := range result.Guards {
 		assert.NotContains(t, guard.Calls[len(guard.Calls)-1], "Merged", "%v", guard)
@@ -30,9 +32,17 @@ func TestLanguage(t *testing.T) {
 	assert.Equal(t, source, string(translate(t, dir).Source), "a second run")
 }
 
+func TestIdioms(t *testing.T) {
+	dir := filepath.Join(newModule(t), "idioms")
+	for _, warning := range translate(t, dir).Warnings {
+		assert.Contains(t, warning.Text, "tested for equality", "%v", warning)
+	}
+	runTests(t, dir)
+}
+
 func TestSignatures(t *testing.T) {
 	dir := filepath.Join(newModule(t), "signatures")
-	result := translate(t, dir, "(*Model).Loss", "Point.Norm:p", "Fit:weights", "Shift", "Residuals", "Integrate", "Mean", "Lines")
+	result := translate(t, dir, "(*Model).Loss", "Point.Norm:p", "Fit:weights", "Shift", "Residuals", "Integrate", "Mean", "Lines", "Bisect")
 	runTests(t, dir)
 
 	for _, comment := range []string{"// Loss is the squared error.", "// one step", "/* the end */", "// logarithm"} {
@@ -47,7 +57,7 @@ func TestSignatures(t *testing.T) {
 		return slices.Compact(found)
 	}
 	assert.Equal(t, []string{"guard", "sorts"}, comments(result.Guards))
-	assert.Equal(t, []string{"equality"}, comments(result.Warnings))
+	assert.Equal(t, []string{"equality", "bisection"}, comments(result.Warnings))
 }
 
 func TestRefusals(t *testing.T) {
@@ -56,17 +66,18 @@ func TestRefusals(t *testing.T) {
 	_, err := adgen.Generate(adgen.Request{Dir: dir, Output: "twins.go", Names: names})
 	var refusal adgen.Refusal
 	require.ErrorAs(t, err, &refusal)
-	t.Log(refusal)
 
 	got := make(map[string]string)
 	for _, n := range refusal {
 		got[n.At.String()] += n.String()
 	}
-	for i, line := range strings.Split(read(t, dir, "refused.go"), "\n") {
-		if _, words, ok := strings.Cut(line, "// refused: "); ok {
-			at := fmt.Sprint("refused.go:", i+1)
-			assert.Contains(t, got[at], words, at)
-			delete(got, at)
+	for _, file := range []string{"refused.go", "../foreign/foreign.go"} {
+		for i, line := range strings.Split(read(t, dir, file), "\n") {
+			if _, words, ok := strings.Cut(line, "// refused: "); ok {
+				at := fmt.Sprint(file, ":", i+1)
+				assert.Contains(t, got[at], words, at)
+				delete(got, at)
+			}
 		}
 	}
 	assert.Empty(t, got)

@@ -45,6 +45,9 @@ func (f *function) statements(stmts []ast.Stmt, owner ast.Node, isBody bool) cod
 			if f.onlyPanics(s) {
 				p.decisions = reclassed(p.decisions, check)
 			}
+			if l.frame.loop != nil && slices.ContainsFunc(p.decisions, isComparison) {
+				f.warnOfSearch(s, l.frame.loop)
+			}
 			end = s.End()
 		}
 		var text strings.Builder
@@ -119,14 +122,21 @@ func (f *function) trailingComment(end token.Pos, owner ast.Node) (text string) 
 // onlyPanics reports whether s is an if that checks something and panics.
 func (f *function) onlyPanics(s ast.Stmt) bool {
 	check, ok := s.(*ast.IfStmt)
-	return ok && check.Else == nil && len(check.Body.List) == 1 && f.isPanic(check.Body.List[0])
-}
-
-func (f *function) isPanic(s ast.Stmt) bool {
-	e, ok := s.(*ast.ExprStmt)
-	if !ok {
+	if !ok || check.Else != nil || len(check.Body.List) != 1 {
 		return false
 	}
-	c, ok := e.X.(*ast.CallExpr)
-	return ok && builtinName(f.info, c) == "panic"
+	called := f.calledBy(check.Body.List[0])
+	return called == "panic" || called == adPath+".Refuse"
+}
+
+// calledBy returns the full name of the function that s calls, if s is a call of one.
+func (f *function) calledBy(s ast.Stmt) string {
+	if s, ok := s.(*ast.ExprStmt); ok {
+		if e, ok := s.X.(*ast.CallExpr); ok {
+			if name, _ := calledName(f.info, e); f.info.Uses[name] != nil {
+				return fullName(f.info.Uses[name])
+			}
+		}
+	}
+	return ""
 }

@@ -81,7 +81,7 @@ func (f *function) byAssignments(t types.Type, fields []int, elements []code) st
 
 func (f *function) funcLit(e *ast.FuncLit, t types.Type) value {
 	v := f.fresh(t)
-	v.literal = true
+	v.literal, f.closures[v.bit] = true, true
 	declared := f.info.TypeOf(e).(*types.Signature)
 	slots, inputs := f.funcSlots(v), declared.Params().Len()
 	names, body := f.body(e, e.Body, callee{sig: declared}.slots(), slots, inputs)

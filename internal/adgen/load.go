@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"go/ast"
+	"go/build"
 	"go/parser"
 	"go/token"
 	"go/types"
@@ -38,6 +39,8 @@ type program struct {
 	indexed  map[*packages.Package]bool
 	effects  map[ast.Node]*effects
 	usages   map[ast.Node]*usage
+
+	globalUses map[*types.Func][]globalUse
 }
 
 // A source is the declaration of a function, a variable or a constant of a package.
@@ -56,17 +59,16 @@ func load(r Request) (*program, error) {
 		return nil, fmt.Errorf("the output %s must be in the package's own folder", r.Output)
 	}
 	config := &packages.Config{
-		Mode: packages.LoadAllSyntax | packages.NeedModule,
-		Dir:  r.Dir,
-		Fset: token.NewFileSet(),
-		// These tags select the Go forms of routines that also have assembly.
-		BuildFlags: []string{"-tags=" + strings.Join(append([]string{"noasm", "purego"}, r.Tags...), ",")},
+		Mode:       packages.LoadAllSyntax | packages.NeedModule,
+		Dir:        r.Dir,
+		Fset:       token.NewFileSet(),
+		BuildFlags: []string{"-tags=" + strings.Join(slices.Concat(portableTags, r.Tags), ",")},
 	}
 	switch old, err := os.ReadFile(output); {
 	case errors.Is(err, os.ErrNotExist):
 	case err != nil:
 		return nil, err
-	case !bytes.HasPrefix(old, []byte(Header)):
+	case !bytes.HasPrefix(bytes.TrimPrefix(old, []byte("\uFEFF")), []byte(Header)):
 		return nil, fmt.Errorf("%s was not written by adgen, so it is left as it is; name another file with -o", r.Output)
 	default:
 		config.Overlay = map[string][]byte{output: []byte("//go:build ignore\n\npackage ignore\n")}
@@ -81,6 +83,7 @@ func load(r Request) (*program, error) {
 	p := &program{
 		fset: config.Fset, byPath: make(map[string]*packages.Package), sources: make(map[types.Object]source),
 		indexed: make(map[*packages.Package]bool), effects: make(map[ast.Node]*effects), usages: make(map[ast.Node]*usage),
+		globalUses: make(map[*types.Func][]globalUse),
 	}
 	for pkg := range packages.Postorder(loaded) {
 		p.byPath[pkg.PkgPath] = pkg
@@ -102,22 +105,19 @@ func sameFile(a, b string) bool {
 	return errX == nil && errY == nil && os.SameFile(x, y)
 }
 
-// parseNeeded parses a file. Of the standard library's large packages, which
-// are never translated, it drops the bodies, which saves checking them.
+// parseNeeded parses a file. In the parts of the standard library that are never
+// translated it drops the bodies, which saves checking them.
 func parseNeeded(fset *token.FileSet, name string, text []byte) (*ast.File, error) {
-	file, err := parser.ParseFile(fset, name, text, parser.AllErrors|parser.ParseComments|parser.SkipObjectResolution)
-	if err != nil || !bytes.Contains(text[:min(len(text), 200)], []byte("The Go Authors")) {
-		return file, err
-	}
-	large := []string{"runtime", "syscall", "reflect", "os", "time", "fmt", "strconv", "unicode", "http", "net", "tls", "json"}
-	if slices.Contains(large, file.Name.Name) {
+	file, err := parser.ParseFile(fset, name, withoutShortcuts(name, text), parser.AllErrors|parser.ParseComments|parser.SkipObjectResolution)
+	importPath, standard := strings.CutPrefix(filepath.Dir(name), filepath.Join(build.Default.GOROOT, "src")+string(filepath.Separator))
+	if err == nil && standard && !slices.Contains(translatedStandard, filepath.ToSlash(importPath)) {
 		for _, decl := range file.Decls {
 			if fn, ok := decl.(*ast.FuncDecl); ok {
 				fn.Body = nil
 			}
 		}
 	}
-	return file, nil
+	return file, err
 }
 
 // usable reports what keeps the package from being translated at all. Errors of
@@ -141,7 +141,7 @@ func (p *program) usable() error {
 }
 
 func (p *program) loadStandIns() error {
-	file, err := parser.ParseFile(p.fset, supportFile, standInSource, parser.ParseComments)
+	file, err := parser.ParseFile(p.fset, notTheUsers, standInSource, parser.ParseComments)
 	if err != nil {
 		return err
 	}
@@ -221,7 +221,7 @@ func (p *program) position(pkg *packages.Package, pos token.Pos) token.Position 
 func (p *program) visible(obj types.Object) bool {
 	pkg := obj.Pkg()
 	if pkg == nil || pkg == p.own.Types {
-		return true
+		return !p.onlyPortable(obj)
 	}
 	if !obj.Exported() || pkg == p.standIns.Types {
 		return false

@@ -135,7 +135,7 @@ func (r *region) findResults() bool {
 // findOutputs sorts what the region assigns, and reports whether it can all be joined.
 func (r *region) findOutputs(isTail bool) bool {
 	effects := r.effectsOf(r.info, r.usage, r.span)
-	if effects.unknown {
+	if effects.unknown || effects.varies {
 		return false
 	}
 	for _, w := range effects.writes {
@@ -151,11 +151,11 @@ func (r *region) findOutputs(isTail bool) bool {
 			r.sums = appendNew(r.sums, v)
 		case slices.ContainsFunc(r.declaredBy(r.span), func(id *ast.Ident) bool { return r.info.Uses[id] == v }):
 			return false // in a closure, := would declare another
-		case r.onlyFloats(target.typ) && target.addressable && r.samePlace(w.target):
+		case !isName && r.onlyFloats(target.typ) && target.addressable && r.samePlace(w.target):
 			indexed := strings.Contains(types.ExprString(w.target), "[")
-			r.addCell(cell{target, references == 0 && !indexed, private && isName})
-		case references == 0 && r.onlyFloats(r.variable(v).typ):
-			r.addCell(cell{r.variable(v), true, private})
+			r.addCell(cell{value: target, sure: references == 0 && !indexed})
+		case references == 0 && isLocal(v) && r.onlyFloats(r.variable(v).typ):
+			r.addCell(cell{value: r.variable(v), sure: true, private: private})
 		default:
 			return false
 		}

@@ -19,6 +19,7 @@ func newModule(t *testing.T) string {
 	if testing.Short() {
 		t.Skip("runs the go command")
 	}
+	t.Parallel()
 	dir := t.TempDir()
 	if keep := os.Getenv("ADGEN_KEEP"); keep != "" {
 		dir = filepath.Join(keep, t.Name())
@@ -80,7 +81,12 @@ func translate(t *testing.T, dir string, others ...string) *adgen.Result {
 
 // runTests runs a package's tests, and logs what they do.
 func runTests(t *testing.T, dir string) {
-	command := exec.Command("go", "test", "-v", "-vet=off", "-count=1", ".")
+	goCommand(t, dir, "test", "-v", "-vet=off", "-count=1", ".")
+}
+
+// goCommand runs the go command in dir, and logs what it prints but for the names of tests.
+func goCommand(t *testing.T, dir string, arguments ...string) {
+	command := exec.Command("go", arguments...)
 	command.Dir = dir
 	output, err := command.CombinedOutput()
 	report := regexp.MustCompile(`(?m)^\s*(=== |--- PASS).*\n`).ReplaceAll(output, nil)

@@ -50,8 +50,12 @@ func (f *function) bare(o operand) value {
 }
 
 func (f *function) binary(e *ast.BinaryExpr, t types.Type) value {
-	x, y := f.operand(e.X), f.operand(e.Y)
 	gap := f.gap(e.X.End(), e.Y.Pos())
+	if isLogical(e) {
+		x, y := f.exprInOrder(e.X), f.exprInOrder(e.Y)
+		return f.hoistable(e, value{typ: t, text: func() string { return x.text() + " " + e.Op.String() + " " + gap + y.text() }})
+	}
+	x, y := f.operand(e.X), f.operand(e.Y)
 	switch {
 	case e.Op == token.EQL || e.Op == token.NEQ:
 		return value{typ: t, text: f.equality(x, y, e.Op, e.OpPos)}

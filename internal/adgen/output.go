@@ -21,18 +21,23 @@ import (
 )
 
 // result turns the final draft into a file, and checks that it compiles.
-func (g *generator) result(r Request) (*Result, error) {
+func (g *generator) result(r Request, roots []root) (*Result, error) {
 	if len(g.refusals) > 0 {
 		return nil, Refusal(tidy(g.refusals))
 	}
-	source, err := g.assemble(r)
-	if err == nil {
-		err = g.typeCheck(filepath.Join(g.own.Dir, filepath.Base(r.Output)), source)
-	}
+	marked, err := g.assemble(r, roots)
 	if err != nil {
 		return nil, err
 	}
-	result := &Result{Source: source, Warnings: tidy(g.warnings)}
+	output := filepath.Base(r.Output)
+	if err := g.typeCheck(filepath.Join(g.own.Dir, output), lineDirectives(marked, "")); err != nil {
+		return nil, err
+	}
+	source, err := format.Source([]byte(lineDirectives(marked, output)))
+	if err != nil {
+		return nil, err
+	}
+	result := &Result{Source: withOwnLines(source), Warnings: tidy(g.warnings)}
 	for _, d := range g.guards {
 		if d.kind != recursion {
 			result.Guards = append(result.Guards, d.guardNote())
@@ -42,27 +47,45 @@ func (g *generator) result(r Request) (*Result, error) {
 	return result, nil
 }
 
-func (g *generator) assemble(r Request) ([]byte, error) {
+// assemble returns the formatted file, which still has the marks of its lines.
+func (g *generator) assemble(r Request, roots []root) (string, error) {
 	var body strings.Builder
+	body.WriteString(g.mentions(roots))
 	for _, decl := range slices.Concat(g.types, g.twins) {
 		body.WriteString(decl + "\n\n")
 	}
 	for i, decl := range g.helpers {
 		if i == 0 {
-			body.WriteString(lineMark + supportFile + ":0\n\n")
+			body.WriteString(anyLine + "\n")
 		}
 		body.WriteString(decl + "\n\n")
 	}
-	head := fmt.Sprintf("%s\n\npackage %s\n\n", Header, g.own.Name)
+	head := fmt.Sprintf("%s\n\n%spackage %s\n\n", Header, g.outputConstraint(roots), g.own.Name)
 	file, err := parser.ParseFile(token.NewFileSet(), r.Output, head+g.importDecl(nil)+body.String(), 0)
 	if err != nil {
-		return nil, g.unparsed(err, head+g.importDecl(nil)+body.String())
+		return "", g.unparsed(err, head+g.importDecl(nil)+body.String())
 	}
 	text, err := format.Source([]byte(head + g.importDecl(file) + body.String()))
-	if err != nil {
-		return nil, err
+	return string(text), err
+}
+
+// mentions returns a use of each unexported root, so that a linter does not call
+// it unused where the program calls only its twin.
+func (g *generator) mentions(roots []root) string {
+	var lines string
+	for _, r := range roots {
+		name := r.obj.Name() + g.spellArguments(r.typeArguments)
+		if r.receiver != nil {
+			name = primary(g.spell(r.receiver.Type(), false)) + "." + r.obj.Name()
+		}
+		if !r.obj.Exported() && g.visible(r.obj) {
+			lines += "var _ = " + name + "\n"
+		}
 	}
-	return format.Source([]byte(lineDirectives(string(text))))
+	if lines == "" {
+		return ""
+	}
+	return "// What has a twin counts as used.\n" + lines + "\n"
 }
 
 // importDecl imports the packages that file uses, or all if it is nil. Code that
@@ -90,29 +113,6 @@ func (g *generator) importDecl(file *ast.File) string {
 	return "import (\n" + strings.Join(groups[0], "\n") + "\n\n" + strings.Join(groups[1], "\n") + "\n)\n\n"
 }
 
-// lineDirectives turns the marks into //line directives, and drops those that say
-// what counting the lines gives anyway. Line 0 stands for any line of a file.
-func lineDirectives(text string) string {
-	var out []string
-	file, next := "", 0
-	for line := range strings.Lines(text) {
-		mark, ok := strings.CutPrefix(strings.TrimSpace(line), lineMark)
-		if !ok {
-			out, next = append(out, line), next+1
-			continue
-		}
-		colon := strings.LastIndex(mark, ":")
-		number, _ := strconv.Atoi(mark[colon+1:])
-		// gofmt may yet change the length of a doc comment, so a declaration keeps its directive.
-		if mark[:colon] == file && (number == 0 || number == next && line[0] == '\t') {
-			continue
-		}
-		file, next = mark[:colon], max(number, 1)
-		out = append(out, fmt.Sprintf("//line %s:%d\n", file, next))
-	}
-	return strings.Join(out, "")
-}
-
 const adviceFault = "this is a limit of adgen: write the line in another way, or write the function's twin by hand"
 
 // unparsed explains a draft that is not Go.
@@ -131,7 +131,7 @@ func (g *generator) unparsed(err error, text string) error {
 }
 
 // typeCheck checks the output together with the rest of the package, whose own errors it ignores.
-func (g *generator) typeCheck(name string, source []byte) error {
+func (g *generator) typeCheck(name, source string) error {
 	file, err := parser.ParseFile(g.fset, name, source, parser.ParseComments|parser.SkipObjectResolution)
 	if err != nil {
 		return err
@@ -140,7 +140,9 @@ func (g *generator) typeCheck(name string, source []byte) error {
 	config := types.Config{Importer: g.program, Sizes: g.own.TypesSizes, Error: func(err error) {
 		var e types.Error
 		if errors.As(err, &e) && file.FileStart <= e.Pos && e.Pos <= file.FileEnd {
-			refusal = append(refusal, Note{At: g.position(g.own, e.Pos), Text: fmt.Sprintf("the twin would not compile (%s); %s", e.Msg, adviceFault)})
+			at := g.position(g.own, e.Pos)
+			at.Filename = strings.TrimPrefix(at.Filename, notTheUsers+"/")
+			refusal = append(refusal, Note{At: at, Text: fmt.Sprintf("the twin would not compile (%s); %s", e.Msg, adviceFault)})
 		}
 	}}
 	// Every error has been through config.Error.

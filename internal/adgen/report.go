@@ -62,14 +62,9 @@ func (p place) note(text string) Note {
 func (p place) refuse(text string, culprits ...*bit) {
 	g := p.in.generator
 	for _, b := range culprits {
-		if !b.active() {
-			continue
-		}
-		for c := range b.why.chain() {
-			if c.choice.merge.IsValid() {
-				g.choose(c.choice)
-				return
-			}
+		if c := b.mergeChoice(); c != (choice{}) {
+			g.choose(c)
+			return
 		}
 	}
 	g.refusals = append(g.refusals, p.note(text))

@@ -36,7 +36,8 @@ func (p *program) findRoots(names []string) ([]root, error) {
 		name = strings.NewReplacer("(", "", ")", "", "*", "").Replace(name)
 		fn := declared[name]
 		if fn == nil {
-			errs = append(errs, unknown("function", name, "package "+p.own.Name, slices.Sorted(maps.Keys(declared))))
+			err := unknown("function", name, "package "+p.own.Name, slices.Sorted(maps.Keys(declared)))
+			errs = append(errs, fmt.Errorf("%w (test files are not read, nor those that need -tags)", err))
 			continue
 		}
 		r, err := p.newRoot(fn, list, listed)

@@ -82,7 +82,7 @@ func (f *function) method(x value, m types.Object, pos token.Pos) (*site, value)
 // methodExpression translates T.M.
 func (f *function) methodExpression(e *ast.SelectorExpr, t types.Type) value {
 	v := f.fresh(t)
-	v.literal = true
+	v.literal, f.closures[v.bit] = true, true
 	v.text = f.forwarder(v, e.Pos(), func(arguments []value, spread bool) value {
 		s, receiver := f.method(arguments[0], f.info.Uses[e.Sel], e.Sel.Pos())
 		return f.invoke(s, append([]value{receiver}, arguments[1:]...), spread, nil)
@@ -93,7 +93,7 @@ func (f *function) methodExpression(e *ast.SelectorExpr, t types.Type) value {
 // funcValue translates the use of a function, or of a method with its receiver, as a value.
 func (f *function) funcValue(s *site, receiver *value, t types.Type) value {
 	v := f.fresh(t)
-	v.literal = true
+	v.literal, f.closures[v.bit] = true, true
 	var bound []value
 	var receiverText code
 	if receiver != nil {

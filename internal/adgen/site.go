@@ -195,9 +195,9 @@ func (s *site) print(arguments []string) string {
 // traceMemory notes what the call may do with the memory of its arguments.
 func (s *site) traceMemory() {
 	g, inputs := s.in.generator, s.inputs()
-	var writes func(int) bool
-	if fn, ok := s.obj.(*types.Func); ok && s.target == nil {
-		writes = g.effectsOfFunc(fn).mayWrite
+	fn, _ := s.obj.(*types.Func)
+	if fn != nil && s.target == nil {
+		s.traceGlobals(fn)
 	}
 	for i, slot := range s.slots {
 		switch {
@@ -206,13 +206,29 @@ func (s *site) traceMemory() {
 			g.share(s.target.slots[i], slot)
 		case s.target != nil:
 			g.share(slot, s.target.slots[i])
-		case i < inputs && writes(i):
+		case i < inputs && g.mayWriteThrough(fn, i):
 			s.in.mayWrite(slot, s.pos)
 		case i >= inputs && fullName(s.obj) != "slices.Clone":
 			for _, input := range s.slots[:inputs] {
 				if g.form(input.typ).refers {
 					alias(slot.bit, input.bit)
 				}
+			}
+		}
+	}
+}
+
+// traceGlobals notes what a call of fn, which is not translated, may do with the
+// memory of packages' variables: write to it, or return references to it.
+func (s *site) traceGlobals(fn *types.Func) {
+	g := s.in.generator
+	for _, use := range g.globalsOf(fn.Origin()) {
+		if use.written {
+			s.in.mayWrite(value{typ: use.Type(), bit: g.globalBit(use.Var)}, s.pos)
+		}
+		for _, result := range s.slots[s.inputs():] {
+			if g.form(result.typ).refers {
+				alias(result.bit, g.globalBit(use.Var))
 			}
 		}
 	}

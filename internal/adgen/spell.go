@@ -3,6 +3,7 @@ package adgen
 import (
 	"fmt"
 	"go/types"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -167,7 +168,7 @@ func (g *generator) spellArguments(arguments []types.Type) string {
 
 // twinType returns the name of the twin of t.
 func (g *generator) twinType(t *types.Named) string {
-	if isOpaque(t.Obj().Pkg()) && g.byPath[t.Obj().Pkg().Path()].Module != nil {
+	if pkg := t.Obj().Pkg(); isMatrixPackage(pkg) || isLibrary(pkg) {
 		g.current.place.refuse(fmt.Sprintf("a %s cannot hold differentiated values; keep those in slices, and if this is data, leave it out by listing the parameters, as in Loss:x", typeName(t)))
 		return t.Obj().Name()
 	}
@@ -185,7 +186,10 @@ func (g *generator) declareType(kind, wanted string, t *types.Named, twin bool, 
 	return g.declare(&g.types, fmt.Sprint(kind, g.typeID(t)), wanted, func(name string) string {
 		var definition string
 		if s, ok := t.Underlying().(*types.Struct); ok {
-			definition = g.spellStruct(s, twin, false)
+			hidesEmbedded := slices.ContainsFunc(slices.Collect(s.Fields()), func(field *types.Var) bool {
+				return field.Embedded() && !g.nameable(pointee(field.Type()))
+			})
+			definition = g.spellStruct(s, twin, !twin && !hidesEmbedded)
 		} else {
 			definition = g.spell(t.Underlying(), twin)
 		}

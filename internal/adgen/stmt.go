@@ -35,7 +35,7 @@ func (f *function) stmt(s ast.Stmt) code {
 	case *ast.ForStmt, *ast.RangeStmt:
 		return f.loop(s)
 	case *ast.LabeledStmt:
-		return after(s.Label.Name+":\n", f.stmt(s.Stmt))
+		return after(s.Label.Name+":\n", f.inOrder(s.Stmt, true))
 	case *ast.DeferStmt:
 		return after("defer ", f.expr(s.Call).text)
 	case *ast.SendStmt:
@@ -90,7 +90,7 @@ func (f *function) jump(s *ast.BranchStmt) code {
 func continueMark(loop ast.Stmt) string { return fmt.Sprintf("\x02%d\x02", loop.Pos()) }
 
 func (f *function) ifStmt(s *ast.IfStmt) code {
-	init, condition, body := f.header(s.Init), f.expr(s.Cond), f.statements(s.Body.List, s.Body, false)
+	init, condition, body := f.header(s.Init), f.exprInOrder(s.Cond), f.statements(s.Body.List, s.Body, false)
 	otherwise := fixed("}")
 	if s.Else != nil {
 		otherwise = after(f.line(s.Body.Rbrace)+"} else ", f.stmt(s.Else))
@@ -103,7 +103,7 @@ func (f *function) switchStmt(s *ast.SwitchStmt) code {
 	var tag value
 	var subject operand // the tag, as each case sees it
 	if s.Tag != nil {
-		tag = f.expr(s.Tag)
+		tag = f.exprInOrder(s.Tag)
 		subject.value = tag.as(fixed(f.temporary("tag", -1)))
 	}
 	var compared []value
@@ -111,12 +111,13 @@ func (f *function) switchStmt(s *ast.SwitchStmt) code {
 	var clauses []code
 	for _, clause := range s.Body.List {
 		clause := clause.(*ast.CaseClause)
-		values := f.exprs(clause.List)
-		compared = append(compared, values...)
+		var values []value
 		var tests []code
-		for i, v := range values {
+		for _, e := range clause.List {
+			v := f.exprInOrder(e)
+			values, compared = append(values, v), append(compared, v)
 			if s.Tag != nil {
-				tests = append(tests, f.equality(subject, operand{v, clause.List[i]}, token.EQL, clause.List[i].Pos()))
+				tests = append(tests, f.equality(subject, operand{v, e}, token.EQL, e.Pos()))
 			}
 		}
 		body := f.statements(clause.Body, clause, false)
@@ -171,7 +172,7 @@ func (f *function) loop(s ast.Stmt) code {
 func (f *function) forStmt(s *ast.ForStmt) code {
 	init, condition, post := f.header(s.Init), fixed(""), fixed("")
 	if s.Cond != nil {
-		condition = f.expr(s.Cond).text
+		condition = f.exprInOrder(s.Cond).text
 	}
 	if s.Post != nil {
 		post = f.inOrder(s.Post, false)
@@ -183,7 +184,7 @@ func (f *function) forStmt(s *ast.ForStmt) code {
 }
 
 func (f *function) rangeStmt(s *ast.RangeStmt) code {
-	x := f.expr(s.X)
+	x := f.exprInOrder(s.X)
 	var targets, names, converted []code
 	var declared []*types.Var
 	yielded := f.yielded(x, s.Pos())

@@ -10,11 +10,6 @@ import (
 	"sync"
 )
 
-// supportFile is the file that helpers and stand-ins claim to be in, and the folder
-// of what comes from other modules. The library passes over such frames, so that a
-// guard or a NaN in one is put down to the user's call.
-const supportFile = "<adgen>"
-
 //go:embed support/support.go
 var supportSource string
 
@@ -55,7 +50,7 @@ func (g *generator) support(name string) string {
 	return g.declare(&g.helpers, name, name, func(string) string { return g.expand(supportDecls()[name]) })
 }
 
-var placeholder = regexp.MustCompile(`[$#]\d|\b(ad|reflect|slices|sort|strconv)\.[A-Z]\w*|\bad[A-Z]\w*|\bComplexAD\b`)
+var placeholder = regexp.MustCompile(`[$#]\d|\b(ad|cmp|reflect|slices|sort|strconv)\.[A-Z]\w*|\bad[A-Z]\w*|\bComplexAD\b`)
 
 // expand fills in a template. There $0 or #0 is the first argument, and the names
 // of packages and of support code are those that the output gives them.

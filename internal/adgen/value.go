@@ -70,9 +70,9 @@ func (f *function) assign(dst, src value, pos token.Pos) code {
 	case dst.typ == nil || hasKind(src.typ, types.UntypedNil):
 		return src.text
 	case types.IsInterface(dst.typ) && !isBox(dst.typ):
-		return f.strip(read, src, pos)
+		return f.keepingType(dst, src, f.strip(read, src, pos), pos)
 	case types.IsInterface(dst.typ) && !types.IsInterface(src.typ):
-		return f.box(dst, src, pos)
+		return f.keepingType(dst, src, f.box(dst, src, pos), pos)
 	}
 	f.flows++
 	here := choice{in: f.key, flow: f.flows}

@@ -6,6 +6,9 @@ import (
 	"github.com/ad/ad"
 )
 
+// What has a twin counts as used.
+var _ = plan
+
 // planAD is the twin of plan, differentiated by y, x, poleMass.
 //
 // plan stores the effort in y[0], and then by how much each interval defies the dynamics.

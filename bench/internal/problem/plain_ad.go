@@ -9,7 +9,7 @@ import (
 // PlainAD is the twin of rosenbrock.Plain, differentiated by x.
 //
 //line rosenbrock.go:23
-func (_ rosenbrock) PlainAD(x []ad.Var) ad.Var {
+func (rosenbrock) PlainAD(x []ad.Var) ad.Var {
 	var sum ad.Var
 	for i := range len(x) - 1 {
 		a, b := x[i+1].Sub(x[i].Square()), x[i].SubConst(1)
@@ -145,7 +145,7 @@ func adLogSumExp(x []ad.Var) ad.Var {
 	return top.Add(sum.Log())
 }
 
-//line <adgen>:1
+//line <adgen>/plain_ad.go:149
 func adSlicesMax(s []ad.Var) ad.Var {
 	greatest := s[0]
 	for _, v := range s[1:] {
@@ -215,7 +215,7 @@ func (m *garch) PlainAD(x []ad.Var) ad.Var {
 	return sum.MulConst(0.5)
 }
 
-//line <adgen>:1
+//line <adgen>/plain_ad.go:219
 
 func adLiftFloat64Array(from [102]float64) (to [102]ad.Var) {
 	for i, v := range from {

@@ -151,6 +151,17 @@ func slicesClone[S ~[]E, E any](s S) S {
 	return append(S{}, s...)
 }
 
+func mapsClone[M ~map[K]V, K comparable, V any](m M) M {
+	if m == nil {
+		return nil
+	}
+	clone := make(M, len(m))
+	for k, v := range m {
+		clone[k] = v
+	}
+	return clone
+}
+
 func slicesMax[S ~[]E, E cmp.Ordered](s S) E {
 	greatest := s[0]
 	for _, v := range s[1:] {

@@ -66,6 +66,8 @@ func TestComplex(t *testing.T) {
 
 func TestSlices(t *testing.T) {
 	assert.Nil(t, slicesClone([]float64(nil)))
+	assert.Nil(t, mapsClone(map[int]float64(nil)))
+	assert.Equal(t, map[int]float64{1: 2}, mapsClone(map[int]float64{1: 2}))
 	for _, s := range [][]float64{{1}, {3, -1, 2, 2, 7}, {-1, 4}, {math.NaN(), 1, -2}, {2, math.NaN(), 3}} {
 		same(t, s, slicesClone(s), s)
 		same(t, slices.Max(s), slicesMax(s), s)

@@ -4,7 +4,9 @@
 package support
 
 import (
+	"cmp"
 	"reflect"
+	"slices"
 	"sort"
 	"strconv"
 
@@ -86,6 +88,12 @@ func adNoTwin(v any, method string) string {
 
 // adSameFunc reports whether f is the function g, which is declared in a package.
 func adSameFunc(f, g any) bool { return reflect.ValueOf(f).Pointer() == reflect.ValueOf(g).Pointer() }
+
+// adMin is Go's min, which the package hides.
+func adMin[T cmp.Ordered](values ...T) T { return slices.Min(values) }
+
+// adMax is Go's max, which the package hides.
+func adMax[T cmp.Ordered](values ...T) T { return slices.Max(values) }
 
 // adDotData is ad.DotConst with the data first.
 func adDotData(c []float64, a []ad.Var) ad.Var { return ad.DotConst(a, c) }

@@ -54,6 +54,8 @@ func TestFuncs(t *testing.T) {
 	assert.Contains(t, adNoTwin(1, "Eval"), "int has no twin of Eval")
 	assert.Contains(t, adNoTwin(nil, "Eval"), "nil interface")
 
+	assert.Equal(t, []int{1, 3}, []int{adMin(2, 1, 3), adMax(2, 3, 1)})
+
 	s := sort.IntSlice{3, 1, 2}
 	sort.Sort(adSorter(s.Len, func(i, j int) bool { return cmp.Less(s[i], s[j]) }, s.Swap))
 	assert.Equal(t, sort.IntSlice{1, 2, 3}, s)

@@ -4,7 +4,9 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/num/quat"
+	"gonum.org/v1/gonum/spatial/r2"
 	"gonum.org/v1/gonum/spatial/r3"
+	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // An Edge is a measured pose of To, in the frame of From.
@@ -50,4 +52,10 @@ func QuaternionsMerged(x []float64) float64 {
 	q := quat.Number{Real: x[0], Imag: x[1], Jmag: x[2], Kmag: x[3]}
 	p := quat.Add(quat.Mul(quat.Exp(q), quat.Inv(q)), quat.Add(quat.Sqrt(q), quat.Sin(quat.Log(q))))
 	return p.Real + 2*p.Imag + 3*p.Jmag + 4*p.Kmag
+}
+
+// Shortcuts meets a special case of gonum's in each term, where x is 0.
+func Shortcuts(x []float64) float64 {
+	return r2.Rotate(r2.Vec{X: 1}, x[0], r2.Vec{}).Y + r3.Rotate(r3.Vec{X: 1}, x[1], r3.Vec{Z: 2}).Y +
+		r3.Rotation{Real: 1, Kmag: x[2]}.Rotate(r3.Vec{X: 1}).Y + distuv.Gamma{Alpha: math.Exp(x[3]), Beta: 2}.LogProb(3)
 }

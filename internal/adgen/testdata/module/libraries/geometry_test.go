@@ -18,7 +18,7 @@ func TestPoseGraph(t *testing.T) {
 	var g Graph
 	for i := range poses {
 		for _, step := range []int{1, 7} {
-			g.Edges = append(g.Edges, Edge{i, (i + step) % poses, r3.Vec{X: 0.1 * rng.NormFloat64()}, quat.Number{Real: 1}})
+			g.Edges = append(g.Edges, Edge{i, (i + step) % poses, r3.Vec{X: 0.1 * rng.NormFloat64(), Y: 0.1 * rng.NormFloat64()}, quat.Number{Real: 1}})
 		}
 	}
 	// The usual start: every rotation is exactly the identity, which r3 takes as a special case.
@@ -44,4 +44,8 @@ func TestPoseGraph(t *testing.T) {
 	}
 	require.Zero(t, program.Stats().GuardFailures)
 	t.Logf("%d edges, %d calls, no guard failures", len(g.Edges), calls)
+}
+
+func TestWhereGonumTakesShortcuts(t *testing.T) {
+	require.Equal(t, 4, check.Twin(t, check.Pair{Plain: Shortcuts, Twin: ShortcutsAD}, [][]float64{{0, 0, 0, 0}}))
 }

@@ -10,8 +10,10 @@ import (
 	"unsafe"
 
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/mathext"
 
 	"github.com/ad/ad"
+	"user/foreign"
 )
 
 var (
@@ -128,4 +130,31 @@ func NarrowTwin(x []float64) float64 {
 
 func Broken(x []float64) float64 {
 	return x[0] + undefined // refused: does not compile
+}
+
+func Foreign(x []float64) float64 {
+	y, _ := foreign.Log(x[0])
+	return foreign.Changed(y)
+}
+
+var shared = []float64{1, 2}
+
+func getShared() []float64 { return shared }
+func setShared(v float64)  { shared[1] = v }
+
+func WrittenByUntranslatedCode(x []float64) float64 {
+	view := getShared()
+	if x[0] > 0 {
+		view = x
+	}
+	setShared(5) // refused: memory from outside
+	return view[1]
+}
+
+func Library(x []float64) float64 {
+	return ad.Const(x[0]).Exp().Value() // refused: write the twin of the calling function by hand
+}
+
+func Quantile(x []float64) float64 {
+	return mathext.GammaIncRegInv(x[0], 0.5) // refused: searches for a root
 }

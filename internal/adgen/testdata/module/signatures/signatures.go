@@ -76,3 +76,15 @@ func Lines(x []float64, n int) float64 {
 		math.Log(x[2]) // logarithm
 	return y * x[n] // index
 }
+
+func Bisect(target float64) float64 {
+	lo, hi := 0.0, 4.0
+	for range 50 {
+		if mid := (lo + hi) / 2; mid*mid > target { // bisection
+			hi = mid
+		} else {
+			lo = mid
+		}
+	}
+	return lo
+}

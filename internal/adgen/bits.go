@@ -54,6 +54,19 @@ func (c cause) chain() iter.Seq[cause] {
 	}
 }
 
+// mergeChoice returns the merged statements that b is on for, or the zero choice
+// if it would be on, or is off, without any.
+func (b *bit) mergeChoice() choice {
+	if b.active() {
+		for c := range b.why.chain() {
+			if c.choice.merge.IsValid() {
+				return c.choice
+			}
+		}
+	}
+	return choice{}
+}
+
 // A solver turns bits on until every rule holds.
 type solver struct {
 	ready    []func()
