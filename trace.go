@@ -81,23 +81,25 @@ func (t *tracer) end() {
 // ref returns the node of a, and panics unless that is a constant or a variable
 // of this trace.
 func (r *recorder) ref(op string, a Var) graph.Ref {
-	switch {
-	case r.trace.ended() && a.r == nil:
+	switch t, node := r.trace, a.id-r.base; {
+	case a.r == r && !t.ended() && node < uint64(t.Len()) && !t.isHidden(graph.Ref(node)):
+		return graph.Ref(node)
+	case t.ended() && a.r == nil:
 		panic(r.misuse(op, Var{r: r}))
 	case r.traits().captures && (a.r == nil && !r.traits().literal || a.r != nil && a.r.level < r.level):
-		return r.trace.capture(a)
+		return t.capture(a)
 	case a.r == nil:
-		return r.trace.Const(a.v)
-	case a.r != r || r.trace.ended() || a.id-r.base >= uint64(r.trace.Len()) || r.trace.isHidden(graph.Ref(a.id-r.base)):
-		panic(r.misuse(op, a))
+		return t.Const(a.v)
 	}
-	return graph.Ref(a.id - r.base)
+	panic(r.misuse(op, a))
 }
 
 // traced returns the variable for a node with the value z.
 func (r *recorder) traced(op string, ref graph.Ref, z float64) Var {
 	t := r.trace
-	t.afford(op, r.budget.held)
+	if size := t.Size(); size > int64(t.maxNodes) || size*traceNodeBytes+r.budget.held > t.maxBytes {
+		t.afford(op, r.budget.held) // which is too large to inline
+	}
 	t.show(ref)
 	if t.log != nil {
 		t.log.Note(ref, z)
@@ -115,12 +117,20 @@ func (r *recorder) tracePrim(op prims.Op, args *[3]Var, z float64) Var {
 	if op == prims.Pow && r.traits().captures && isSmallPower(args[1]) {
 		refs[1] = r.trace.Const(args[1].v) // compiled in, unlike other constants of a body
 	}
-	return r.traced(name, r.trace.Record(op, refs), z)
+	return r.traced(name, r.trace.Record(op, refs[0], refs[1], refs[2]), z)
 }
 
 // traceBinary is offTape for a trace and the arguments of [Var.binary].
 func (r *recorder) traceBinary(op prims.Op, a, b Var, z float64) Var {
-	return r.offTape(op, &[3]Var{a, b}, z)
+	if op == prims.Pow || involvesRoot(op, a, b) {
+		return r.offTape(op, &[3]Var{a, b}, z)
+	}
+	name := op.String()
+	i, j := r.ref(name, a), graph.Ref(0)
+	if op.Arity() == 2 {
+		j = r.ref(name, b)
+	}
+	return r.traced(name, r.trace.Record(op, i, j, 0), z)
 }
 
 // traceInputVars adds a buffer that the caller of the code fills, here with values,

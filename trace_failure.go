@@ -110,7 +110,7 @@ func (t *tracer) errors() map[int]error {
 // isInf returns a mask that is 1 if a status, or the number of a failed guard, says that none has.
 func (r *recorder) isInf(status graph.Ref) Var {
 	t := r.trace
-	return r.traced(t.op, t.Record(prims.Equal, [3]graph.Ref{status, t.Const(math.Inf(1))}), 1)
+	return r.traced(t.op, t.Record(prims.Equal, status, t.Const(math.Inf(1)), 0), 1)
 }
 
 // A guardFailure is the failure of a guard in a body that has been run.

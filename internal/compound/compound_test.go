@@ -18,7 +18,11 @@ func kernelOf(t *testing.T, ops ...prims.Op) *Kernel {
 	x := tr.Array(tr.Program.NewBuffer(loop.Buffer{Role: loop.Input, Len: 2}))
 	var results []graph.Ref
 	for _, op := range ops {
-		results = append(results, tr.Record(op, [3]graph.Ref{tr.Elem(x, 0), tr.Elem(x, 1)}))
+		var args [prims.MaxArity]graph.Ref
+		for i := range op.Arity() {
+			args[i] = tr.Elem(x, i)
+		}
+		results = append(results, tr.Record(op, args[0], args[1], args[2]))
 	}
 	k, err := Compile(&tr.Graph, 2, results)
 	require.NoError(t, err)

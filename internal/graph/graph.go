@@ -107,12 +107,9 @@ func IndexNode(kind Kind, operand Ref, index int32) Node {
 	return Node{Kind: kind, N: 1, Args: [3]Ref{operand, 0, Ref(index)}}
 }
 
-const pageBits = 12
-
 // A Graph is a growing list of nodes. The zero Graph is empty.
 type Graph struct {
-	// In pages, so that a trace of millions of nodes is never copied.
-	pages [][]Node
+	nodes pages[Node]
 	n     Ref
 	known nodeSet // those that were interned
 }
@@ -121,24 +118,26 @@ type Graph struct {
 func (g *Graph) Len() Ref { return g.n }
 
 // At returns a node. The pointer is valid until the graph grows.
-func (g *Graph) At(r Ref) *Node { return &g.pages[r>>pageBits][r&(1<<pageBits-1)] }
+func (g *Graph) At(r Ref) *Node { return &g.nodes.all[r>>pageBits][r&(pageLen-1)] }
 
 // Reset empties the graph and keeps some of its memory.
 func (g *Graph) Reset() {
-	if g.n > 0 {
-		g.pages = append(g.pages[:0], g.pages[0][:0])
-	}
+	g.nodes.reset()
 	g.known.reset()
 	g.n = 0
 }
 
 // Append adds a node without looking for an equal one.
-func (g *Graph) Append(n Node) Ref {
-	page := int(g.n >> pageBits)
-	if page == len(g.pages) {
-		g.pages = append(g.pages, make([]Node, 0, max(16, min(g.n, 1<<pageBits))))
+func (g *Graph) Append(n Node) Ref { return g.append(n.fields()) }
+
+// AppendPrim is Append for the node that [Graph.Prim] would add.
+func (g *Graph) AppendPrim(op prims.Op, a, b, c Ref) Ref { return g.append(primFields(op, a, b, c)) }
+
+func (g *Graph) append(f fields) Ref {
+	if g.n == g.nodes.room {
+		g.nodes.grow()
 	}
-	g.pages[page] = append(g.pages[page], n)
+	g.At(g.n).set(f)
 	g.n++
 	return g.n - 1
 }

@@ -3,6 +3,7 @@ package graph
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -39,6 +40,35 @@ func TestEqualNodesAreOneAcrossPagesAndRehashing(t *testing.T) {
 	assert.NotEqual(t, g.Const(0), g.Const(math.Copysign(0, -1)))
 	g.Reset()
 	assert.Equal(t, Ref(0), g.Const(7))
+}
+
+// Operands with few users and with many are filed in different ways.
+func TestInterningAgreesWithAMap(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	below := func(n Ref) Ref { return Ref(random.Int32N(int32(n))) }
+	var g Graph
+	for _, reach := range []Ref{2, maxListed, 200, 5} {
+		g.Reset()
+		known := map[Node]Ref{}
+		for i := range reach {
+			g.input(int32(i))
+		}
+		for range 3 * pageLen {
+			from := (g.Len() - reach) * below(2) // the first nodes, or the latest
+			op := []prims.Op{prims.Add, prims.Sub, prims.Mul, prims.Neg, prims.MulAdd}[random.IntN(5)]
+			n := PrimNode(op, [3]Ref{from + below(reach), from + below(reach), from + below(reach)})
+			key := n
+			if op == prims.Add || op == prims.Mul {
+				slices.Sort(key.Operands())
+			}
+			if _, ok := known[key]; !ok {
+				known[key] = g.Len()
+			}
+			if got := g.Intern(n); got != known[key] {
+				t.Fatalf("%v is node %d, want %d", n, got, known[key])
+			}
+		}
+	}
 }
 
 func TestSimplificationsThatTheCompilerCountsOn(t *testing.T) {

@@ -1,6 +1,7 @@
 package reroll
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/ad/ad/internal/graph"
@@ -28,22 +29,29 @@ type cutter struct {
 type mark uint16
 
 const (
-	used     mark = 1 << iota
-	reused        // by more than one operand
-	compared      // by an operation that needs its exact value
-	shared        // by more than one tree
-	root          // its value is stored
-	summand       // the root of a tree that goes straight into a reduction or block
-	reduced       // a reduction
-	chained       // inside a long chain
-	hasShare      // a root with a reused node in its tree
-	recut         // a root whose tree is to be cut again
+	used      mark = 1 << iota
+	operation      // it is used, and is no leaf
+	reused         // by more than one operand
+	compared       // by an operation that needs its exact value
+	shared         // by more than one tree
+	root           // its value is stored
+	summand        // the root of a tree that goes straight into a reduction or block
+	reduced        // a reduction
+	chained        // inside a long chain
+	absorbed       // inside a chain whose place a reduction has taken
+	hasShare       // a root with a reused node in its tree
+	recut          // a root whose tree is to be cut again
 )
 
 // A term is an operand of a flattened reduction.
 type term struct {
 	of, node graph.Ref
 	negated  bool
+}
+
+// operand returns the term that operand i of n is, where n is the node of t.
+func (t term) operand(n *graph.Node, i int) term {
+	return term{t.of, n.Args[i], t.negated != (i == 1 && n.Is(prims.Sub))}
 }
 
 func cut(t *trace.Trace, results []graph.Ref) *cutter {
@@ -89,6 +97,7 @@ func (c *cutter) countUses(results []graph.Ref) {
 		}
 		if computed(n) {
 			c.operations++
+			c.marks[r] |= operation
 		}
 		for _, a := range operands {
 			use(a, m)
@@ -98,10 +107,12 @@ func (c *cutter) countUses(results []graph.Ref) {
 
 // link reports whether a continues the chain of associative operations that n is in.
 func (c *cutter) link(n *graph.Node, a graph.Ref) bool {
-	if c.has(a, reused) {
-		return false
-	}
-	switch m := c.t.At(a); {
+	return c.marks[a]&(operation|reused) == operation && continues(n, c.t.At(a))
+}
+
+// continues reports whether n and its operand m are the same associative operation.
+func continues(n, m *graph.Node) bool {
+	switch {
 	case trace.IsSum(n):
 		return trace.IsSum(m)
 	case n.Kind == graph.Guard:
@@ -122,17 +133,22 @@ func (c *cutter) length(n *graph.Node, i int) int32 {
 
 func (c *cutter) measureChains() {
 	for r := range c.t.Len() {
-		if n := c.t.At(r); n.N == 2 && c.has(r, used) {
+		if !c.has(r, operation) {
+			continue
+		} else if n := c.t.At(r); n.N == 2 {
 			c.count[r] = c.length(n, 0) + c.length(n, 1)
 		}
 	}
 }
 
-// chainTerms appends the terms of the chain that ends at r. It follows the
+// chainTerms appends the terms of the chain that ends at r, and marks its links with m. It follows the
 // spine to its end, but enters a side branch only if that is long too, so that
 // a term such as a + b stays whole.
-func (c *cutter) chainTerms(r graph.Ref) {
-	for todo := []term{{node: r}}; len(todo) > 0; {
+func (c *cutter) chainTerms(r graph.Ref, m mark) {
+	if most := int(c.count[r]); cap(c.terms)-len(c.terms) < most {
+		c.terms = slices.Grow(c.terms, len(c.terms)+most) // append would grow by only a quarter
+	}
+	for todo := append(make([]term, 0, 8), term{of: r, node: r}); len(todo) > 0; {
 		at := todo[len(todo)-1]
 		todo = todo[:len(todo)-1]
 		n, spine := c.t.At(at.node), 0
@@ -140,14 +156,14 @@ func (c *cutter) chainTerms(r graph.Ref) {
 			spine = 1
 		}
 		for more := true; more; n = c.t.At(at.node) {
-			c.marks[at.node] |= chained
-			operands := [2]term{{r, n.Args[0], at.negated}, {r, n.Args[1], at.negated != n.Is(prims.Sub)}}
+			c.marks[at.node] |= m
+			side := at.operand(n, 1-spine)
 			if int(c.length(n, 1-spine)) >= c.to.MinChain {
-				todo = append(todo, operands[1-spine])
+				todo = append(todo, side)
 			} else {
-				c.terms = append(c.terms, operands[1-spine])
+				c.terms = append(c.terms, side)
 			}
-			at = operands[spine]
+			at = at.operand(n, spine)
 			more = c.link(n, at.node)
 			if !more {
 				c.terms = append(c.terms, at)
@@ -158,18 +174,21 @@ func (c *cutter) chainTerms(r graph.Ref) {
 
 func (c *cutter) assignOwners() {
 	for r := c.t.Len() - 1; r >= 0; r-- {
+		if !c.has(r, used) || c.has(r, absorbed) {
+			continue
+		}
 		n := c.t.At(r)
-		if n.Kind == graph.Block && c.has(r, used) {
+		if n.Kind == graph.Block {
 			for _, a := range c.t.Block(r).Operands {
 				c.feed(a)
 			}
 		}
-		if !c.has(r, used) || !computed(n) {
+		if !c.has(r, operation) {
 			continue
 		}
 		if first := len(c.terms); int(c.count[r]) >= c.to.MinChain && !c.has(r, chained) {
-			c.chainTerms(r)
 			if c.reducible(n) {
+				c.chainTerms(r, chained|absorbed)
 				c.marks[r] = c.marks[r]&^summand | root | reduced
 				for _, t := range c.terms[first:] {
 					c.feed(t.node)
@@ -177,14 +196,13 @@ func (c *cutter) assignOwners() {
 				continue
 			}
 			// The chain stays as it is, but its terms can be computed together.
+			c.chainTerms(r, chained)
 			for _, t := range c.terms[first:] {
 				c.marks[t.node] |= root
 			}
 			c.terms = c.terms[:first]
 		}
-		if !c.absorbed(r) {
-			c.own(r, n)
-		}
+		c.own(r, n)
 	}
 }
 
@@ -192,9 +210,6 @@ func (c *cutter) assignOwners() {
 func (c *cutter) reducible(n *graph.Node) bool {
 	return trace.IsSum(n) && !c.to.Strict || n.Kind == graph.Guard
 }
-
-// absorbed reports whether a reduction has taken the place of r.
-func (c *cutter) absorbed(r graph.Ref) bool { return c.has(r, chained) && c.reducible(c.t.At(r)) }
 
 // feed notes that a reduction or a block takes r.
 func (c *cutter) feed(r graph.Ref) {
@@ -249,14 +264,14 @@ func (c *cutter) share(r graph.Ref, n *graph.Node) bool {
 
 // inTree reports whether r is an operation with an owner.
 func (c *cutter) inTree(r graph.Ref) bool {
-	return c.owner[r] != graph.None && computed(c.t.At(r)) && !c.has(r, reduced)
+	return c.marks[r]&(operation|reduced) == operation && c.owner[r] != graph.None
 }
 
 // findRare marks the trees with shared nodes whose form few others have.
 func (c *cutter) findRare() {
 	alike := make(map[int32]int32)
 	for r := range c.t.Len() {
-		if !c.inTree(r) {
+		if !c.inTree(r) || !c.has(c.owner[r], hasShare) {
 			continue
 		}
 		n := c.t.At(r)
@@ -272,8 +287,9 @@ func (c *cutter) findRare() {
 			alike[c.count[r]]++
 		}
 	}
-	for r := range c.t.Len() {
-		if c.has(r, hasShare) && int(alike[c.count[r]]) < c.to.MinAlike {
+	maps.DeleteFunc(alike, func(_, trees int32) bool { return int(trees) >= c.to.MinAlike })
+	for r := graph.Ref(0); r < c.t.Len() && len(alike) > 0; r++ {
+		if c.has(r, hasShare) && alike[c.count[r]] > 0 {
 			c.marks[r] |= recut
 		}
 	}

@@ -1,7 +1,6 @@
 package reroll
 
 import (
-	"encoding/binary"
 	"slices"
 
 	"github.com/ad/ad/internal/graph"
@@ -47,7 +46,7 @@ type forest struct {
 	trees     []tree
 	leaves    []graph.Ref
 	templates []template
-	treeAt    []treeID // by node, for roots and blocks
+	treeAt    []treeID // by node: the tree of a root, a block or an element of one, and noTree for a constant
 }
 
 func (f *forest) operands(id treeID) []graph.Ref {
@@ -62,7 +61,7 @@ func (f *forest) operands(id treeID) []graph.Ref {
 type forestBuilder struct {
 	*cutter
 	forest
-	templateIDs map[string]int32
+	templateIDs map[uint64]int32 // by hash, or by the next number that is free
 	callIDs     map[*trace.Function]int32
 
 	// By node, the last tree to meet it and its place among that tree's nodes.
@@ -71,31 +70,38 @@ type forestBuilder struct {
 	placeIn []graph.Ref
 
 	nodes []graph.Node // of the tree in hand
-	key   []byte
+	hash  uint64
 }
 
 func (c *cutter) forest() *forest {
-	f := &forestBuilder{cutter: c, templateIDs: map[string]int32{}, callIDs: map[*trace.Function]int32{}}
+	f := &forestBuilder{cutter: c, templateIDs: map[uint64]int32{}, callIDs: map[*trace.Function]int32{}}
 	f.metBy, f.placeIn = c.count, c.owner
 	trees := len(c.terms)
 	for r := range f.metBy {
 		f.metBy[r] = int32(noTree)
-		if n := c.t.At(graph.Ref(r)); n.Kind == graph.Block {
-			trees += 1 + len(c.t.Block(graph.Ref(r)).Operands)
-		} else if computed(n) && c.has(graph.Ref(r), root) {
+		if c.marks[r]&(operation|root) == operation|root {
 			trees++
+		} else if c.marks[r]&(used|operation) == used && c.t.At(graph.Ref(r)).Kind == graph.Block {
+			trees += 1 + len(c.t.Block(graph.Ref(r)).Operands)
 		}
 	}
-	f.trees, f.leaves, f.treeAt = make([]tree, 0, trees), make([]graph.Ref, 0, 2*trees), make([]treeID, c.t.Len())
+	f.trees, f.leaves, f.treeAt = make([]tree, 0, trees), make([]graph.Ref, 0, c.operations+trees), make([]treeID, c.t.Len())
 	for r := range c.t.Len() {
+		if !c.has(r, used) || c.marks[r]&(operation|root) == operation {
+			continue
+		}
 		switch n := c.t.At(r); {
-		case !c.has(r, used):
+		case n.Kind == graph.Const:
+			f.treeAt[r] = noTree
+			continue
+		case n.Kind == graph.Elem:
+			f.treeAt[r] = f.treeAt[n.Args[0]]
 			continue
 		case n.Kind == graph.Block:
 			f.addBlock(r)
 		case c.has(r, reduced):
 			f.addReduction(r)
-		case computed(n) && c.has(r, root):
+		default:
 			f.addTree(r, true, loop.Store, false)
 		}
 		f.treeAt[r] = treeID(len(f.trees) - 1)
@@ -146,53 +152,71 @@ func (f *forestBuilder) join(r graph.Ref, first, cells int) {
 
 // addTree adds the tree that computes r. Unless it defines r, a root is a leaf to it.
 func (f *forestBuilder) addTree(r graph.Ref, defines bool, mode loop.Mode, negated bool) {
-	f.trees = append(f.trees, tree{root: r, first: int32(len(f.leaves)), join: noTree})
-	f.nodes, f.key = f.nodes[:0], append(f.key[:0], byte(mode), 0)
-	if negated {
-		f.key[1] = 1
-	}
+	f.trees = append(f.trees, tree{})
+	t := &f.trees[len(f.trees)-1]
+	t.root, t.first, t.join = r, int32(len(f.leaves)), noTree
+	f.nodes, f.hash = f.nodes[:0], uint64(mode)
 	f.visit(r, defines)
-	id, ok := f.templateIDs[string(f.key)]
-	if !ok {
-		id = int32(len(f.templates))
-		f.templateIDs[string(f.key)] = id
-		s := template{nodes: slices.Clone(f.nodes), mode: mode, negated: negated}
-		for i := range s.nodes {
-			s.cost += s.nodes[i].Cost()
-			if s.nodes[i].N == 0 {
-				s.slots = append(s.slots, s.nodes[i].Kind)
-			}
+	t.template = f.template(mode, negated)
+}
+
+// template returns the number of the template of the tree in hand, which it adds if that is new.
+func (f *forestBuilder) template(mode loop.Mode, negated bool) int32 {
+	for ; ; f.hash++ {
+		id, ok := f.templateIDs[f.hash]
+		if !ok {
+			break
+		} else if s := &f.templates[id]; s.mode == mode && s.negated == negated && slices.Equal(s.nodes, f.nodes) {
+			return id
 		}
-		f.templates = append(f.templates, s)
 	}
-	f.trees[len(f.trees)-1].template = id
+	s := template{nodes: slices.Clone(f.nodes), mode: mode, negated: negated}
+	for i := range s.nodes {
+		s.cost += s.nodes[i].Cost()
+		if s.nodes[i].N == 0 {
+			s.slots = append(s.slots, s.nodes[i].Kind)
+		}
+	}
+	f.templateIDs[f.hash], f.templates = int32(len(f.templates)), append(f.templates, s)
+	return f.templateIDs[f.hash]
 }
 
 // visit adds r to the template in hand and returns its place there.
 func (f *forestBuilder) visit(r graph.Ref, expand bool) graph.Ref {
-	id, n := treeID(len(f.trees)-1), *f.t.At(r)
+	id, n := treeID(len(f.trees)-1), f.t.At(r)
 	// Constants get a slot for each use: two may be equal in just one row of data.
 	if treeID(f.metBy[r]) == id && n.Kind != graph.Const {
 		return f.placeIn[r]
 	}
-	if computed(&n) && (expand || !f.has(r, root)) {
-		for i, a := range n.Operands() {
-			n.Args[i] = f.visit(a, false)
+	if f.has(r, operation) && (expand || !f.has(r, root)) {
+		var b, c graph.Ref
+		a := f.visit(n.Args[0], false)
+		if n.N > 1 {
+			b = f.visit(n.Args[1], false)
 		}
-		for _, a := range n.Operands() {
-			f.key = binary.LittleEndian.AppendUint16(f.key, uint16(a))
+		if n.N > 2 {
+			c = f.visit(n.Args[2], false)
 		}
+		f.addNode(n.Kind, n.Op, n.N, a, b, c)
 	} else {
-		if computed(&n) {
-			n.Kind = graph.Elem
+		kind := n.Kind
+		if f.has(r, operation) {
+			kind = graph.Elem
 		}
-		n = graph.IndexNode(n.Kind, graph.None, int32(len(f.leaves))-f.trees[id].first)
+		f.addNode(kind, 0, 0, 0, 0, graph.Ref(int32(len(f.leaves))-f.trees[id].first))
 		f.leaves = append(f.leaves, r)
 	}
-	f.key = append(f.key, byte(n.Kind), byte(n.Op))
-	f.metBy[r], f.placeIn[r] = int32(id), graph.Ref(len(f.nodes))
-	f.nodes = append(f.nodes, n)
-	return f.placeIn[r]
+	place := graph.Ref(len(f.nodes) - 1)
+	f.metBy[r], f.placeIn[r] = int32(id), place
+	return place
+}
+
+// addNode builds a node of the template in hand where it will stay, which is quicker than copying one.
+func (f *forestBuilder) addNode(kind graph.Kind, op prims.Op, operands uint8, a, b, c graph.Ref) {
+	f.nodes = append(f.nodes, graph.Node{})
+	n := &f.nodes[len(f.nodes)-1]
+	n.Kind, n.Op, n.N, n.Args[0], n.Args[1], n.Args[2] = kind, op, operands, a, b, c
+	f.hash = (f.hash ^ f.hash>>32 + uint64(kind) + uint64(op)<<8 + uint64(a)<<16 + uint64(b)<<32 + uint64(c)<<48) * 0x9e3779b97f4a7c15
 }
 
 // build adds the template to a loop body and returns its result. The function leaf

@@ -24,6 +24,7 @@ type halos struct {
 
 	kin   [][]int32       // by template, those that differ from it only in which leaves are constant
 	moved map[int32]place // by position in leaves, the operands of the group in hand that are in a halo
+	inner [2]treeID       // no tree from the first of these to the second has such an operand
 }
 
 func newHalos() halos {
@@ -36,8 +37,10 @@ func newHalos() halos {
 // operandAt returns where a tree of the group in hand has an operand.
 func (s *scheduler) operandAt(id treeID, slot int) place {
 	leaf := s.trees[id].first + int32(slot)
-	if at, ok := s.halos.moved[leaf]; ok {
-		return at
+	if id < s.halos.inner[0] || id > s.halos.inner[1] {
+		if at, ok := s.halos.moved[leaf]; ok {
+			return at
+		}
 	}
 	return s.locate(s.leaves[leaf])
 }
@@ -56,6 +59,7 @@ func (w walk) at(slot, lane int) place {
 // be its first or last lanes, and puts the operands of such lanes in halos.
 func (s *scheduler) extend(id int32, group []treeID) []treeID {
 	clear(s.halos.moved)
+	s.halos.inner = [2]treeID{0, treeID(len(s.trees))}
 	template, reach := &s.templates[id], s.to.MaxHalo
 	if template.nodes == nil || slices.Contains(template.slots, graph.Block) || len(group) < 2*reach+2 {
 		return group
@@ -65,6 +69,7 @@ func (s *scheduler) extend(id int32, group []treeID) []treeID {
 	if w == nil {
 		return group
 	}
+	s.halos.inner = [2]treeID{middle[0], middle[len(middle)-1]}
 	before, after := slices.Clone(group[:reach]), slices.Clone(group[len(group)-reach:])
 	for _, tree := range s.readyKin(id) {
 		if tree < middle[0] {

@@ -22,6 +22,7 @@ type layout struct {
 	order, counts []int32
 	breaks        []bool
 	keys          []uint64
+	starts        []int32
 	sorted        []int
 }
 
@@ -131,6 +132,10 @@ func (l *layout) sortBy(key []int32) {
 	if key == nil {
 		return
 	}
+	if least, most := slices.Min(key), slices.Max(key); int(most-least) < 2*l.lanes {
+		l.countingSort(key, least, most)
+		return
+	}
 	l.keys = sized(l.keys, l.lanes)
 	for lane, k := range key {
 		l.keys[lane] = uint64(k)<<32 | uint64(lane)
@@ -138,6 +143,22 @@ func (l *layout) sortBy(key []int32) {
 	slices.Sort(l.keys)
 	for i, k := range l.keys {
 		l.order[i] = int32(k)
+	}
+}
+
+// countingSort is sortBy for keys in a narrow range, such as those of a few parameters.
+func (l *layout) countingSort(key []int32, least, most int32) {
+	l.starts = sized(l.starts, int(most-least)+2)
+	clear(l.starts)
+	for _, k := range key {
+		l.starts[k-least+1]++
+	}
+	for i := range most - least {
+		l.starts[i+1] += l.starts[i]
+	}
+	for lane, k := range key {
+		l.order[l.starts[k-least]] = int32(lane)
+		l.starts[k-least]++
 	}
 }
 

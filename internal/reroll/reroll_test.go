@@ -41,7 +41,7 @@ func (r *recording) constant(c float64) graph.Ref {
 func (r *recording) do(op prims.Op, operands ...graph.Ref) graph.Ref {
 	var args [prims.MaxArity]graph.Ref
 	copy(args[:], operands)
-	node := r.Record(op, args)
+	node := r.Record(op, args[0], args[1], args[2])
 	r.values[node] = op.Eval(r.values[args[0]], r.values[args[1]], r.values[args[2]])
 	return node
 }

@@ -83,23 +83,15 @@ func (s *scheduler) eachUse(f func(operand, user treeID)) {
 func (s *scheduler) usersOf(id treeID) []treeID { return s.users[s.firstUser[id]:s.firstUser[id+1]] }
 
 // producer returns the tree that gives a leaf its value, noTree for a constant.
-func (s *scheduler) producer(leaf graph.Ref) treeID {
-	switch n := s.t.At(leaf); n.Kind {
-	case graph.Const:
-		return noTree
-	case graph.Elem:
-		return s.treeAt[n.Args[0]]
-	}
-	return s.treeAt[leaf]
-}
+func (s *scheduler) producer(leaf graph.Ref) treeID { return s.treeAt[leaf] }
 
 // locate returns where a leaf that is not a constant is stored.
 func (s *scheduler) locate(leaf graph.Ref) place {
+	at := s.places[s.treeAt[leaf]]
 	if n := s.t.At(leaf); n.Kind == graph.Elem {
-		block := s.places[s.treeAt[n.Args[0]]]
-		return place{block.buf, block.cell + n.Index()}
+		at.cell += n.Index()
 	}
-	return s.places[s.treeAt[leaf]]
+	return at
 }
 
 func (s *scheduler) run() {

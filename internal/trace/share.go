@@ -12,10 +12,15 @@ import (
 // is sharing, the rest are too: blocks, guards and the sums that Record keeps apart.
 type sharing struct {
 	on     bool
-	sums   map[graph.Node]graph.Ref
+	sums   map[sumKey]graph.Ref
 	blocks map[uint64]graph.Ref // by hash
 	guards map[guardKey]int     // their numbers
 	joins  map[[3]graph.Ref]graph.Ref
+}
+
+type sumKey struct {
+	op   prims.Op
+	a, b graph.Ref
 }
 
 type guardKey struct {
@@ -27,7 +32,7 @@ type guardKey struct {
 func (t *Trace) Share(on bool) {
 	s := &t.sharing
 	if s.on = on; on && s.sums == nil {
-		s.sums, s.blocks, s.guards = make(map[graph.Node]graph.Ref), make(map[uint64]graph.Ref), make(map[guardKey]int)
+		s.sums, s.blocks, s.guards = make(map[sumKey]graph.Ref), make(map[uint64]graph.Ref), make(map[guardKey]int)
 		s.joins = make(map[[3]graph.Ref]graph.Ref)
 	}
 	clear(s.sums)

@@ -144,15 +144,14 @@ func (t *Trace) Take(block, at graph.Ref) graph.Ref {
 	return t.Intern(graph.Node{Kind: graph.Take, N: 2, Args: [3]graph.Ref{block, at}})
 }
 
-// Record returns op of args, which must not all be constants.
-func (t *Trace) Record(op prims.Op, args [prims.MaxArity]graph.Ref) graph.Ref {
-	n := graph.PrimNode(op, args)
-	if IsSum(&n) && t.scaled(args[1]) && (IsSum(t.At(args[0])) || t.scaled(args[0]) || t.At(args[0]).Kind == graph.Const) {
+// Record returns op of its operands, which must not all be constants. Those past its arity must be 0.
+func (t *Trace) Record(op prims.Op, a, b, c graph.Ref) graph.Ref {
+	if (op == prims.Add || op == prims.Sub) && t.scaled(b) && (IsSum(t.At(a)) || t.scaled(a) || t.At(a).Kind == graph.Const) {
 		// Rows of a design matrix often start alike. Merging the prefixes of
 		// their dot products would turn a matrix into a tree.
-		return shared(t, t.sharing.sums, n, func() graph.Ref { return t.Append(n) })
+		return shared(t, t.sharing.sums, sumKey{op, a, b}, func() graph.Ref { return t.AppendPrim(op, a, b, 0) })
 	}
-	return t.Intern(n)
+	return t.Prim(op, a, b, c)
 }
 
 // IsSum reports whether n adds or subtracts.

@@ -17,7 +17,7 @@ func start() (t *Trace, x, y graph.Ref) {
 }
 
 func (t *Trace) do(op prims.Op, a, b graph.Ref) graph.Ref {
-	return t.Record(op, [prims.MaxArity]graph.Ref{a, b})
+	return t.Record(op, a, b, 0)
 }
 
 func TestEqualNodesAreMergedButNotThePrefixesOfDotProducts(t *testing.T) {
