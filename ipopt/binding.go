@@ -79,19 +79,21 @@ func callback(handle C.uintptr_t, f func(*run) error) C.int {
 
 //export adIpoptEvaluate
 func adIpoptEvaluate(handle C.uintptr_t, what C.int, point, out *C.double, weight C.double, multipliers *C.double) C.int {
-	return callback(handle, func(r *run) error {
+	return callback(handle, func(r *run) (err error) {
 		x := floatsAt(point, r.n)
 		switch what {
 		case C.objective:
-			return r.values(floatsAt(out, 1), x, 0)
+			err = r.values(floatsAt(out, 1), x, 0)
 		case C.constraints:
-			return r.values(floatsAt(out, r.m), x, 1)
+			err = r.values(floatsAt(out, r.m), x, 1)
 		case C.gradient:
-			return r.gradient(floatsAt(out, r.n), x)
+			err = r.gradient(floatsAt(out, r.n), x)
 		case C.jacobian:
-			return r.constraintJacobian(floatsAt(out, len(r.jacobian.places)), x)
+			err = r.constraintJacobian(floatsAt(out, len(r.jacobian.places)), x)
+		case C.hessian:
+			err = r.lagrangianHessian(floatsAt(out, len(r.hessian.places)), x, float64(weight), floatsAt(multipliers, r.m))
 		}
-		return r.lagrangianHessian(floatsAt(out, len(r.hessian.places)), x, float64(weight), floatsAt(multipliers, r.m))
+		return r.explain(x, err)
 	})
 }
 

@@ -108,6 +108,34 @@ func TestDomains(t *testing.T) {
 	}
 }
 
+// Ipopt widens the bounds, and x^1.5 has no value below 0 and no second derivative at it.
+func TestAMinimumOnTheEdgeOfTheDomain(t *testing.T) {
+	s := newSolver(t, func(y, x []ad.Var) { y[0] = x[0].PowConst(1.5).Add(x[0]).Add(x[1].AddConst(-1).Square()) }, 0, floats{5, 0})
+	for _, upper := range []float64{9, 0} {
+		result, err := s.Solve(floats{5, 0}, Bounds{Lower: floats{0, -9}, Upper: floats{upper, 9}})
+		require.NoError(t, err)
+		assert.InDeltaSlice(t, floats{0, 1}, result.X, 1e-7)
+	}
+}
+
+func TestLimitedMemoryNeedsNoSecondDerivative(t *testing.T) {
+	square, err := ad.NewOp("square", 1, 1, func(y, jac, x floats) {
+		if y[0] = x[0] * x[0]; len(jac) > 0 {
+			jac[0] = 2 * x[0]
+		}
+	})
+	require.NoError(t, err)
+	s := newSolver(t, func(y, x []ad.Var) { y[0] = square.Call(x[0]).Add(x[0]) }, 0, floats{3})
+	_, err = s.Solve(floats{3}, Bounds{})
+	require.ErrorIs(t, err, ad.ErrDerivative)
+	calls := 0
+	count := WithCallback(func(Iteration) error { calls++; return nil })
+	result, err := s.Solve(floats{3}, Bounds{}, WithOption("hessian_approximation", "limited-memory"), count, count)
+	require.NoError(t, err)
+	assert.InDelta(t, -0.5, result.X[0], 1e-7)
+	assert.Equal(t, 2*(result.Iterations+1), calls, "every callback is called")
+}
+
 func TestFailuresSayWhy(t *testing.T) {
 	line := newSolver(t, func(y, x []ad.Var) { y[0], y[1] = x[0], x[1].Square() }, 1, floats{1, 1})
 	for status, solve := range map[Status]func() (*Result, error){

@@ -62,6 +62,17 @@ func (m *matrix) refreshed(changed bool, err error) error {
 	return err
 }
 
+// excuse replaces by 0 each value that is not finite, where Ipopt has no use for it.
+func (m *matrix) excuse(unused func(row, col int) bool) {
+	for i := range m.Rows {
+		for k := m.RowStart[i]; k < m.RowStart[i+1]; k++ {
+			if notFinite(m.Values[k]) && unused(i, m.ColIndex[k]) {
+				m.Values[k] = 0
+			}
+		}
+	}
+}
+
 // store copies the values to Ipopt's entries.
 func (m *matrix) store(entries []float64) error {
 	clear(entries)

@@ -6,16 +6,26 @@ import "context"
 type Option func(*config)
 
 type config struct {
-	ctx      context.Context
-	settings []setting
-	warm     *Result
-	callback func(Iteration) error
+	ctx       context.Context
+	settings  []setting
+	warm      *Result
+	callbacks []func(Iteration) error
 }
 
 // A setting is one of Ipopt's own options. Its value is a string, an int or a float64.
 type setting struct {
 	name  string
 	value any
+}
+
+// option returns the value that the named option was given last, or nil.
+func (c *config) option(name string) (value any) {
+	for _, s := range c.settings {
+		if s.name == name {
+			value = s.value
+		}
+	}
+	return value
 }
 
 // WithOption passes an option to Ipopt, such as "tol", "max_iter" or "mu_strategy".
@@ -43,7 +53,9 @@ func WithContext(ctx context.Context) Option { return func(c *config) { c.ctx = 
 
 // WithCallback calls f at the start and after each iteration. If f returns an
 // error, the solve ends with it.
-func WithCallback(f func(Iteration) error) Option { return func(c *config) { c.callback = f } }
+func WithCallback(f func(Iteration) error) Option {
+	return func(c *config) { c.callbacks = append(c.callbacks, f) }
+}
 
 // An Iteration describes a solve in progress.
 type Iteration struct {

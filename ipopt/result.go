@@ -11,7 +11,8 @@ type Result struct {
 	F           float64
 	Constraints []float64
 
-	// At a solution, ∇f + Jᵀ·Multipliers − LowerMultipliers + UpperMultipliers is 0.
+	// At a solution, ∇f + Jᵀ·Multipliers − LowerMultipliers + UpperMultipliers is 0,
+	// but for the variables that equal bounds fix.
 	Multipliers, LowerMultipliers, UpperMultipliers []float64
 
 	Status      Status

@@ -10,8 +10,14 @@ import (
 	"github.com/ad/ad"
 )
 
-// maxRestarts is how often a solve may begin again because a pattern has grown.
+// maxRestarts is how often a solve may begin again.
 const maxRestarts = 50
+
+// relaxation is the option by which Ipopt widens every bound a little.
+const relaxation = "bound_relax_factor"
+
+// errRelaxed ends a solve so that it can begin again with the bounds as they were given.
+var errRelaxed = errors.New("the function has no value just outside its bounds")
 
 // A run is one call of Solve. Its methods answer Ipopt's callbacks.
 type run struct {
@@ -45,7 +51,9 @@ func (r *run) solve(start []float64) error {
 			r.result = nil
 			return err
 		}
-		if !errors.Is(r.failure, errOutgrown) || restarts == maxRestarts {
+		if errors.Is(r.failure, errRelaxed) {
+			r.settings = append(r.settings, setting{relaxation, 0.0})
+		} else if !errors.Is(r.failure, errOutgrown) || restarts >= maxRestarts {
 			return r.verdict()
 		}
 	}
@@ -54,7 +62,11 @@ func (r *run) solve(start []float64) error {
 // findPatterns learns the patterns at x. If the function has no value there, as
 // on a bound it may not, they are learnt at the point to which Ipopt moves.
 func (r *run) findPatterns(x []float64) error {
-	for _, err := range []error{r.linearise(x), r.hessian.refreshed(r.program.SparseWeightedHessian(&r.hessian.Sparse, x, r.multipliers))} {
+	errs := []error{r.linearise(x)}
+	if r.option("hessian_approximation") != "limited-memory" {
+		errs = append(errs, r.evaluateHessian(x))
+	}
+	for _, err := range errs {
 		if err != nil && !errors.Is(err, errOutgrown) {
 			return err
 		}
@@ -158,6 +170,7 @@ func (r *run) linearise(x []float64) error {
 	if err := r.jacobian.refreshed(r.program.SparseJacobian(&r.jacobian.Sparse, nil, x)); err != nil {
 		return err
 	}
+	r.jacobian.excuse(func(_, j int) bool { return r.fixed(j) })
 	r.jacobianAt = append(r.jacobianAt, x...)
 	return nil
 }
@@ -183,16 +196,43 @@ func (r *run) constraintJacobian(entries, x []float64) error {
 func (r *run) lagrangianHessian(entries, x []float64, weight float64, multipliers []float64) error {
 	r.multipliers[0] = weight
 	copy(r.multipliers[1:], multipliers)
-	if err := r.hessian.refreshed(r.program.SparseWeightedHessian(&r.hessian.Sparse, x, r.multipliers)); err != nil {
+	if err := r.evaluateHessian(x); err != nil {
 		return err
 	}
 	return r.hessian.store(entries)
 }
 
+func (r *run) evaluateHessian(x []float64) error {
+	if err := r.hessian.refreshed(r.program.SparseWeightedHessian(&r.hessian.Sparse, x, r.multipliers)); err != nil {
+		return err
+	}
+	r.hessian.excuse(func(i, j int) bool { return r.fixed(i) || r.fixed(j) })
+	return nil
+}
+
+// fixed reports whether the bounds leave variable j one value.
+func (r *run) fixed(j int) bool { return r.bounds.Lower[j] == r.bounds.Upper[j] }
+
+// explain replaces an ErrDomain by errRelaxed, if only Ipopt's widening of the
+// bounds led to x.
+func (r *run) explain(x []float64, err error) error {
+	if errors.Is(err, ad.ErrDomain) && r.option(relaxation) == nil {
+		for j, v := range x {
+			if !r.fixed(j) && (v <= r.bounds.Lower[j] || v >= r.bounds.Upper[j]) {
+				return errRelaxed
+			}
+		}
+	}
+	return err
+}
+
 func (r *run) iterated(it Iteration) error {
 	r.result.Iterations = it.Number
-	if r.failure = r.ctx.Err(); r.failure == nil && r.callback != nil {
-		r.failure = r.callback(it)
+	r.failure = r.ctx.Err()
+	for _, f := range r.callbacks {
+		if r.failure == nil {
+			r.failure = f(it)
+		}
 	}
 	return r.failure
 }
