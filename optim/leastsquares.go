@@ -153,6 +153,11 @@ func (f *fitter) descend() {
 // attemptStep tries one step, takes it if it helps, and adjusts the region. It
 // reports whether the step failed although it was too small to matter.
 func (f *fitter) attemptStep() (collapsed bool) {
+	// A Jacobian that was singular mostly still is, and finding out costs a factorisation.
+	if f.ridge = min(f.ridge, leastRidge); f.iterations%ridgePeriod == 0 {
+		f.ridge = 0
+	}
+	assumedSingular := f.ridge > 0
 	if !f.solveInRegion() {
 		return true
 	}
@@ -160,25 +165,13 @@ func (f *fitter) attemptStep() (collapsed bool) {
 	final := f.lambda == 0 && f.isFinal(promised)
 	inNoise := promised <= negligible*f.at.f && f.small(f.step, math.Sqrt(max(f.tolerance, epsilon)))
 	tiny := inNoise && promised <= 64*epsilon*f.at.f || !(promised > epsilon*epsilon*f.at.f) || f.small(f.step, epsilon)
-	cut := f.place()
-	if cut {
-		promised = f.promise(f.step)
+	if assumedSingular && (final || inNoise || tiny) {
+		f.ridge = 0 // a run must not end on that assumption
+		return false
 	}
 
-	if f.trial.gain = math.Inf(-1); promised > 0 {
-		f.try(f.trial)
-	}
-	improvable := !final && !tiny && !math.IsInf(f.trial.gain, -1)
-	if improvable && !cut && !inNoise && f.trial.gain < promised*3/4 {
-		f.bend()
-	}
-	gained := f.trial.gain // by which the region is judged
-	if improvable && f.previous.curvature > 0 {
-		f.conjugate()
-	}
-	// While the cost still halves, a variable may be on its way to a minimum that is
-	// far below its reach.
-	final = final && (gained <= f.at.f/2 || f.within(f.step, f.tolerance, f.tolerance*f.tolerance))
+	promised, gained := f.tryStep(promised, !final && !tiny)
+	final = final && f.isSettled(gained)
 	taken := f.trial.gain > max(sufficientDecrease*promised, 0) && f.advance()
 	switch {
 	case f.status != 0:
@@ -189,12 +182,35 @@ func (f *fitter) attemptStep() (collapsed bool) {
 	case !taken:
 		f.radius = min(f.radius, length) / 4
 		return tiny
-	case gained < promised/4:
+	case gained < poorShare*promised:
 		f.radius = min(f.radius, length) / 2
-	case gained > promised*3/4:
+	case gained > goodShare*promised:
 		f.radius = max(min(f.radius, 10*length), 2*length)
 	}
 	return false
+}
+
+// tryStep evaluates f.step, which promises the given decrease, and if asked its
+// rivals. It leaves the best in f.trial. It returns what the model's step promised
+// once inside the bounds, and what that gained, by which the region is judged.
+func (f *fitter) tryStep(unbounded float64, withRivals bool) (promised, gained float64) {
+	promised, cut := unbounded, f.place()
+	if cut {
+		promised = f.promise(f.step)
+	}
+	if f.trial.gain = math.Inf(-1); promised > 0 {
+		f.try(f.trial)
+	}
+	if !withRivals || math.IsInf(f.trial.gain, -1) {
+		return promised, f.trial.gain
+	}
+	if !cut && f.trial.gain < goodShare*promised && promised > negligible*f.at.f {
+		f.bend()
+	}
+	if gained = f.trial.gain; f.previous.curvature > 0 {
+		f.conjugate()
+	}
+	return promised, gained
 }
 
 // isFinal reports whether an undamped step, which promises the given decrease,
@@ -205,6 +221,19 @@ func (f *fitter) isFinal(promised float64) bool {
 	}
 	// Along a null direction of the Jacobian, steps are noise and never get small.
 	return promised <= 64*epsilon*f.at.f && (f.ridge > 0 || f.small(f.step, math.Sqrt(f.tolerance)))
+}
+
+// isSettled reports whether f.step, which is small and had the given gain, may end
+// the run. While the cost falls fast, a variable may be on its way to a minimum
+// that is far below its reach, so the faster the fall, the less the reach counts.
+func (f *fitter) isSettled(gained float64) bool {
+	switch {
+	case gained > 0.999*f.at.f:
+		return f.within(f.step, f.tolerance, 0)
+	case gained > 0.5*f.at.f:
+		return f.within(f.step, f.tolerance, f.tolerance*f.tolerance)
+	}
+	return true
 }
 
 // advance moves to the trial point, unless it has no Jacobian. A run that has

@@ -101,6 +101,7 @@ const (
 	quasiNewton course = iota
 	byCurvature        // down the gradient, with each variable scaled by how its derivative has varied
 	bySize             // down the gradient, with each scaled by its size
+	byMagnitude        // likewise by its magnitude, which may be far less
 )
 
 // descend iterates until the run ends.
@@ -130,8 +131,8 @@ func (m *minimizer) descend() {
 		case course == quasiNewton:
 		case gained:
 			course, m.idle = quasiNewton, 0
-		case course == byCurvature:
-			course = bySize
+		case course < byMagnitude:
+			course++
 		default:
 			m.settle(ending, m.direction, m.trial, m.evaluate)
 		}
@@ -142,10 +143,14 @@ func (m *minimizer) descend() {
 func (m *minimizer) aim(c course) float64 {
 	h := m.history
 	switch {
-	case c == bySize:
+	case c == bySize || c == byMagnitude:
 		m.extendReach()
-		h.reset(m.unit)
-		m.steepest(m.direction)
+		unit := m.unit
+		if c == byMagnitude {
+			unit = m.magnitude
+		}
+		h.reset(unit)
+		m.steepest(m.direction, unit)
 		return probeDistance
 	case c == byCurvature:
 		h.reset(func(i int) float64 { return h.unitByCurvature(i, m.at) })

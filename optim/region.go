@@ -19,6 +19,9 @@ const (
 	// ridgePeriod is how often, in iterations, a singular Jacobian is tried without a ridge.
 	ridgePeriod = 4
 
+	// The region shrinks if a step gains a poor share of its promise, and grows if a good one.
+	poorShare, goodShare = 0.25, 0.75
+
 	maxSolves = 12 // in search of the damping for one step
 	maxPins   = 4  // solves that each pin more variables to their bounds
 )
@@ -54,10 +57,7 @@ func (f *fitter) solveInRegion() bool {
 	}
 	// More damping than high always gives too short a step.
 	low, high := 0.0, floats.Norm(f.scratch, 2)/f.radius
-	f.lambda, f.ridge = min(f.lambda, high), min(f.ridge, leastRidge)
-	if f.iterations%ridgePeriod == 0 {
-		f.ridge = 0
-	}
+	f.lambda = min(f.lambda, high)
 	triedUndamped := false
 	for solves := 1; f.solveDamped(); solves++ {
 		length := f.length(f.step)

@@ -1,6 +1,7 @@
 package optim
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -175,17 +176,13 @@ func (r *run) extendReach() {
 	}
 }
 
-// size returns what a change in variable i is measured against. That is not its
-// magnitude alone, since a variable on its way to 0 would never settle.
-func (r *run) size(i int) float64 { return max(math.Abs(r.at.x[i]), r.reach[i]) }
+// unit returns the size against which a change in variable i is measured, or 1 if
+// it has never left 0. That is not its magnitude alone, since a variable on its
+// way to 0 would never settle.
+func (r *run) unit(i int) float64 { return cmp.Or(max(math.Abs(r.at.x[i]), r.reach[i]), 1) }
 
-// unit is size, or 1 for a variable that has never left 0.
-func (r *run) unit(i int) float64 {
-	if size := r.size(i); size > 0 {
-		return size
-	}
-	return 1
-}
+// magnitude returns that of variable i, or its unit if it is 0.
+func (r *run) magnitude(i int) float64 { return cmp.Or(math.Abs(r.at.x[i]), r.unit(i)) }
 
 // small reports whether a step changes no variable by more than the given fraction.
 func (r *run) small(step []float64, fraction float64) bool { return r.within(step, fraction, fraction) }
@@ -202,17 +199,17 @@ func (r *run) within(step []float64, ofMagnitude, ofReach float64) bool {
 }
 
 // steepest stores in d the direction of steepest descent when each variable is
-// measured in its unit, scaled so that the greatest change is of one unit.
-func (r *run) steepest(d []float64) {
+// measured in the given unit, scaled so that the greatest change is of one unit.
+func (r *run) steepest(d []float64, unit func(i int) float64) {
 	for i, g := range r.at.grad {
-		d[i] = -g * r.unit(i)
-		if r.room(i, r.at.x[i], -g) <= negligible*r.unit(i) {
+		d[i] = -g * unit(i)
+		if r.room(i, r.at.x[i], -g) <= negligible*unit(i) {
 			d[i] = 0
 		}
 	}
 	greatest := max(floats.Norm(d, math.Inf(1)), math.SmallestNonzeroFloat64)
 	for i := range d {
-		d[i] = d[i] / greatest * r.unit(i)
+		d[i] = d[i] / greatest * unit(i)
 	}
 }
 
@@ -221,7 +218,7 @@ func (r *run) steepest(d []float64) {
 // slope there is upward and far steeper. Failing that it looks nearer, in case the
 // hollow is narrow. It overwrites d and trial.
 func (r *run) atMinimum(d []float64, trial *point, evaluate func(*point) error) bool {
-	r.steepest(d)
+	r.steepest(d, r.unit)
 	slope := floats.Dot(r.at.grad, d)
 	if -slope*probeDistance <= epsilon*math.Abs(r.at.f) {
 		return true

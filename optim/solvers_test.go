@@ -224,6 +224,22 @@ func TestAMinimumFarBelowTheStart(t *testing.T) {
 	})
 }
 
+// The start is so bad that the amplitude first falls by many orders of magnitude.
+// Its steps are then small beside its start, but the run is far from over.
+func TestAnAmplitudeThatCollapses(t *testing.T) {
+	withEachSolver(t, func(t *testing.T, solve solver) {
+		for _, rate := range []float64{4, 12} {
+			result, err := solve(func(r, x []ad.Var) {
+				for i := range r {
+					s := 9 + float64(i)/10
+					r[i] = x[0].Mul(x[1].MulConst(s).Exp()).AddConst(-math.Exp(s - 9))
+				}
+			}, 10, []float64{1, rate}, nil)
+			assert.True(t, err != nil || result.F < 1e-20, "from the rate %v: %v", rate, result)
+		}
+	})
+}
+
 // The variable is a time in seconds since 1970, and the peak is a few seconds wide.
 func TestANarrowMinimumFarFromZero(t *testing.T) {
 	const epoch = 1.7e9
