@@ -166,6 +166,9 @@ func (s setting) setThresholds() (restore func()) {
 	if s&shrunk != 0 {
 		to = target.Shrunk()
 	}
+	if s&shrunk != 0 && s&strict != 0 {
+		to.TrialPercent = 0 // or blocks would leave colouring nothing to do
+	}
 	if s&cramped != 0 {
 		to.MaxStateBytes = 0
 	}

@@ -112,6 +112,28 @@ func TestBlocksPassThroughUsersPrimitives(t *testing.T) {
 	require.Equal(t, inBlocks("SparseJacobian", 2*len(pairs)), stats)
 }
 
+func TestBlocksPassThroughUsersRules(t *testing.T) {
+	product, err := NewRuleOp("product", 2, 1, func(y, x []float64) { y[0] = x[0] * x[1] },
+		func(jac, _, x []Var) { jac[0], jac[1] = x[1], x[0] })
+	require.NoError(t, err)
+	const n = 100
+	stats := requireSparseJacobian(t, func(y, x []Var) { // a full column, and a row that is as good as full
+		for i := range n {
+			y[i] = product.Call(x[i], x[n])
+			y[n] = y[n].Add(y[i].Square())
+		}
+	}, n+1, scattered(n+1))
+	require.Equal(t, inBlocks("SparseJacobian", 3*n+1), stats)
+	pairs := Clique(60)
+	stats = requireSparseJacobian(t, func(y, x []Var) { // rows are the easier to colour
+		for k, pair := range pairs {
+			y[pair[0]] = y[pair[0]].Add(product.Call(x[k], x[k]))
+			y[pair[1]] = y[pair[1]].Add(product.Call(x[k], x[k].Sin()))
+		}
+	}, 60, scattered(len(pairs)))
+	require.Equal(t, inBlocks("SparseJacobian", 2*len(pairs)), stats)
+}
+
 func TestBlocksKeepTheZeroAdjointConvention(t *testing.T) {
 	pairs, x := Clique(40), Ramp(40, 0, 1)
 	stats := requireSparseJacobian(t, func(y, x []Var) {

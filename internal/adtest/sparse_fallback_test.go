@@ -116,6 +116,46 @@ func TestPatternFollowsPathsThatNeverRecur(t *testing.T) {
 	require.Zero(t, p.Stats().Recompilations)
 }
 
+// A tape takes one side of a Branch, and cannot see it at all inside the nest of a Hessian.
+func TestPatternOnTheTapeHasBothSidesOfABranch(t *testing.T) {
+	f := func(x []Var) Var {
+		x[3].Value()
+		return Branch(func() Var {
+			if x[0].Less(Const(0)) {
+				return x[0].Mul(x[1])
+			}
+			return x[0].Mul(x[2])
+		})
+	}
+	p := NewTestProgram(t, f, floats{1, 1, 1, 0})
+	s := sparseHessian(t, p, floats{-1, 1, 1, 1})
+	require.EqualValues(t, 1, p.Stats().Fallbacks)
+	require.Equal(t, []int{1, 2, 0, 0}, s.ColIndex)
+	require.Equal(t, floats{1, 0, 1, 0}, s.Values)
+
+	p = NewTestProgram(t, f, floats{1, 1, 1, 0}, WithPreparedOnly())
+	require.NoError(t, p.Prepare(floats{1, 1, 1, 0}, ForSparseHessian))
+	require.Equal(t, []int{1, 0}, sparseHessian(t, p, floats{-1, 1, 1, 1}).ColIndex, "without a trace, the side that was taken")
+}
+
+func TestSparseFallbackOfAFullRowAndColumn(t *testing.T) {
+	const n = 150
+	runs := 0
+	f := func(y, x []Var) {
+		runs++
+		x[n].Value()
+		terms := TensorOf(x[:n]).Mul(x[n].Tensor()).Sin()
+		Concat(0, terms, terms.Square().Sum().Reshape(1)).Vars(y[:0])
+	}
+	p, x := newTestVectorProgram(t, f, n+1, Ramp(n+1, 0, 1)), scattered(n+1)
+	var s Sparse
+	_, err := p.SparseJacobian(&s, nil, x)
+	require.NoError(t, err)
+	require.Less(t, runs, 12)
+	_, want := tapeJacobian(t, f, n+1, x)
+	RequireClose(t, want, denseOf(t, &s), 1e-12)
+}
+
 func TestSparseFallbackOfALongRecurrence(t *testing.T) {
 	decay := func(y, x []Var) {
 		state := x[0]

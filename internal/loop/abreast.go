@@ -168,8 +168,6 @@ func (p *Program) PlanAbreast(own []BufferID) AbreastPlan {
 const (
 	runCost  = 150 // to start a run, and to hand over its results
 	stepCost = 150 // to take a step of a repeat
-	// usualSteps stands for the steps of a repeat that may end early.
-	usualSteps = 16
 )
 
 // An abreastCost estimates the time and memory that runs of a program take.
@@ -228,10 +226,7 @@ func (c *abreastCost) addLoop(l *Loop, perRun bool, vector, times float64) {
 }
 
 func (c *abreastCost) addRepeat(r *Repeat, perRun bool, times float64) {
-	steps := r.Steps
-	if r.counted() {
-		steps = min(steps, usualSteps)
-	}
+	steps := r.usualSteps()
 	for i, span := range r.Writes {
 		if perRun && r.Ports[len(r.Reads)+i].Kind == Trail {
 			c.hotCells -= int64((span.Hi - span.Lo) / r.Steps * (r.Steps - steps))

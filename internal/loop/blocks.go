@@ -73,6 +73,7 @@ type expansion struct {
 	active, varies []bool
 	nonzero        []bool // the statements so far may have put something but zeros in it
 
+	known         *foresight
 	budget, spent Budget
 	grouper       grouper
 	sets          [][]sparse.Set // scratch for a spread; all empty between statements
@@ -100,6 +101,7 @@ func newExpansion(l Linear, budget Budget) *expansion {
 	}
 	x.active[l.Seed] = true
 	activate(l.Stmts, x.active)
+	x.known = l.foresee(x.active, budget.Bytes)
 	copy(x.varies, l.varying(map[BufferID]Binding{l.Seed: {Step: 1}}))
 	x.p.Buffers[l.Seed].Role, x.p.Buffers[l.Product].Role = Temp, Temp
 	for id := range BufferID(n) {

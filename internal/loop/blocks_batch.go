@@ -24,6 +24,9 @@ type batchExpansion struct {
 // batch expands s, and reports whether the budget allowed that.
 func (x *expansion) batch(s Stmt) bool {
 	e := &batchExpansion{expansion: x, read: map[BufferID][]int32{}, written: map[BufferID][]int32{}, numbers: map[int32]int32{}}
+	if !x.affords(cost(s), 0) {
+		return false
+	}
 	e.noteCells(s)
 	cells := 0.0
 	for _, buf := range e.buffers {
@@ -125,7 +128,7 @@ func (e *batchExpansion) follow(s Stmt) *sparse.Pattern {
 			}
 		}
 	}
-	flow := spread{sparse.NewSets(len(e.columns)), e.p.Buffers, e.active, e.sets}
+	flow := spread{Sets: sparse.NewSets(len(e.columns)), buffers: e.p.Buffers, active: e.active, cells: e.sets, known: e.known}
 	for _, buf := range e.buffers {
 		for _, cell := range e.read[buf] {
 			for column := range e.of(buf).Row(cell) {

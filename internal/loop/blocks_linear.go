@@ -21,7 +21,7 @@ func (x *expansion) isLinear(s Stmt) bool {
 		}
 		return some(Inputs(s), func(a Access) bool { return x.active[a.Buf] })
 	}
-	active := l.activeNodes(len(l.Body), func(r graph.Ref) *graph.Node { return &l.Body[r] }, x.active)
+	active := l.activeBody(x.active)
 	terms := x.terms(l, active)
 	for r := range l.Body {
 		if !terms[r] && slices.ContainsFunc(l.Body[r].Operands(), func(a graph.Ref) bool { return active[a] }) {

@@ -33,7 +33,7 @@ const minColumnLanes = 4
 func (x *expansion) loop(l *Loop) bool {
 	e := &loopExpansion{
 		expansion: x, l: l, present: make([]bool, len(l.Body)), terms: make([]graph.Ref, len(l.Body)),
-		linear: l.activeNodes(len(l.Body), func(r graph.Ref) *graph.Node { return &l.Body[r] }, x.active),
+		linear: l.activeBody(x.active),
 	}
 	lanes, to := l.Lanes(), x.p.For()
 	if !x.affords(0, float64(lanes)*4*float64(len(l.Reads)+len(l.Writes))) {

@@ -1,6 +1,11 @@
 package loop
 
-import "math"
+import (
+	"math"
+
+	"github.com/ad/ad/internal/graph"
+	"github.com/ad/ad/internal/sparse"
+)
 
 // Cost estimates the cycles that each seed of a batch takes.
 func (l Linear) Cost() float64 {
@@ -33,7 +38,9 @@ func (s *Sparsity) BlockCost() (cycles float64) {
 // width returns about how many columns a statement works on, from a few of its cells.
 func (s *Sparsity) width(stmt Stmt) float64 {
 	const samples = 8
-	if l, ok := stmt.(*Loop); ok && l.Form != Serial {
+	if l := loopOf(stmt, Once); l != nil {
+		return s.straightWidth(l, samples)
+	} else if l := loopOf(stmt, Vector); l != nil {
 		columns, cells := 0, 0
 		for a := range Inputs(l) {
 			for i := 0; s.active[a.Buf] && i < min(samples, l.Lanes()); i++ {
@@ -51,6 +58,29 @@ func (s *Sparsity) width(stmt Stmt) float64 {
 		}
 	}
 	return float64(widest)
+}
+
+// straightWidth is width for straight-line code, which may hold a whole recurrence.
+// It goes by a few of the nodes.
+func (s *Sparsity) straightWidth(l *Loop, samples int) float64 {
+	var active []sparse.Set
+	nodes := make([]sparse.Set, len(l.Body))
+	for r, is := range l.activeBody(s.active) {
+		if n := &l.Body[r]; is && n.Kind == graph.Load {
+			a := l.Reads[n.Index()]
+			nodes[r] = s.of(a.Buf)[a.cell(0, 0, 0)]
+		} else {
+			nodes[r] = s.operands(n, nodes)
+		}
+		if nodes[r] != 0 {
+			active = append(active, nodes[r])
+		}
+	}
+	columns := 0
+	for i := 0; i < samples && len(active) > 0; i++ {
+		columns += s.Len(active[len(active)*(2*i+1)/(2*samples)])
+	}
+	return float64(columns) / float64(samples)
 }
 
 // sample returns cell i of n that are spread over the lanes.

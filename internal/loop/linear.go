@@ -37,6 +37,27 @@ func (l Linear) Transposed() Linear {
 	return Pullback(p, l.Seed, l.Product, p.Buffers[l.Product].Len)
 }
 
+// Beside returns the program for the products with a matrix and with its transpose,
+// given that l is the result of pullback.Transposed. Its seed is that of l and then
+// that of the pullback, and so is its product.
+func (l Linear) Beside(pullback Linear) Linear {
+	both, src := Linear{l.Clone(), l.Seed, l.Product}, pullback.Clone()
+	bound := make(map[BufferID]Binding)
+	for id, b := range src.Buffers {
+		if b.Role == Input || b.Role == Constant {
+			bound[BufferID(id)] = Binding{Buf: BufferID(id)}
+		} else {
+			src.Buffers[id].Role = Temp
+		}
+	}
+	for from, to := range map[BufferID]BufferID{pullback.Seed: l.Seed, pullback.Product: l.Product} {
+		bound[from] = Binding{Buf: to, Offset: int32(both.Buffers[to].Len)}
+		both.Buffers[to].Len += src.Buffers[from].Len
+	}
+	both.Embed(src, 1, bound)
+	return both
+}
+
 // Batched returns the program for a number of seeds, which lie one after another
 // as their products do. What does not depend on the seed is computed once.
 func (l Linear) Batched(runs int) Linear {

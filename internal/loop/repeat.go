@@ -125,6 +125,14 @@ func (r *Repeat) FindWrite(kind PortKind) int {
 // counted reports whether the number of steps is known only at run time.
 func (r *Repeat) counted() bool { return r.Flags != nil || r.FindRead(Count) >= 0 }
 
+// usualSteps returns the number of steps for estimates, which is a guess if r may end early.
+func (r *Repeat) usualSteps() int32 {
+	if r.counted() {
+		return min(r.Steps, 16)
+	}
+	return r.Steps
+}
+
 func (r *Repeat) on(cells Spans) Opaque {
 	c := *r
 	c.Spans = cells

@@ -107,7 +107,7 @@ func activate(stmts []Stmt, active []bool) {
 		// A serial loop may read what it writes.
 		for again := true; again; {
 			again = false
-			nodes := l.activeNodes(len(l.Body), func(r graph.Ref) *graph.Node { return &l.Body[r] }, active)
+			nodes := l.activeBody(active)
 			mark := func(buf BufferID, value graph.Ref) {
 				if nodes[value] && !active[buf] {
 					active[buf], again = true, l.Form == Serial
@@ -128,6 +128,11 @@ func activate(stmts []Stmt, active []bool) {
 }
 
 func (w *Write) differentiable() bool { return w.Mode == Store || w.Mode == AddTo }
+
+// activeBody returns which nodes of l depend on an active buffer.
+func (l *Loop) activeBody(buffers []bool) []bool {
+	return l.activeNodes(len(l.Body), func(r graph.Ref) *graph.Node { return &l.Body[r] }, buffers)
+}
 
 // activeNodes returns which nodes of a body for l depend on an active buffer.
 func (l *Loop) activeNodes(size int, at func(graph.Ref) *graph.Node, buffers []bool) []bool {

@@ -22,15 +22,16 @@ type Sparsity struct {
 }
 
 // Sparsity follows the seed through l, or returns nil if that would take more than
-// maxBytes. A dynamic access counts as touching all its range, and a user's code as
-// mixing all it reads.
+// maxBytes. A dynamic access counts as touching all its range, unless a [foresight]
+// has its position, and a user's code as mixing all it reads.
 func (l Linear) Sparsity(maxBytes int64) *Sparsity {
 	s := &Sparsity{l: l, maxBytes: maxBytes, spread: spread{
 		Sets: sparse.NewSets(l.Buffers[l.Seed].Len), buffers: l.Buffers,
-		active: make([]bool, len(l.Buffers)), cells: make([][]sparse.Set, len(l.Buffers)),
+		active: make([]bool, len(l.Buffers)), cells: make([][]sparse.Set, len(l.Buffers)), foldsTrails: true,
 	}}
 	s.active[l.Seed] = true
 	activate(l.Stmts, s.active)
+	s.known = l.foresee(s.active, maxBytes)
 	for j := range s.of(l.Seed) {
 		s.cells[l.Seed][j] = s.Only(j)
 	}
@@ -56,6 +57,10 @@ type spread struct {
 	buffers []Buffer
 	active  []bool
 	cells   [][]sparse.Set // by buffer
+	known   *foresight     // nil if no position is
+	// foldsTrails lets the first step in the trail of a long While stand for all of
+	// them, which is enough for the pattern of the program's results.
+	foldsTrails bool
 }
 
 // run runs statements, and reports whether the sets stayed within maxBytes.
@@ -73,63 +78,13 @@ func (s *spread) run(stmts []Stmt, maxBytes int64) bool {
 		case *Each:
 			return s.run(slices.Collect(stmt.runs), maxBytes)
 		case *Repeat:
-			if stmt.Rewind == nil && stepTouches(stmt) <= maxFollowedTouches {
+			if stmt.Rewind == nil {
 				return s.repeat(stmt, maxBytes)
 			}
 		}
 		s.mix(stmt)
 		return true
 	})
-}
-
-// maxFollowedTouches bounds the time that following the steps of a Repeat may take.
-const maxFollowedTouches = 1 << 26
-
-func stepTouches(r *Repeat) (n int64) {
-	for _, s := range r.Body.Stmts {
-		if inner, ok := s.(*Repeat); ok {
-			n += stepTouches(inner)
-		} else {
-			n += int64(countTouches(s))
-		}
-	}
-	return min(n+1, maxFollowedTouches+1) * int64(r.Steps)
-}
-
-// repeat takes every step that r may. Its flags then keep the earlier states
-// among what the later ones depend on.
-func (s *spread) repeat(r *Repeat, maxBytes int64) bool {
-	active := r.activeBody(func(i int) bool { return s.active[r.Reads[i].Buf] })
-	body := spread{s.Sets, r.Body.Buffers, active, make([][]sparse.Set, len(active))}
-	spans, state, next := r.all(), r.FindRead(State), r.FindWrite(State)
-	cells := func(i int, step int32) []sparse.Set {
-		n := int32(r.Body.Buffers[r.Ports[i].Buf].Len)
-		if !r.Ports[i].Kind.Stepped() {
-			step = 0
-		}
-		return s.of(spans[i].Buf)[spans[i].Lo+step*n:][:n]
-	}
-	if state >= 0 {
-		copy(cells(next, 0), cells(state, 0))
-	}
-	for step := range r.Steps {
-		if r.Backward {
-			step = r.Steps - 1 - step
-		}
-		clear(body.cells)
-		for i, port := range r.Ports {
-			if i == state {
-				body.cells[port.Buf] = slices.Clone(cells(next, 0))
-				clear(cells(next, 0))
-			} else if port.Kind != Count {
-				body.cells[port.Buf] = cells(i, step)
-			}
-		}
-		if !body.run(r.Body.Stmts, maxBytes) {
-			return false
-		}
-	}
-	return true
 }
 
 func (s *spread) of(buf BufferID) []sparse.Set {
@@ -202,16 +157,19 @@ func (s *spread) mix(stmt Stmt) {
 
 // loop runs a loop, and reports whether the sets stayed within maxBytes.
 func (s *spread) loop(l *Loop, maxBytes int64) bool {
-	var varying []graph.Ref // the nodes whose sets may differ between lanes
-	nodes := make([]sparse.Set, len(l.Body))
-	for r, is := range l.activeNodes(len(l.Body), func(r graph.Ref) *graph.Node { return &l.Body[r] }, s.active) {
-		if n := &l.Body[r]; is && n.Kind == graph.Load && l.Reads[n.Index()].Dynamic {
-			nodes[r] = s.anyOf(l.Reads[n.Index()])
-		} else if is {
-			varying = append(varying, graph.Ref(r))
+	var active []graph.Ref
+	for r, is := range l.activeBody(s.active) {
+		if is {
+			active = append(active, graph.Ref(r))
 		}
 	}
-	carried, scattered := make([]sparse.Set, len(l.Carries)), make([]sparse.Set, len(l.Writes))
+	var lane *foreseenLane
+	if s.known != nil && looksUp([]Stmt{l}, s.active) {
+		lane = s.known.lanes(l)
+	}
+	nodes, carried := make([]sparse.Set, len(l.Body)), make([]sparse.Set, len(l.Carries))
+	// For the lanes whose positions are unknown: what each read may give, and what each write is given.
+	gathered, scattered := make(map[int32]sparse.Set), make([]sparse.Set, len(l.Writes))
 	var before int32
 	for row, count := range l.Counts {
 		for k, c := range l.Carries {
@@ -220,11 +178,19 @@ func (s *spread) loop(l *Loop, maxBytes int64) bool {
 			}
 		}
 		for i := range count {
-			for _, r := range varying {
+			if lane != nil {
+				lane.compute(row, before, i)
+			}
+			for _, r := range active {
 				switch n := &l.Body[r]; n.Kind {
 				case graph.Load:
 					a := l.Reads[n.Index()]
-					nodes[r] = s.of(a.Buf)[a.cell(row, before, i)]
+					if cell, ok := lane.cell(a, n.Displacement(), row, before, i); ok {
+						nodes[r] = s.of(a.Buf)[cell]
+					} else if nodes[r], ok = gathered[n.Index()]; !ok {
+						nodes[r] = s.anyOf(a)
+						gathered[n.Index()] = nodes[r]
+					}
 				case graph.Carried:
 					nodes[r] = carried[n.Index()]
 				default:
@@ -232,10 +198,11 @@ func (s *spread) loop(l *Loop, maxBytes int64) bool {
 				}
 			}
 			for k := range l.Writes {
-				if w := &l.Writes[k]; w.differentiable() && w.Dynamic {
-					scattered[k] = s.Union(scattered[k], nodes[w.Value])
+				w := &l.Writes[k]
+				if cell, ok := lane.cell(w.Access, w.At, row, before, i); w.differentiable() && ok {
+					s.add(w.Buf, cell, nodes[w.Value])
 				} else if w.differentiable() {
-					s.add(w.Buf, w.cell(row, before, i), nodes[w.Value])
+					scattered[k] = s.Union(scattered[k], nodes[w.Value])
 				}
 			}
 			for k, c := range l.Carries {

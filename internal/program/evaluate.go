@@ -96,9 +96,14 @@ func (p *Program) evaluateMatrix(q *Request, m *sparse.Batches) {
 		m.Mark(e.seeds, batch, 1)
 		for k := range m.Size(batch) {
 			seed, product := e.seeds[k*m.SeedLen:][:m.SeedLen], e.products[k*m.ProductLen:][:m.ProductLen]
-			if m.ByRows || kinds[q.Kind].secondOrder {
+			switch {
+			case m.ByRows || kinds[q.Kind].secondOrder:
 				p.function.Pull(q.Op, product, seed)
-			} else {
+			case m.Bordered:
+				p.function.Pull(q.Op, product[m.Rows:], seed[m.Cols:])
+				p.push(q, product[:m.Rows], seed[:m.Cols])
+				p.record(q) // for the next pull
+			default:
 				p.push(q, product, seed)
 			}
 		}

@@ -37,7 +37,9 @@ func (p *Program) evaluateSparse(q *Request, pattern *sparse.Pattern) {
 	if pattern == nil {
 		pattern = p.compiledPattern(q.Kind, e.path)
 	}
-	if pattern == nil && swept && g.Whole {
+	// A tape cannot always tell that it has been through a Branch, but a trace has. A program
+	// that must not compile has no time for a trace, and gives the entries that it has found.
+	if pattern == nil && swept && (g.Whole && !p.merged.Load() || p.PreparedOnly) {
 		pattern = memo.complete(&e.sweeper.Pattern, kinds[q.Kind].secondOrder)
 	} else if pattern == nil {
 		if memo.traced == nil || memo.path != e.path {
@@ -52,7 +54,7 @@ func (p *Program) evaluateSparse(q *Request, pattern *sparse.Pattern) {
 		return
 	}
 	if memo.coloured == nil || !memo.coloured.Pattern.Equal(pattern) {
-		memo.coloured = colouring(q.Kind, pattern).InBatches(1)
+		memo.coloured = colouring(q.Kind, pattern, forwardCost).InBatches(1)
 	}
 	p.evaluateMatrix(q, memo.coloured) // which records again, as tracing may have used the tape
 }

@@ -32,9 +32,13 @@ func findPattern(op string, kind Kind, pullback loop.Linear, maxBytes int64) (*s
 	return p, forward
 }
 
-func colouring(kind Kind, p *sparse.Pattern) sparse.Scheme {
+// colouring returns the scheme for a kind of matrix. A direction of a bordered one
+// must save so many of another.
+func colouring(kind Kind, p *sparse.Pattern, borderGain int) sparse.Scheme {
 	if kinds[kind].secondOrder {
 		return sparse.Symmetric(p)
+	} else if s, ok := sparse.Border(p, borderGain); ok {
+		return s
 	}
 	return sparse.General(p)
 }
@@ -43,18 +47,25 @@ func colouring(kind Kind, p *sparse.Pattern) sparse.Scheme {
 // entries, by colouring or by blocks.
 func (d *derivation) makeSparse(op string, kind Kind, maxBytes int64) {
 	pattern, forward := findPattern(op, kind, d.Linear, maxBytes)
-	scheme, ways := colouring(kind, pattern), []way{forward}
+	borderCost := d.For().BorderProducts
+	scheme, reverse := colouring(kind, pattern, borderCost), way{Linear: d.Linear, transposed: true}
+	ways, products := []way{forward}, scheme.Directions
 	if scheme.ByRows {
-		ways = []way{{Linear: d.Linear, transposed: true}, forward}
+		ways = []way{reverse, forward}
 	} else if !kinds[kind].secondOrder {
-		ways = append(ways, way{Linear: d.Linear, transposed: true})
+		ways = []way{forward, reverse}
 	}
-	if b := cheaperBlocks(ways, &scheme, maxBytes); b != nil {
+	if scheme.Bordered {
+		products *= max(borderCost, 2)
+	}
+	if b := cheaperBlocks(ways, pattern, products, maxBytes); b != nil {
 		d.Linear = loop.Linear{Program: b.Program, Seed: loop.NoBuffer, Product: b.Entries}
 		d.matrix = sparse.Direct(pattern, b.From)
 		return
 	}
-	d.Linear = ways[0].Linear
+	if d.Linear = ways[0].Linear; scheme.Bordered {
+		d.Linear = forward.Beside(reverse.Linear)
+	}
 	d.batch(scheme, maxBytes)
 }
 
@@ -63,27 +74,32 @@ func (d *derivation) makeSparse(op string, kind Kind, maxBytes int64) {
 // row or column comes out of a recurrence.
 const otherWayGain = 4
 
-// cheaperBlocks returns blocks that cost less than a colouring, which goes the
-// first way, or else nil.
-func cheaperBlocks(ways []way, s *sparse.Scheme, maxBytes int64) *loop.Blocks {
+// cheaperBlocks returns blocks that cost less than so many products of the first way, or else nil.
+func cheaperBlocks(ways []way, pattern *sparse.Pattern, products int, maxBytes int64) *loop.Blocks {
 	to, product := ways[0].For(), ways[0].Cost()
-	percent := float64(s.Directions) * product / 100
-	if s.Len() == 0 || product > percent*float64(to.TrialPercent) { // blocks cost about a product at least
+	percent := float64(products) * product / 100
+	worthTrying := percent * float64(to.TrialPercent)
+	if len(pattern.Index) == 0 || product > worthTrying { // blocks cost about a product at least
 		return nil
 	}
-	best, least := ways[0], ways[0].blockCost(maxBytes)
-	if len(ways) > 1 && least > otherWayGain*product {
-		if other := ways[1].blockCost(maxBytes); otherWayGain*other < least {
-			best, least = ways[1], other
+	if cost := ways[0].blockCost(maxBytes); len(ways) > 1 && cost > otherWayGain*product && cost > otherWayGain*ways[1].blockCost(maxBytes) {
+		ways = []way{ways[1], ways[0]}
+	}
+	for i := range ways {
+		w := &ways[i]
+		if w.blockCost(maxBytes) > worthTrying {
+			break
+		}
+		// The reverse of a user's rule is not seen to be linear, but its transpose is.
+		b := w.Blocks(pattern, w.transposed, loop.Budget{Cost: percent * float64(to.BlockPercent), Bytes: maxBytes / 2})
+		if b != nil || !w.transposed || !w.CallsUser() {
+			return b
 		}
 	}
-	if least > percent*float64(to.TrialPercent) {
-		return nil
-	}
-	return best.Blocks(s.Pattern, best.transposed, loop.Budget{Cost: percent * float64(to.BlockPercent), Bytes: maxBytes / 2})
+	return nil
 }
 
-func (w way) blockCost(maxBytes int64) float64 {
+func (w *way) blockCost(maxBytes int64) float64 {
 	if w.sparsity == nil {
 		w.sparsity = w.Sparsity(maxBytes)
 	}

@@ -19,6 +19,8 @@ func (s Scheme) InBatches(most int) *Batches {
 	b := &Batches{Scheme: s, Width: 1, SeedLen: s.Cols, ProductLen: s.Rows}
 	if s.ByRows {
 		b.SeedLen, b.ProductLen = s.Rows, s.Cols
+	} else if s.Bordered {
+		b.SeedLen, b.ProductLen = s.Cols+s.Rows, s.Rows+s.Cols
 	}
 	if s.Len() == 0 {
 		return b
@@ -31,7 +33,7 @@ func (s Scheme) InBatches(most int) *Batches {
 	for k, d := range s.directions {
 		batches[k] = d / width
 	}
-	b.ones, b.entries, b.from = grouped(s.colours, s.Directions), grouped(batches, b.Count), batches
+	b.ones, b.entries, b.from = grouped(s.colours, s.Directions+1), grouped(batches, b.Count), batches
 	for k, entry := range b.entries.Index {
 		b.from[k] = s.directions[entry]%width*int32(b.ProductLen) + s.places[entry]
 	}

@@ -11,10 +11,13 @@ import (
 type Scheme struct {
 	Rows, Cols int
 	Directions int
-	ByRows     bool     // the products are with the transposed matrix
-	Pattern    *Pattern // nil if the matrix is dense, and so in row-major order
+	ByRows     bool // the products are with the transposed matrix
+	// If Bordered is set, a direction has a part for the columns and then one for the rows.
+	// Its product is that of the matrix with the first, and then of the transpose with the second.
+	Bordered bool
+	Pattern  *Pattern // nil if the matrix is dense, and so in row-major order
 
-	colours []int32 // by element of a direction, which direction is 1 there
+	colours []int32 // by element of a direction, which direction is 1 there; Directions if none is
 	// By entry, the direction whose product holds it, and the place in that.
 	directions, places []int32
 }
@@ -52,12 +55,45 @@ func General(p *Pattern) Scheme {
 	return s
 }
 
+// Border returns a scheme for a pattern that has both full rows and full columns, for
+// which [General] would need a direction for each of one or the other. Each full row is
+// read from a product with the transpose, and the other rows by colouring the columns.
+// It reports false unless that promises several times fewer directions, as given by gain.
+func Border(p *Pattern, gain int) (Scheme, bool) {
+	full, directions := p.fullest()
+	t := p.transposed()
+	if gain*directions >= min(p.widest(), t.widest()) {
+		return Scheme{}, false
+	}
+	s := Scheme{Rows: p.Rows(), Cols: p.Cols, Bordered: true, Pattern: p}
+	s.colours = slices.Repeat([]int32{uncoloured}, s.Cols+s.Rows)
+	columns, rows := s.colours[:s.Cols], s.colours[s.Cols:]
+	for c, i := range full {
+		rows[i] = int32(c)
+	}
+	s.Directions = max(len(full), colour(columns, 0, t, func(i int32) bool { return rows[i] != uncoloured }))
+	s.directions, s.places = make([]int32, len(p.Index)), p.rowOfEach()
+	for k, j := range p.Index {
+		if s.directions[k] = rows[s.places[k]]; s.directions[k] == uncoloured {
+			s.directions[k] = columns[j]
+		} else {
+			s.places[k] = int32(s.Rows) + j
+		}
+	}
+	for i, c := range rows {
+		if c == uncoloured {
+			rows[i] = int32(s.Directions)
+		}
+	}
+	return s, true
+}
+
 // Symmetric returns a scheme for a symmetric matrix and pattern. A full row would give every
 // column a direction of its own, so the fullest are read from their columns instead.
 func Symmetric(p *Pattern) Scheme {
 	s := Scheme{Rows: p.Cols, Cols: p.Cols, Pattern: p}
 	colours := slices.Repeat([]int32{uncoloured}, p.Cols)
-	full := p.fullest()
+	full, _ := p.fullest()
 	for c, j := range full {
 		colours[j] = int32(c)
 	}
@@ -75,8 +111,8 @@ func Symmetric(p *Pattern) Scheme {
 }
 
 // fullest returns the rows to set apart, so that their number and the width of
-// the others have the least sum.
-func (p *Pattern) fullest() []int32 {
+// the others have the least sum, and that sum.
+func (p *Pattern) fullest() (rows []int32, sum int) {
 	widths := make([]int32, p.Rows())
 	for i := range widths {
 		widths[i] = int32(len(p.Row(i)))
@@ -89,7 +125,7 @@ func (p *Pattern) fullest() []int32 {
 			best, least = k, cost
 		}
 	}
-	return order[:best]
+	return order[:best], least
 }
 
 const uncoloured = -1

@@ -110,6 +110,9 @@ func (s *Sets) list(a Set) []int32 {
 // Len returns the number of members of a.
 func (s *Sets) Len(a Set) int { return len(s.list(a)) }
 
+// Equal reports whether a and b have the same members.
+func (s *Sets) Equal(a, b Set) bool { return a == b || slices.Equal(s.list(a), s.list(b)) }
+
 // Pattern returns the pattern with the given rows, or nil if that would have
 // more than most entries.
 func (s *Sets) Pattern(rows []Set, most int) *Pattern {

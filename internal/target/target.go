@@ -65,11 +65,13 @@ type Thresholds struct {
 	MinSavedWork  int // additions and products from which a value of a loop is saved, not computed again
 
 	// Sparse matrices.
-	MaxBlockWidth   int // columns of one lane that each get code of their own; more become a row of lanes
-	MaxBlockProduct int // multiply-adds in a product of two matrices that is taken apart into blocks
-	TrialPercent    int // of the cost of colouring that a low estimate for blocks must be within, for them to be made,
-	BlockPercent    int // and that they must then be within
-	MaxRowSweeps    int // passes over a tape, in all, that sweeping it row by row may take
+	MaxBlockWidth    int // columns of one lane that each get code of their own; more become a row of lanes
+	MaxBlockProduct  int // multiply-adds in a product of two matrices that is taken apart into blocks
+	TrialPercent     int // of the cost of colouring that a low estimate for blocks must be within, for them to be made,
+	BlockPercent     int // and that they must then be within
+	BorderProducts   int // products of an ordinary colouring that one with both the matrix and its transpose counts as
+	MaxFollowedSteps int // of a repeat that the search for a pattern takes one by one, without looking for a short cut
+	MaxRowSweeps     int // passes over a tape, in all, that sweeping it row by row may take
 
 	// Repeats.
 	MaxSavedBytes    int64 // that all the steps save, so that their reverse need not compute them again
@@ -127,7 +129,7 @@ func Tuned() Target {
 
 			MaxRecomputed: 288, MinSavedWork: 8,
 
-			MaxBlockWidth: 16, MaxBlockProduct: 4096, TrialPercent: 50, BlockPercent: 100, MaxRowSweeps: 64,
+			MaxBlockWidth: 16, MaxBlockProduct: 4096, TrialPercent: 50, BlockPercent: 100, BorderProducts: 4, MaxFollowedSteps: 64, MaxRowSweeps: 64,
 
 			MaxSavedBytes: 32 << 20, MaxStateBytes: 2 << 30, MaxSnapshotBytes: 64 << 20, TileRuns: 64,
 			UnrollPercent: 130, MaxUnrolledLanes: 128, MaxUnrolledWork: 4000, MinPeeledLanes: 16,
@@ -161,7 +163,7 @@ func Shrunk() Target {
 
 			MaxRecomputed: 16, MinSavedWork: 2,
 
-			MaxBlockWidth: 3, MaxBlockProduct: 8, TrialPercent: 1e6, BlockPercent: 1e6, MaxRowSweeps: 1,
+			MaxBlockWidth: 3, MaxBlockProduct: 8, TrialPercent: 1e6, BlockPercent: 1e6, BorderProducts: 0, MaxFollowedSteps: 2, MaxRowSweeps: 1,
 
 			MaxSavedBytes: 256, MaxStateBytes: 2 << 30, MaxSnapshotBytes: 128, TileRuns: 2,
 			UnrollPercent: 200, MaxUnrolledLanes: 4, MaxUnrolledWork: 300, MinPeeledLanes: 2,
