@@ -13,6 +13,7 @@ import (
 
 	"github.com/ad/ad"
 	"github.com/ad/ad/bench/internal/problem"
+	"github.com/ad/ad/internal/adtest"
 	"github.com/ad/ad/optim"
 )
 
@@ -46,6 +47,7 @@ func TestEnginesAgree(t *testing.T) {
 }
 
 func TestOnlyTheClosureTapesAllocate(t *testing.T) {
+	adtest.SkipUnderRace(t)
 	for _, spec := range problem.All {
 		m := spec.New(min(20, spec.DefaultSize/16))
 		x := m.Start()

@@ -134,7 +134,7 @@ func objectives(n int) (fs map[string]ad.TensorFunc, x, v floats) {
 func TestHigherDerivativesMatchDifferences(t *testing.T) {
 	inEveryMode(t, func(t *testing.T, prepare mode) {
 		for _, size := range []struct{ n, orders int }{{1, 2}, {3, 3}, {70, 1}} { // 70 is past LAPACK's block size
-			if size.n > maxInline && inlineOrder > 0 {
+			if size.n > maxInline && (inlineOrder > 0 || testing.Short()) {
 				continue
 			}
 			fs, x, v := objectives(size.n)

@@ -97,7 +97,7 @@ func TestOverlappingPoolsPickTheFirstOfEachWindow(t *testing.T) {
 }
 
 func TestWarmLoopOverPartsDoesNotAllocate(t *testing.T) {
-	skipUnderRace(t)
+	SkipUnderRace(t)
 	const n = 100
 	parts := func(x Tensor) (y Tensor) {
 		for i := range n {

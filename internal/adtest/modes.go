@@ -1,6 +1,8 @@
 package adtest
 
 import (
+	"runtime/debug"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -103,4 +105,11 @@ func NewTestTensorProgram(t TestingT, f ad.TensorFunc, x []float64, opts ...ad.O
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, p.Close()) })
 	return p
+}
+
+// SkipUnderRace skips a test that counts allocations, if the race detector is on.
+func SkipUnderRace(t *testing.T) {
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the race detector empties pools")
+	}
 }

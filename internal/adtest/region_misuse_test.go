@@ -243,6 +243,9 @@ func TestASumInTheOrderOfAMapIsNoEffect(t *testing.T) {
 }
 
 func TestTooManyPaths(t *testing.T) {
+	if testing.Short() {
+		t.Skip("traces thousands of paths")
+	}
 	independent := func(a Var) (sum Var) {
 		for k := range 30 {
 			sum = sum.Add(huber(a.MulConst(float64(k) / 9)))

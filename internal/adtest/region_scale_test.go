@@ -247,6 +247,7 @@ func TestChecksLookInsideRegions(t *testing.T) {
 }
 
 func TestRegionsDoNotAllocate(t *testing.T) {
+	SkipUnderRace(t)
 	state := make([]Var, 1)
 	f := func(x []Var) Var {
 		state[0] = x[0]
@@ -259,12 +260,8 @@ func TestRegionsDoNotAllocate(t *testing.T) {
 	}
 	x, grad := floats{1, 0.5}, floats{0, 0}
 	tape, p := NewTestTape(t), NewTestProgram(t, f, x)
-	least := inf // of several, as a pool may drop what it holds
-	for i := 0; i < 1000 && least > 0; i++ {
-		least = min(least, testing.AllocsPerRun(1, func() {
-			_, _ = tape.Gradient(grad, f, x)
-			_, _ = p.Gradient(grad, x)
-		}))
-	}
-	assert.Zero(t, least)
+	assert.Zero(t, testing.AllocsPerRun(100, func() {
+		_, _ = tape.Gradient(grad, f, x)
+		_, _ = p.Gradient(grad, x)
+	}))
 }

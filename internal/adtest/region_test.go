@@ -264,6 +264,9 @@ func regionCases(t *testing.T) map[string]Func {
 		cases[deed+" in a map"] = func(x []Var) Var {
 			return Over(TensorOf(x)).Map(func(e []Var) Var { return f(e[0]).Mul(x[0]) }).Reduce(Var.Add, 0).Scalar()
 		}
+		if testing.Short() {
+			continue
+		}
 		cases[deed+" in a loop"] = func(x []Var) Var {
 			s, all := make([]Var, 1), TensorOf(x)
 			Loop(s, 3, func(next, s []Var, i Var) { next[0] = f(all.Take(i)).Add(s[0].Mul(f(x[1]))) })

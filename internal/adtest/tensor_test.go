@@ -5,7 +5,6 @@ import (
 	"math"
 	"reflect"
 	"regexp"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -308,14 +307,8 @@ func TestTensorBackward(t *testing.T) {
 	_ = RequirePanicsWith(t, ErrMixedTapes, func() { NewTestTape(t).TensorBackward(y, floats{1, 2, 3}) })
 }
 
-func skipUnderRace(t *testing.T) {
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		t.Skip("the race detector empties pools")
-	}
-}
-
 func TestWarmTensorsDoNotAllocate(t *testing.T) {
-	skipUnderRace(t)
+	SkipUnderRace(t)
 	type T = Tensor
 	data, constant, op, rows := NewData(Ramp(36, 0, 1)), ConstTensor(Ramp(36, 1, 1), 6, 6), cubeOp(nil), []int{5, 0, 0}
 	indices, err := NewIndices(rows, 6)
