@@ -151,6 +151,7 @@ func TestFailuresSayWhy(t *testing.T) {
 		require.ErrorIs(t, err, ErrNotSolved)
 		assert.ErrorContains(t, err, status.String())
 		assert.Equal(t, status, result.Status)
+		assert.Contains(t, result.String(), status.String()+": f = ")
 		assert.Equal(t, result.X[0], result.F)
 	}
 }

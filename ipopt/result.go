@@ -20,6 +20,11 @@ type Result struct {
 	Evaluations int // the points at which the function was evaluated
 }
 
+// String says in one line how the solve ended.
+func (r *Result) String() string {
+	return fmt.Sprintf("%v: f = %g after %d iterations and %d evaluations", r.Status, r.F, r.Iterations, r.Evaluations)
+}
+
 // ErrNotSolved is wrapped by the error of a solve that Ipopt gave up.
 var ErrNotSolved = errors.New("not solved")
 

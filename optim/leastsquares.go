@@ -13,8 +13,8 @@ import (
 
 // LeastSquares finds a local minimum of the sum of squares of a program's
 // results, from start, by the Levenberg-Marquardt method in a trust region. It
-// scales the variables, and chooses by itself between
-// dense QR and a sparse Cholesky factorisation.
+// scales the variables, and chooses by itself between dense QR and a sparse
+// Cholesky factorisation.
 //
 // Its results and errors are as for [Minimize]. After a success,
 // [Result.Covariance] gives the uncertainty of the estimate.
@@ -73,7 +73,8 @@ type fitter struct {
 	ridge   float64 // more, where the Jacobian is singular
 	damping []float64
 
-	step, other, scratch []float64
+	step, other []float64 // the model's step, and one that is made from it
+	scratch     []float64 // which length overwrites
 }
 
 // evaluateCost sets p.f, and stores the misfit at p.

@@ -50,7 +50,7 @@ func (m *sparseModel) evaluate(half, norms, x []float64, f *misfit, omit func(in
 		}
 	}
 	for k, j := range m.jac.ColIndex {
-		if norms[j] == 0 {
+		if norms[j] == 0 { // as for a column that is omitted
 			m.jac.Values[k] = 0
 		}
 	}
