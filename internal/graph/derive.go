@@ -34,10 +34,20 @@ func (g *Graph) Reverse(adjoints []Ref, active []bool) {
 		n := *g.At(r)
 		for i, a := range n.Operands() {
 			if active[a] && n.Differentiable(i) {
-				g.Accumulate(&adjoints[a], prims.Chain(g, n.Op, i, n.Args, r, adjoints[r]))
+				g.Accumulate(&adjoints[a], prims.Chain(chainRule{g}, n.Op, i, n.Args, r, adjoints[r]))
 			}
 		}
 	}
+}
+
+// A chainRule is a [prims.Builder] whose masked products are [Node.InChain].
+type chainRule struct{ *Graph }
+
+func (c chainRule) Apply(op prims.Op, args [prims.MaxArity]Ref) Ref {
+	if op == prims.MulZero {
+		return c.apply(op, args, chainMark)
+	}
+	return c.Graph.Apply(op, args)
 }
 
 // Reached returns, for each active node, one that is 1 where a derivative of

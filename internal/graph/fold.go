@@ -18,7 +18,23 @@ func (g *Graph) Do(op prims.Op, operands ...Ref) Ref {
 //
 // Traces do not use it: there, a datum that happens to be 1 would split a loop.
 // In a loop body a constant is the same for every lane.
-func (g *Graph) Apply(op prims.Op, args [prims.MaxArity]Ref) Ref {
+func (g *Graph) Apply(op prims.Op, args [prims.MaxArity]Ref) Ref { return g.apply(op, args, 0) }
+
+// Reapply is Apply for the operation of n, which stays [Node.InChain] if it is.
+func (g *Graph) Reapply(n *Node, args [prims.MaxArity]Ref) Ref {
+	if n.InChain() {
+		return g.apply(n.Op, args, chainMark)
+	}
+	return g.Apply(n.Op, args)
+}
+
+// product is apply for two factors.
+func (g *Graph) product(op prims.Op, x, y, mark Ref) Ref {
+	return g.apply(op, [prims.MaxArity]Ref{x, y}, mark)
+}
+
+// apply is Apply, and gives a product the mark, which is chainMark or 0.
+func (g *Graph) apply(op prims.Op, args [prims.MaxArity]Ref, mark Ref) Ref {
 	var values [prims.MaxArity]float64
 	constants := 0
 	for i, a := range args[:op.Arity()] {
@@ -30,10 +46,14 @@ func (g *Graph) Apply(op prims.Op, args [prims.MaxArity]Ref) Ref {
 	if constants == op.Arity() {
 		return g.Const(op.Eval(values[0], values[1], values[2]))
 	}
-	if r := g.simplify(op, args); r != None {
+	if r := g.simplify(op, args, mark); r != None {
 		return r
 	}
-	return g.Intern(PrimNode(op, args))
+	n := PrimNode(op, args)
+	if isProduct(op) {
+		n.Args[2] = mark
+	}
+	return g.Intern(n)
 }
 
 // Constant returns the value of r and true if that is a constant.
@@ -54,7 +74,7 @@ func (g *Graph) negated(r Ref) Ref {
 
 // simplify returns something cheaper than op of args, or None. All but the
 // powers are exact in IEEE arithmetic.
-func (g *Graph) simplify(op prims.Op, args [prims.MaxArity]Ref) Ref {
+func (g *Graph) simplify(op prims.Op, args [prims.MaxArity]Ref, mark Ref) Ref {
 	x, y := args[0], args[1]
 	switch op {
 	case prims.Neg:
@@ -75,13 +95,13 @@ func (g *Graph) simplify(op prims.Op, args [prims.MaxArity]Ref) Ref {
 		}
 	case prims.Mul:
 		if c, ok := g.Constant(x); ok {
-			return g.scale(y, c)
+			return g.scale(y, c, mark)
 		}
 		if c, ok := g.Constant(y); ok {
-			return g.scale(x, c)
+			return g.scale(x, c, mark)
 		}
 	case prims.MulZero:
-		return g.mulZero(x, y)
+		return g.mulZero(x, y, mark)
 	case prims.MulEitherZero:
 		return g.mulEitherZero(x, y)
 	case prims.Div:
@@ -103,33 +123,33 @@ func (g *Graph) simplify(op prims.Op, args [prims.MaxArity]Ref) Ref {
 	return None
 }
 
-func (g *Graph) scale(x Ref, c float64) Ref {
+func (g *Graph) scale(x Ref, c float64, mark Ref) Ref {
 	switch minus := g.negated(x); {
 	case c == 1:
 		return x
 	case c == -1:
 		return g.Do(prims.Neg, x)
 	case minus != None:
-		return g.Do(prims.Mul, minus, g.Const(-c))
+		return g.product(prims.Mul, minus, g.Const(-c), mark)
 	case g.At(x).Is(prims.Add) && g.At(x).Args[0] == g.At(x).Args[1] && math.Abs(c) >= 1 && !math.IsInf(2*c, 0):
-		return g.Do(prims.Mul, g.At(x).Args[0], g.Const(2*c))
+		return g.product(prims.Mul, g.At(x).Args[0], g.Const(2*c), mark)
 	}
 	return None
 }
 
 // mulZero drops the mask where it cannot matter, and moves a negation outwards,
 // where a sum can absorb it.
-func (g *Graph) mulZero(x, y Ref) Ref {
+func (g *Graph) mulZero(x, y, mark Ref) Ref {
 	c, constant := g.Constant(x)
 	switch {
 	case constant && c == 0:
 		return x
 	case constant || g.finite(y):
-		return g.Do(prims.Mul, x, y)
+		return g.product(prims.Mul, x, y, mark)
 	case g.negated(x) != None:
-		return g.Do(prims.Neg, g.Do(prims.MulZero, g.negated(x), y))
+		return g.Do(prims.Neg, g.product(prims.MulZero, g.negated(x), y, mark))
 	case g.negated(y) != None:
-		return g.Do(prims.Neg, g.Do(prims.MulZero, x, g.negated(y)))
+		return g.Do(prims.Neg, g.product(prims.MulZero, x, g.negated(y), mark))
 	}
 	return None
 }

@@ -64,6 +64,15 @@ func (n *Node) Value() float64 {
 	return math.Float64frombits(uint64(uint32(n.Args[1]))<<32 | uint64(uint32(n.Args[2])))
 }
 
+// chainMark, in place of a third operand, marks a product as a step of the chain rule.
+const chainMark Ref = 1
+
+// InChain reports whether n is a product that [Graph.Reverse] made. A sum may absorb
+// that, as in the tape's sweep, where it would have to round one of the user's.
+func (n *Node) InChain() bool { return isProduct(n.Op) && n.Kind == Prim && n.Args[2] == chainMark }
+
+func isProduct(op prims.Op) bool { return op == prims.Mul || op == prims.MulZero }
+
 // Is reports whether n applies op.
 func (n *Node) Is(op prims.Op) bool { return n.Kind == Prim && n.Op == op }
 

@@ -25,6 +25,8 @@ const (
 	// critical marks a value whose sign matters, or whether it is exactly zero,
 	// because a root, a logarithm, a divisor or a comparison depends on that.
 	critical
+	// deciding marks a critical value, and the terms that it is the sum of.
+	deciding
 )
 
 func (l *lowerer) findHazards() {
@@ -62,14 +64,17 @@ func (l *lowerer) passHazards(in *vm.Instr, own *hazard) {
 		}
 	}
 	x, y, w := in.Args[0], in.Args[1], in.Args[2]
+	if *own&critical != 0 {
+		*own |= deciding
+	}
 	switch in.Op {
 	case prims.Add, prims.Sub:
 		if in.Op == prims.Sub || l.negates(x) || l.negates(y) || *own&(critical|cancelling) != 0 {
 			*own |= cancelling
-			mark(cancelling, x, y)
+			mark(cancelling|*own&deciding, x, y)
 		}
 	case prims.Neg, prims.StopGradient:
-		mark(*own&(critical|cancelling), x)
+		mark(*own&^opposing, x)
 	case prims.Mul:
 		mark(*own&critical, x, y)
 	case prims.Div:
@@ -77,7 +82,7 @@ func (l *lowerer) passHazards(in *vm.Instr, own *hazard) {
 		mark(critical, y)
 	case prims.Where:
 		mark(critical, x)
-		mark(*own&(critical|cancelling), y, w)
+		mark(*own&^opposing, y, w)
 	case prims.Sqrt, prims.Cbrt, prims.Pow, prims.Recip, prims.Abs, prims.Log, prims.Log2, prims.Log10, prims.Log1p,
 		prims.Asin, prims.Acos, prims.Acosh, prims.Atanh, prims.Lgamma, prims.Digamma,
 		prims.Floor, prims.Ceil, prims.Trunc, prims.Round, prims.RoundToEven, prims.Logb,
@@ -106,15 +111,17 @@ func (l *lowerer) mayFuse(product vm.Ref, sum hazard) bool {
 	switch in := &l.kernel.Code[product]; {
 	case in.Op == prims.Mul && (l.scalesExactly(in.Args[0]) || l.scalesExactly(in.Args[1])):
 		return true
-	case in.Op == prims.MulZero: // a step of the chain rule, which the tape's sweep fuses too
+	case in.InChain: // which the tape's sweep fuses too
+		return sum&deciding == 0
+	case in.Op == prims.MulZero: // perhaps a step of a nested derivative
 		return sum&cancelling == 0
 	}
 	return sum == 0
 }
 
-// scalesExactly reports whether an instruction is a constant power of two, or its
-// negation. A product with that has nothing to round.
+// scalesExactly reports whether an instruction is a constant power of two, its
+// negation or zero. A product with that has nothing to round.
 func (l *lowerer) scalesExactly(ref vm.Ref) bool {
 	fraction, _ := math.Frexp(l.kernel.Code[ref].Value)
-	return l.kernel.Code[ref].Kind == vm.Const && math.Abs(fraction) == 0.5
+	return l.kernel.Code[ref].Kind == vm.Const && (math.Abs(fraction) == 0.5 || fraction == 0)
 }

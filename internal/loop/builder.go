@@ -96,7 +96,7 @@ func (b *Builder) Copy(n *graph.Node, refs []graph.Ref) graph.Ref {
 	for i, a := range n.Operands() {
 		args[i] = refs[a]
 	}
-	return b.Apply(n.Op, args)
+	return b.Reapply(n, args)
 }
 
 // inline adds the body and carries of l, and returns where its nodes went. If

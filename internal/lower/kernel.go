@@ -102,6 +102,9 @@ func (w *lowerer) encode() int {
 	}
 	for _, in := range w.k.Code {
 		put(int32(in.Kind), int32(in.Op), in.Stream, in.Args[0], in.Args[1], in.Args[2])
+		if in.InChain {
+			put(math.MaxInt8) // which is no kind
+		}
 	}
 	structure := len(key)
 	for _, in := range w.k.Code {
@@ -178,7 +181,7 @@ func (w *lowerer) node(n *graph.Node) vm.Ref {
 	case graph.Load:
 		return w.access(vm.Load, w.l.Reads[n.Index()], n.Displacement(), vm.None)
 	}
-	in := vm.Instr{Kind: vm.Prim, Op: n.Op, Args: noArgs}
+	in := vm.Instr{Kind: vm.Prim, Op: n.Op, InChain: n.InChain(), Args: noArgs}
 	for i, a := range n.Operands() {
 		in.Args[i] = w.value(a)
 	}

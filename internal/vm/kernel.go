@@ -92,11 +92,13 @@ const None = -1
 // value of Args[0], a whole number that fits an int32. Those that write take
 // their value from Args[1].
 type Instr struct {
-	Kind   Kind
-	Op     prims.Op // for Prim
-	Stream int32    // for Carried, the number of the carry
-	Args   [prims.MaxArity]Ref
-	Value  float64 // for Const
+	Kind Kind
+	Op   prims.Op // for Prim
+	// InChain marks a product as a step of the chain rule, which even a difference may absorb.
+	InChain bool
+	Stream  int32 // for Carried, the number of the carry
+	Args    [prims.MaxArity]Ref
+	Value   float64 // for Const
 }
 
 // A Kind is the kind of an instruction.
