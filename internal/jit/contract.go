@@ -66,6 +66,50 @@ func (l *lowerer) added(ref vm.Ref, n *node) term {
 	return t
 }
 
+// A square is a term scale·root² of a sum, where scale is the bits of a constant, or 0 for none.
+type square struct {
+	root  value
+	scale uint64
+}
+
+// accumulateSquares gives each term of a sum of a few weighted squares an accumulator
+// like n, if the instruction is such a sum. A term is then one multiply-add, as its
+// weight waits for the end of the row. No weight is negative, so nothing can cancel.
+func (l *lowerer) accumulateSquares(ref vm.Ref, n node) bool {
+	var room [4]square
+	squares, ok := l.appendSquares(room[:0], ref, len(room))
+	if !ok || len(squares) > len(room) {
+		return false
+	}
+	for _, s := range squares {
+		n.op, n.level, n.args[1], n.args[2], n.bits = vmath.MulAdd, varying, s.root, s.root, s.scale
+		l.add(n)
+	}
+	return true
+}
+
+// appendSquares looks through so many levels of sums.
+func (l *lowerer) appendSquares(squares []square, ref vm.Ref, depth int) (_ []square, ok bool) {
+	code := l.kernel.Code
+	is := func(ref vm.Ref, op prims.Op) bool { return code[ref].Kind == vm.Prim && code[ref].Op == op }
+	args := code[ref].Args
+	switch {
+	case is(ref, prims.Square):
+		return append(squares, square{root: l.values[code[ref].Args[0]]}), true
+	case is(ref, prims.Add) && depth > 0:
+		if squares, ok = l.appendSquares(squares, args[0], depth-1); ok {
+			return l.appendSquares(squares, args[1], depth-1)
+		}
+	case is(ref, prims.Mul):
+		for i, factor := range args[:2] {
+			if weight := &code[args[1-i]]; is(factor, prims.Square) && weight.Kind == vm.Const && weight.Value > 0 && weight.Value <= math.MaxFloat64 {
+				return append(squares, square{l.values[code[factor].Args[0]], math.Float64bits(weight.Value)}), true
+			}
+		}
+	}
+	return nil, false
+}
+
 func (l *lowerer) addTerm(t term, total value) value {
 	op, a, b := l.addition(t)
 	a, b, c := combine(op, a, b, total)

@@ -77,6 +77,8 @@ func TestAVX512Encodings(t *testing.T) {
 		{func(a asm) { a.Extract(0, 17, 3) }, "vpermpd ymm0,ymm17,0x3"},
 		{func(a asm) { a.Extract(0, 17, 4) }, "vextractf64x4 ymm0,zmm17,0x1"},
 		{func(a asm) { a.Extract(0, 17, 5) }, "valignq zmm0,zmm17,zmm17,0x5"},
+		{func(a asm) { a.Slide(8, 0, 17, 3) }, "valignq zmm0,zmm3,zmm17,0x7"},
+		{func(a asm) { a.Slide(2, 0, 1, 3) }, "valignq xmm0,xmm3,xmm1,0x1"},
 		{func(a asm) { a.LoadInts(1, 17, near) }, "vmovd xmm17,DWORD [rdi+0x20]; vcvtdq2pd xmm17,xmm17"},
 		{func(a asm) { a.LoadInts(2, 17, near) }, "vcvtdq2pd xmm17,QWORD [rdi+0x20]"},
 		{func(a asm) { a.LoadInts(8, 3, partial) }, "vcvtdq2pd zmm3{k1}{z},YMMWORD [r8+r9*8-0x40]"},

@@ -149,6 +149,8 @@ func TestAVX2Encodings(t *testing.T) {
 		{func(a asm) { a.Extract(0, 9, 1) }, "vunpckhpd xmm0,xmm9,xmm9"},
 		{func(a asm) { a.Extract(0, 9, 2) }, "vextractf128 xmm0,ymm9,0x1"},
 		{func(a asm) { a.Extract(0, 9, 3) }, "vpermpd ymm0,ymm9,0x3"},
+		{func(a asm) { a.Slide(2, 0, 9, 3) }, "vshufpd xmm0,xmm9,xmm3,0x5"},
+		{func(a asm) { a.Slide(4, 0, 9, 3) }, "vperm2f128 ymm15,ymm9,ymm3,0x21; vshufpd ymm0,ymm15,ymm3,0x5"},
 		{func(a asm) { a.LoadInts(1, 3, near) }, "vmovd xmm3,DWORD [rdi+0x20]; vcvtdq2pd xmm3,xmm3"},
 		{func(a asm) { a.LoadInts(2, 3, near) }, "vcvtdq2pd xmm3,QWORD [rdi+0x20]"},
 		{func(a asm) { a.StoreInts(1, near, 3) }, "vcvttpd2dq xmm15,xmm3; vmovd DWORD [rdi+0x20],xmm15"},
@@ -215,6 +217,7 @@ func TestNEONEncodings(t *testing.T) {
 		{func(a asm) { a.Broadcast(2, 0, v9) }, "dup v0.2d, v9.d[0]"},
 		{func(a asm) { a.Insert(3, 1, v1) }, "mov v3.d[1], v1.d[0]"},
 		{func(a asm) { a.Extract(0, 9, 1) }, "mov d0, v9.d[1]"},
+		{func(a asm) { a.Slide(2, 0, 9, 3) }, "ext v0.16b, v9.16b, v3.16b, #8"},
 		{func(a asm) { a.LoadInts(1, 3, near) }, "ldr s3, [x2, #32]; sxtl v3.2d, v3.2s; scvtf v3.2d, v3.2d"},
 		{func(a asm) { a.StoreInts(1, near, 3) }, "fcvtzs v30.2d, v3.2d; xtn v30.2s, v30.2d; str s30, [x2, #32]"},
 	})

@@ -65,9 +65,13 @@ func (g *generator) emitNode(v value, c int) {
 		} else {
 			g.emitWrite(v, c)
 		}
+	case previous:
+		dst = g.emitPrevious(v, c)
 	case carry:
-		g.fetch(v, c, true)
-		g.copyTo(1, g.usage[g.carried[n.stream]].home, g.operand(n.args[0], c))
+		if c == g.copies-1 {
+			g.fetch(v, c, true)
+			g.copyTo(g.lanes, g.usage[g.carried[n.stream]].home, g.operand(n.args[0], c))
+		}
 	}
 	g.consume(v, c, 0, maxArgs-1)
 	if !n.kind.hasEffect() {
@@ -80,6 +84,25 @@ func (g *generator) emitArithmetic(v value, c int) isa.Reg {
 	g.fetch(v, c, true)
 	dst := g.reuse(v, c, g.firstReusable(n), 2)
 	g.asm.Op(n.op, g.lanes, dst, g.operand(n.args[0], c), g.operand(n.args[1], c), g.operand(n.args[2], c))
+	return dst
+}
+
+// emitPrevious takes the first lane from the copy before, which the carry's own node
+// keeps alive, or else from the carry's home, where the last lane counts.
+func (g *generator) emitPrevious(v value, c int) isa.Reg {
+	n := &g.nodes[v]
+	g.fetch(v, c, false)
+	dst, before := g.allocate(), g.usage[g.carried[n.stream]].home
+	if c > 0 {
+		before = g.operand(n.args[0], c-1)
+	}
+	if before.InMemory || g.lanes == 1 {
+		g.asm.Move(g.lanes, dst, before)
+		before = dst.Operand()
+	}
+	if g.lanes > 1 {
+		g.asm.Slide(g.lanes, dst, before.Reg, g.operand(n.args[0], c).Reg)
+	}
 	return dst
 }
 

@@ -83,6 +83,10 @@ func (l *lowerer) instruction(ref vm.Ref) value {
 	case vm.Position:
 		return l.position(in.Stream)
 	case vm.Carried:
+		if l.kernel.Form == vm.Vector {
+			next := l.values[l.kernel.Carries[in.Stream].Next]
+			return l.intern(node{kind: previous, level: varying, stream: in.Stream, args: [maxArgs]value{next}})
+		}
 		return l.carried[in.Stream]
 	}
 	return l.write(in)
@@ -143,6 +147,9 @@ func (l *lowerer) write(in *vm.Instr) value {
 	case vm.MaxTo:
 		n.op = vmath.Larger
 	case vm.AddTo:
+		if n.kind == accumulate && l.accumulateSquares(in.Args[1], n) {
+			return none
+		}
 		n.op, n.args[1], n.args[2] = l.addition(l.added(in.Args[1], &n))
 	}
 	if l.kernel.Form != vm.Once {

@@ -39,6 +39,7 @@ const (
 	field                  // the row's int32 at the byte offset in bits
 	left                   // the number of lanes from this one to the row's end
 	carried                // what the carry numbered by stream brings
+	previous               // the same in a vector: args[0] moved up a lane, with the last of the step before
 	store                  // cell = args[1]
 	update                 // op takes args[1:] into the cell; see combine
 	accumulate             // as update, for a uniform cell, by way of an accumulator
@@ -50,6 +51,15 @@ func (k kind) hasEffect() bool { return k >= store }
 
 // guarded reports whether a node has a guard; see guard.go.
 func (n *node) guarded() bool { return n.kind != patch && n.args[firstCompared] != none }
+
+// scale returns the bits of the constant by which an accumulator is multiplied
+// before it is added to its cell, or 0 if there is none.
+func (n *node) scale() uint64 {
+	if n.guarded() {
+		return 0
+	}
+	return n.bits
+}
 
 // A level says how late a value becomes known.
 type level uint8

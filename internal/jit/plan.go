@@ -20,7 +20,7 @@ const (
 	// minPool is the most registers that one node holds at once.
 	minPool = 4
 	// sumLatency is roughly how many nodes run while one addition completes.
-	sumLatency = 12
+	sumLatency = 24
 	// gatherCost is roughly how many nodes a gather or a scatter is worth. Where
 	// those are most of the work, vectors beyond maxGatherWidth only add shuffles.
 	gatherCost     = 8
@@ -96,7 +96,7 @@ func (g *generator) planVectors() {
 	}
 	// A mask cannot keep an access that is made lane by lane inside the row. And
 	// lanes that fill one narrower vector are quicker in that.
-	g.partialTail = g.masks != nil && apart == 0 && len(g.body) >= (1+writes)*maskedStoreCost &&
+	g.partialTail = g.masks != nil && apart == 0 && len(g.carried) == 0 && len(g.body) >= (1+writes)*maskedStoreCost &&
 		bits.OnesCount(uint(int(g.rows.someSet)%widest)) > 1
 
 	longest := int(g.rows.longest)

@@ -84,7 +84,12 @@ func (g *generator) emitKernel(k *vm.Kernel) {
 // on the count.
 func (g *generator) emitLanes() {
 	for i, c := range g.kernel.Carries {
-		g.copyTo(1, g.usage[g.carried[i]].home, g.rowStart(source{stream: c.Init}).Operand())
+		first := g.rowStart(source{stream: c.Init}).Operand()
+		if g.width > 1 {
+			g.asm.Broadcast(g.width, temp, first)
+			first = temp.Operand()
+		}
+		g.copyTo(g.width, g.usage[g.carried[i]].home, first)
 	}
 	g.clearAccumulators(0, 1)
 	g.asm.LoadInt(isa.Left, isa.At(isa.Row, countField))
@@ -102,6 +107,7 @@ func (g *generator) emitLanes() {
 		g.emitPartialStep()
 	}
 	for ; step > 0; step /= 2 {
+		g.narrowCarries(step)
 		if g.narrowAccumulators(step); !g.partialTail {
 			g.emitStep(step, shape{lanes: step, copies: 1})
 		}
@@ -209,6 +215,17 @@ func (g *generator) mergePartials() {
 	}
 }
 
+// narrowCarries keeps the upper half of each carry, which has the given number of lanes.
+func (g *generator) narrowCarries(lanes int) {
+	for _, v := range g.carried {
+		if home := g.usage[v].home; home.InMemory {
+			g.copyTo(lanes, home, slot(home.Mem.Disp+int32(8*lanes)).Operand())
+		} else {
+			g.asm.Extract(home.Reg, home.Reg, lanes)
+		}
+	}
+}
+
 // narrowAccumulators merges the upper half of each accumulator into the lower,
 // which has the given number of lanes.
 func (g *generator) narrowAccumulators(lanes int) {
@@ -232,6 +249,10 @@ func (g *generator) flushAccumulators() {
 		total := g.usage[v].home
 		if total.InMemory {
 			g.asm.Move(1, temp, total)
+			total = temp.Operand()
+		}
+		if scale := g.nodes[v].scale(); scale != 0 {
+			g.asm.Op(vmath.Mul, 1, temp, total, g.frame.constant(scale, 1).Operand(), isa.Operand{})
 			total = temp.Operand()
 		}
 		cell := g.rowStart(source{stream: g.nodes[v].stream})

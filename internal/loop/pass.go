@@ -30,6 +30,7 @@ var passes = []pass{
 	{"stencil", (*Program).gatherStencils, Fused},
 	{"tile", (*Program).tile, Fused},
 	{"divide", (*Program).divide, Divided},
+	{"shift", (*Program).shift, Divided},
 	{"initialise", (*Program).initialise, Initialised},
 	{"widen", (*Program).widen, Initialised},
 }
@@ -51,6 +52,8 @@ var passOrder = []struct{ before, after, why string }{
 	{"stencil", "divide", "the passes before divide do not look inside a Parallel"},
 	{"stencil", "tile", "the temporaries that it adds shrink to a tile"},
 	{"tile", "divide", "tiles are found by the order of reads and writes, which divide loosens"},
+	{"divide", "shift", "a loop with carries cannot be cut"},
+	{"shift", "initialise", "the one update that it leaves can become a store"},
 	{"divide", "initialise", "the cells that parts and tiles add need their fill"},
 	{"initialise", "widen", "no other pass keeps the rows of a vector loop in order"},
 }

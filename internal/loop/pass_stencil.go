@@ -29,7 +29,7 @@ func (p *Program) gatherStencils() {
 		p.prune()
 	}
 	for _, s := range p.takeStmts() {
-		p.appendUnstalled(s, p.postpone)
+		p.appendUnstalled(s, g.postpone)
 	}
 }
 
@@ -70,8 +70,11 @@ func (l *Loop) trailing(from int, minGap int32) []int {
 
 // postpone has l store the values of all the given updates but the first, and
 // returns it with a loop that makes each of those.
-func (p *Program) postpone(l *Loop, writes []int) (_ *Loop, updates []Stmt) {
-	l = l.clone()
+func (g *gatherer) postpone(l *Loop, writes []int) (_ *Loop, updates []Stmt) {
+	if g.leaves(l, writes) {
+		return l, nil
+	}
+	p, l := g.p, l.clone()
 	for _, i := range writes[1:] {
 		w, temp := l.Writes[i], Access{p.NewTemp(l.Lanes()), Packed(l.Counts, 0)}
 		l.Writes[i] = Write{temp, Store, w.Value, graph.None}
@@ -88,6 +91,7 @@ type gatherer struct {
 	stmts    []Stmt
 	reads    [][]readBy     // by buffer, in order
 	deferred map[int][]Stmt // the loops that are to come just before a statement
+	whole    bool           // no loop will be divided, or run abreast
 }
 
 type readBy struct {
@@ -96,13 +100,23 @@ type readBy struct {
 }
 
 func newGatherer(p *Program) *gatherer {
-	g := &gatherer{p, p.takeStmts(), make([][]readBy, len(p.Buffers)), make(map[int][]Stmt)}
+	g := &gatherer{p, p.takeStmts(), make([][]readBy, len(p.Buffers)), make(map[int][]Stmt), false}
+	var loops []*Loop
 	for at, s := range g.stmts {
+		if l := loopOf(s, Vector); l != nil {
+			loops = append(loops, l)
+		}
 		for a := range Inputs(s) {
 			g.reads[a.Buf] = append(g.reads[a.Buf], readBy{a, at})
 		}
 	}
+	g.whole = p.workersFor(loops...) == 1 && !p.For().Abreast
 	return g
+}
+
+// leaves reports whether some updates are better left to the pass shift.
+func (g *gatherer) leaves(l *Loop, writes []int) bool {
+	return g.whole && l.Lanes() >= g.p.For().MinShiftedRow*len(l.Counts) && g.p.shifts(l, writes)
 }
 
 // gather has the loop at a position store the values of all the given updates but
@@ -119,6 +133,9 @@ func (g *gatherer) gather(at int, l *Loop, writes []int) (*Loop, []Stmt) {
 		w.runs(l.Counts, func(from, to int32) bool { reached.set(from, to); return true })
 	}
 	reader, found := g.reader(at, l, first.Buf, reached)
+	if !found && g.leaves(l, writes) {
+		return l, nil
+	}
 	// The update that stays is the reader's own, or else one that saves a store, with aligned vectors.
 	lanes := int32(g.p.For().Lanes)
 	drawback := func(i int) int32 {

@@ -253,6 +253,18 @@ var passCases = map[string][]passCase{
 			vector loop, 4 lanes in 2 rows; t[i] += x[row+i]
 			vector loop, 4 lanes in 2 rows; y[row+i] = (div x[row+i] t[i])`},
 	},
+	"shift": {
+		{name: "hands the later updates on by carries", before: `
+			in x 6
+			out grad 8
+			vector 6: grad[i+2] += sin(x[i]); grad[i] += cos(x[i]); grad[i+1] += x[i]`, after: `
+			vector loop, 6 lanes; grad[i] += (add (t2[0], then the previous (add (t2[0], then the previous (sin x[i])) x[i])) (cos x[i])); t3[0] = last (sin x[i]); t4[0] = last (add (t2[0], then the previous (sin x[i])) x[i])
+			once; grad[7] += t3[0]; grad[6] += t4[0]`},
+		{name: "leaves updates that are further apart", before: `
+			in x 6
+			out grad 9
+			vector 6: grad[i+3] += sin(x[i]); grad[i] += cos(x[i])`},
+	},
 	"initialise": {
 		{name: "stores first, and fills what it must", before: `
 			in x 4

@@ -59,7 +59,8 @@ const (
 )
 
 // A Carry hands a value from each lane of a Serial loop to the next. Its
-// accesses have one cell per row.
+// accesses have one cell per row. Once optimised, a Vector loop may have one too,
+// if the body computes Next before it takes what the carry brings.
 type Carry struct {
 	Init  Access
 	Next  graph.Ref

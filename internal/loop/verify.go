@@ -51,7 +51,7 @@ func (p *Program) verifyStmt(s Stmt, stage Stage) (err error) {
 	case nil:
 		return errors.New("it is nil")
 	case *Loop:
-		return p.verifyLoop(s)
+		return p.verifyLoop(s, stage)
 	case *Parallel:
 		if stage == Pure {
 			return errors.New("parts before fusion")
@@ -143,7 +143,7 @@ func (r *Repeat) verify(stage Stage) error {
 	return nil
 }
 
-func (p *Program) verifyLoop(l *Loop) error {
+func (p *Program) verifyLoop(l *Loop, stage Stage) error {
 	switch {
 	case l == nil || len(l.Counts) == 0 || slices.Min(l.Counts) < 1:
 		return errors.New("a loop or a row has no lanes")
@@ -151,7 +151,7 @@ func (p *Program) verifyLoop(l *Loop) error {
 		return errors.New("straight-line code has several lanes")
 	case l.While && len(l.Carries) == 0:
 		return errors.New("a loop has no carry to end by")
-	case l.Form != Serial && len(l.Carries) > 0:
+	case l.Form != Serial && (l.While || len(l.Carries) > 0 && (l.Form == Once || stage < Divided)):
 		return errors.New("a loop that is not serial has a carry")
 	}
 	for r := range l.Body {
@@ -204,7 +204,7 @@ func (l *Loop) verifyNode(r graph.Ref) error {
 	case graph.Load:
 		ok = n.Index() >= 0 && int(n.Index()) < len(l.Reads) && l.Reads[n.Index()].Dynamic == (n.N == 1)
 	case graph.Carried:
-		ok = n.Index() >= 0 && int(n.Index()) < len(l.Carries)
+		ok = n.Index() >= 0 && int(n.Index()) < len(l.Carries) && (l.Form == Serial || l.Carries[n.Index()].Next < r)
 	}
 	if !ok {
 		return errors.New("its kind, operands and number do not go together")

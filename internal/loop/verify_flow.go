@@ -129,7 +129,7 @@ func (f *flow) loop(l *Loop) {
 	for r, count := range l.Counts {
 		row := piece{int32(r), 0, count, before}
 		before += int(count)
-		if l.Form == Serial {
+		if l.Form == Serial || len(l.Carries) > 0 {
 			f.serialRow(l, row)
 			continue
 		}

@@ -40,7 +40,7 @@ func TestVerifyChecksTheFormOfALoop(t *testing.T) {
 	for want, spoil := range map[string]func(l *loop.Loop){
 		"has no lanes":          func(l *loop.Loop) { l.Counts[0] = 0 },
 		"has several lanes":     func(l *loop.Loop) { l.Form = loop.Once },
-		"not serial has a carr": func(l *loop.Loop) { l.Carries = make([]loop.Carry, 1) },
+		"not serial has a carr": func(l *loop.Loop) { l.Carries, l.While = make([]loop.Carry, 1), true },
 		"not defined before":    func(l *loop.Loop) { l.Body[1].Args[0] = 1 },
 		"do not go together":    func(l *loop.Loop) { l.Reads = nil },
 		"lacks its value":       func(l *loop.Loop) { l.Writes[0].Value = 2 },

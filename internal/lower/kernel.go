@@ -177,6 +177,9 @@ func (w *lowerer) node(n *graph.Node) vm.Ref {
 		stream := w.newStream(w.literalSpace, 0, origin{base: int32(len(w.literals) - 1)})
 		return w.emit(vm.Instr{Kind: vm.Load, Stream: stream, Args: noArgs})
 	case graph.Carried:
+		if w.l.Form == loop.Vector {
+			w.value(w.l.Carries[n.Index()].Next)
+		}
 		return w.emit(vm.Instr{Kind: vm.Carried, Stream: n.Index(), Args: noArgs})
 	case graph.Load:
 		return w.access(vm.Load, w.l.Reads[n.Index()], n.Displacement(), vm.None)

@@ -53,7 +53,7 @@ func verifyKernel(k *vm.Kernel) error {
 		case vm.Prim:
 			ok = ok && !slices.Contains(in.Args[:in.Op.Arity()], vm.None)
 		case vm.Carried:
-			ok = ok && in.Stream >= 0 && int(in.Stream) < len(k.Carries)
+			ok = ok && in.Stream >= 0 && int(in.Stream) < len(k.Carries) && (k.Form == vm.Serial || isValue(k.Carries[in.Stream].Next, i))
 		default:
 			ok = ok && isStream(in.Stream) && (in.Args[0] == vm.None || k.Streams[in.Stream].Stride == 0) &&
 				in.Kind.Writes() == (in.Args[1] != vm.None)
@@ -67,7 +67,7 @@ func verifyKernel(k *vm.Kernel) error {
 	}
 	isCell := func(i int32) bool { return isStream(i) && k.Streams[i].Stride == 0 }
 	for i, c := range k.Carries {
-		if k.Form != vm.Serial || !isValue(c.Next, len(k.Code)) || !isCell(c.Init) || c.Final != vm.None && !isCell(c.Final) {
+		if k.Form == vm.Once || !isValue(c.Next, len(k.Code)) || !isCell(c.Init) || c.Final != vm.None && !isCell(c.Final) {
 			return fmt.Errorf("carry %d is malformed", i)
 		}
 	}

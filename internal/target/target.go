@@ -103,6 +103,8 @@ type Thresholds struct {
 	MinJamLanes         int // lanes from which a loop takes several rows at a time,
 	MaxJamWork          int // if its body has no more work than this
 	MinStencilGap       int // cells between two updates of a buffer that do not stall the processor
+	MaxShift            int // cells between two such updates that carries may bridge,
+	MinShiftedRow       int // in rows of so many lanes on average
 	MaxScalarFill       int // cells that are filled by straight-line code
 	MinShare            int // lanes times work that repay a goroutine: about 100 µs
 	MinProductShare     int // multiply-adds of a matrix product that do
@@ -139,7 +141,8 @@ func Tuned() Target {
 			HistoryDepth: 12, MinPackedLanes: 4096,
 			MinFusedWork: 320, MaxFusedWork: 6000, MinRefinedRow: 16, MaxOpenLoops: 32, MaxStmtsToFuseAgain: 500,
 			MaxUnmaskedNodes: 8192, MaxSmallProgram: 64,
-			SegmentPercent: 100, MinJamLanes: 4096, MaxJamWork: 24, MinStencilGap: 16, MaxScalarFill: 2,
+			SegmentPercent: 100, MinJamLanes: 4096, MaxJamWork: 24, MinStencilGap: 16,
+			MaxShift: 4, MinShiftedRow: 32, MaxScalarFill: 2,
 			MinShare: 3 << 20, MinProductShare: 2e6, MinTileLanes: 128,
 
 			MaxNative: 1 << 20, MaxSpecialised: 4,
@@ -173,7 +176,8 @@ func Shrunk() Target {
 			HistoryDepth: 3, MinPackedLanes: 4,
 			MinFusedWork: 160, MaxFusedWork: 600, MinRefinedRow: 1, MaxOpenLoops: 2, MaxStmtsToFuseAgain: 50,
 			MaxUnmaskedNodes: 8192, MaxSmallProgram: 3,
-			SegmentPercent: 0, MinJamLanes: 4, MaxJamWork: 200, MinStencilGap: 16, MaxScalarFill: 1,
+			SegmentPercent: 0, MinJamLanes: 4, MaxJamWork: 200, MinStencilGap: 16,
+			MaxShift: 2, MinShiftedRow: 5, MaxScalarFill: 1,
 			MinShare: 8, MinProductShare: 4, MinTileLanes: 2,
 
 			MaxNative: 400, MaxSpecialised: 1,

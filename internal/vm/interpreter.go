@@ -8,7 +8,9 @@ import "github.com/ad/ad/prims"
 func NewInterpreter(kernels []Kernel) Backend {
 	own := make(interpreter, len(kernels))
 	for i, k := range kernels {
-		k.Form = k.Order()
+		if k.Form = k.Order(); len(k.Carries) > 0 {
+			k.Form = Serial
+		}
 		own[i] = k
 	}
 	return own

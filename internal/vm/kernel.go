@@ -31,7 +31,9 @@ type Kernel struct {
 	Form    Form
 	Streams []Stream
 	Code    []Instr
-	Carries []Carry // only if Form is Serial
+	// A kernel of the form Once has no carries. In one of the form Vector, each Next
+	// comes before any Carried of its carry, and While is not set.
+	Carries []Carry
 	// If While is set, a row ends early, before a lane into which carry 0 would bring 0.
 	While bool
 	// Strict asks for the bits that running the lanes one by one would give, with

@@ -144,6 +144,12 @@ func (a *AVX512) Extract(dst, src isa.Reg, lane int) {
 	}
 }
 
+// Slide implements [isa.Assembler].
+func (a *AVX512) Slide(lanes int, dst, before, src isa.Reg) {
+	a.encode(valignq, lanes, dst, src, before.Operand())
+	a.bytes(byte(lanes - 1))
+}
+
 // lanesThrough returns the lanes of the narrowest register of at least 4 that has the given one.
 func lanesThrough(lane int) int { return 4 << (lane / 4) }
 

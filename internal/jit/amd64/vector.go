@@ -16,6 +16,8 @@ const (
 	vmovdLoad    = p66 | m0F | 0x6E | int32s
 	vshiftq      = p66 | m0F | 0x73
 	vmovdStore   = p66 | m0F | 0x7E | int32s
+	vshufpd      = p66 | m0F | 0xC6
+	vperm2f128   = p66 | m0F3A | 0x06
 	vcvttpd2dq   = p66 | m0F | 0xE6
 	vcvtdq2pd    = pF3 | m0F | 0xE6 | int32s
 	vbroadcastsd = p66 | m0F38 | 0x19 | oneCell
@@ -209,6 +211,18 @@ func (a *Assembler) Extract(dst, src isa.Reg, lane int) {
 		a.encode(vpermpd, 4, dst, 0, src.Operand())
 		a.bytes(byte(lane))
 	}
+}
+
+// Slide implements [isa.Assembler].
+func (a *Assembler) Slide(lanes int, dst, before, src isa.Reg) {
+	const upperThenLower, oddThenEven = 0x21, 5
+	if lanes == 4 {
+		a.encode(vperm2f128, 4, a.scratch, before, src.Operand())
+		a.bytes(upperThenLower)
+		before = a.scratch
+	}
+	a.encode(vshufpd, lanes, dst, before, src.Operand())
+	a.bytes(oddThenEven)
 }
 
 // LoadInts implements [isa.Assembler].

@@ -165,6 +165,12 @@ func (a *Assembler) Extract(dst, src isa.Reg, _ int) {
 	a.emit(dupLane1, dst, src, 0)
 }
 
+// Slide implements [isa.Assembler].
+func (a *Assembler) Slide(_ int, dst, before, src isa.Reg) {
+	const extFromByte8 = 0x6E004000
+	a.emit(extFromByte8, dst, before, src)
+}
+
 // LoadInts implements [isa.Assembler].
 func (a *Assembler) LoadInts(lanes int, dst isa.Reg, src isa.Mem) {
 	const sxtl, scvtf = 0x0F20A400, 0x4E61D800

@@ -121,6 +121,8 @@ type Assembler interface {
 	// Extract copies a lane of src other than 0 to lane 0 of dst. If the lane
 	// is a power of two, as many lanes are copied, from that one on.
 	Extract(dst, src Reg, lane int)
+	// Slide sets two or more lanes of dst to the last lane of before, and then all but the last of src.
+	Slide(lanes int, dst, before, src Reg)
 	// LoadInts converts int32s in memory to float64s.
 	LoadInts(lanes int, dst Reg, src Mem)
 	// StoreInts converts whole numbers to int32s in memory.

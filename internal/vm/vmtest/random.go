@@ -94,22 +94,33 @@ func (p *program) addKernel(form vm.Form, steps int) {
 	// Some kernels compute much more than they write.
 	choices := []func(){w.input, w.input, w.arithmetic, w.arithmetic, w.arithmetic, w.function, w.output, w.useState}
 	choices = append(choices, slices.Repeat([]func(){w.arithmetic, w.function}, pick(p.Rand, 0, 0, 8))...)
+	if form == vm.Vector && p.IntN(3) == 0 {
+		choices = append(choices, w.slide)
+	}
 	for range steps {
 		pick(p.Rand, choices...)()
 	}
 	w.output()
 	for i := range w.Carries {
 		c := &w.Carries[i]
-		c.Next = pick(p.Rand, w.kept(), w.values[p.IntN(1+len(w.Carries))])
-		if w.bounds[c.Next] > maxKept {
-			c.Next = w.kept()
+		if form == vm.Serial {
+			c.Next = pick(p.Rand, w.kept(), w.values[p.IntN(1+len(w.Carries))])
+			if w.bounds[c.Next] > maxKept {
+				c.Next = w.kept()
+			}
 		}
 		if p.IntN(4) > 0 {
 			c.Final = w.stream(p.region(1), 0)
 		}
 	}
-	w.While = len(w.Carries) > 0 && p.IntN(3) == 0
+	w.While = form == vm.Serial && len(w.Carries) > 0 && p.IntN(3) == 0
 	p.kernels, p.offsets = append(p.kernels, w.Kernel.Kernel), append(p.offsets, w.row)
+}
+
+// slide adds a carry of a vector kernel, and what it brings.
+func (w *writer) slide() {
+	w.Carries = append(w.Carries, vm.Carry{Init: w.stream(w.inputs, 0), Next: w.kept(), Final: vm.None})
+	w.value(w.Instr(vm.Carried, int32(len(w.Carries)-1)), maxKept)
 }
 
 // stream adds a stream that starts near one end of a region.

@@ -75,7 +75,12 @@ func equalProductsCancel(t *testing.T, compile Compiler) {
 		"√(p + loaded)":   func() vm.Ref { return k.Prim(prims.Sqrt, k.Prim(prims.Mul, add(p(), load(minusRounded)), p())) },
 		"shared − p":      func() vm.Ref { shared := p(); return k.Prim(prims.Mul, sub(shared, p()), shared) },
 		"masked − masked": func() vm.Ref { return sub(k.Prim(prims.MulZero, load(spaceA), load(spaceB)), p()) },
-		"in the cell":     func() vm.Ref { k.Write(vm.AddTo, result, 1, p()); return minusP() },
+		"√(chain − p)": func() vm.Ref {
+			step := p()
+			k.Code[step].InChain = true
+			return k.Prim(prims.Sqrt, add(sub(step, p()), k.Const(0)))
+		},
+		"in the cell": func() vm.Ref { k.Write(vm.AddTo, result, 1, p()); return minusP() },
 	} {
 		for _, form := range forms {
 			k = NewKernel(form)
@@ -92,6 +97,37 @@ func equalProductsCancel(t *testing.T, compile Compiler) {
 			runner.Bind(m)
 			runner.Run(slices.Concat([]int32{0, int32(lanes)}, make([]int32, len(k.Streams)), []int32{vm.End}))
 			requireSame(t, make([]float64, lanes), m.Spaces[result], fmt.Sprint(name, ", form ", form))
+		}
+	}
+}
+
+// weightedSquares adds squares of whole numbers, some with weights, to one cell.
+func weightedSquares(t *testing.T, compile Compiler) {
+	x := make([]float64, 100)
+	for i := range x {
+		x[i] = float64(i*i%11 - 4)
+	}
+	for _, weights := range [][]float64{{3}, {100, 1}, {1, 0.5, 1, 7}, {2, -3}, {0, 5}, {1, 2, 3, 4, 5, 6}} {
+		k, sum := NewKernel(vm.Vector), vm.Ref(vm.None)
+		for i, weight := range weights {
+			term := k.Prim(prims.Square, k.Prim(prims.Add, k.Load(1, 1), k.Const(float64(i))))
+			if weight != 1 {
+				term = k.Prim(prims.Mul, k.Const(weight), term)
+			}
+			if i > 0 {
+				term = k.Prim(prims.Add, sum, term)
+			}
+			sum = term
+		}
+		k.Write(vm.AddTo, 0, 0, sum)
+		runner := compile(t, k.Kernel).NewRunner()
+		for _, lanes := range []int32{1, 7, 100} {
+			rows := slices.Concat([]int32{0, lanes}, make([]int32, len(k.Streams)), []int32{vm.End})
+			want, got := []float64{2}, []float64{2}
+			reference([]vm.Kernel{k.Kernel}, vm.Memory{Spaces: [][]float64{want, x}}, rows)
+			runner.Bind(vm.Memory{Spaces: [][]float64{got, x}})
+			runner.Run(rows)
+			requireSame(t, want, got, fmt.Sprint(weights, ", lanes ", lanes))
 		}
 	}
 }

@@ -27,6 +27,7 @@ func Conform(t *testing.T, compile Compiler) {
 	t.Run("a zero factor hides any other", func(t *testing.T) { zeroFactor(t, compile) })
 	t.Run("strict kernels round as written", func(t *testing.T) { strictRounding(t, compile) })
 	t.Run("equal products cancel", func(t *testing.T) { equalProductsCancel(t, compile) })
+	t.Run("sums of weighted squares", func(t *testing.T) { weightedSquares(t, compile) })
 	t.Run("runners are independent", func(t *testing.T) { concurrent(t, compile) })
 	t.Run("no allocation", func(t *testing.T) { noAllocation(t, compile) })
 }
