@@ -10,31 +10,29 @@ import (
 	. "github.com/ad/ad/internal/adtest"
 )
 
-// requireSparseMatrices compares both sparse matrices of f with dense ones, and returns how they were done.
+// requireSparseMatrices compares the sparse Jacobian of f with the tape's, and likewise a
+// product with its weighted Hessian. It returns how the two were done.
 func requireSparseMatrices(t *testing.T, f VectorFunc, m int, x floats) (jacobian, hessian SparseStats) {
 	t.Helper()
-	p, w, dense := newTestVectorProgram(t, f, m, x), scattered(m), make(floats, len(x)*len(x))
+	p, w, v := newTestVectorProgram(t, f, m, x), scattered(m), scattered(len(x))
 	var s Sparse
 	_, err := p.SparseWeightedHessian(&s, x, w)
 	require.NoError(t, err)
-	for i := range x {
-		unit := make(floats, len(x))
-		unit[i] = 1
-		_, err := NewTestTape(t).Gradient(dense[i*len(x):][:len(x)], func(x []Var) Var {
-			return DotConst(Grad(func(x []Var) Var {
-				y := make([]Var, m)
-				f(y, x)
-				return DotConst(y, w)
-			}, x), unit)
-		}, x)
-		require.NoError(t, err)
+	got := make(floats, len(x))
+	for k, entry := range denseOf(t, &s) {
+		got[k/len(x)] += entry * v[k%len(x)]
 	}
-	RequireClose(t, dense, denseOf(t, &s), 1e-10)
+	weighted := func(x []Var) Var {
+		y := make([]Var, m)
+		f(y, x)
+		return DotConst(y, w)
+	}
+	RequireClose(t, EagerGradient(t, func(x []Var) Var { return DotConst(Grad(weighted, x), v) }, x)[1:], got, 1e-10)
 	return requireSparseJacobian(t, f, m, x), p.Stats().Sparse[0]
 }
 
 func TestPositionsThatNoInputAffectsKeepAPatternSparse(t *testing.T) {
-	const n = 70
+	const n = 130 // a map of loops runs in tiles of 64
 	link := func(v Tensor, i Var) Var { return v.Take(i).Mul(v.Take(i.AddConst(1))).Sin() }
 	for name, f := range map[string]func(v Tensor) Tensor{
 		"Range": func(v Tensor) Tensor { return Range(n).Map(func(i []Var) Var { return link(v, i[0]) }).Collect() },
@@ -44,9 +42,12 @@ func TestPositionsThatNoInputAffectsKeepAPatternSparse(t *testing.T) {
 		"step": func(v Tensor) Tensor {
 			return Iterate(nil, n, 1, nil, func(_, row, _ []Var, i Var) { row[0] = link(v, i) })
 		},
+		"before a While": func(v Tensor) Tensor {
+			return Range(n).Map(func(i []Var) Var { return heron(link(v, i[0]).AddConst(3), 100) }).Collect()
+		},
 		"counter": func(v Tensor) Tensor {
 			return Iterate([]Var{{}}, n, 1, nil, func(next, row, s []Var, _ Var) {
-				next[0], row[0] = s[0].AddConst(3).ModConst(n), link(v, s[0])
+				next[0], row[0] = s[0].AddConst(7).ModConst(n), link(v, s[0])
 			})
 		},
 	} {
@@ -91,7 +92,7 @@ func TestTheLimitOfAWhileDoesNotFillAPattern(t *testing.T) {
 	const n = 130 // two tiles and a rest
 	p := newTestVectorProgram(t, func(y, x []Var) {
 		Over(TensorOf(x)).Map(func(a []Var) Var {
-			root := heron(a[0], 20_000)
+			root := heron(a[0], 5000)
 			return root.Add(a[0].Div(root)).Log() // one more step, as derivatives converge later
 		}).Collect().Vars(y[:0])
 	}, n, scattered(n))

@@ -88,6 +88,16 @@ func (f *foresight) write(buf BufferID, cell int32, mode Mode, value float64) {
 	}
 }
 
+// hide makes a span unknown. A trail may hold a position beside it.
+func (f *foresight) hide(span Access) {
+	if int(span.Hi-span.Lo) == f.buffers[span.Buf].Len {
+		f.hidden[span.Buf] = true
+	}
+	for cells, i := f.of(span.Buf), span.Lo; cells != nil && i < span.Hi; i++ {
+		cells[i] = math.NaN()
+	}
+}
+
 // whole returns v if it is a whole number that sums and products keep exact, and else NaN.
 func whole(v float64) float64 {
 	if v != math.Trunc(v) || math.Abs(v) >= 1<<53 {
@@ -109,7 +119,7 @@ func (f *foresight) run(stmts []Stmt, active []bool) {
 			f.repeat(r, r.activeBody(func(i int) bool { return active[r.Reads[i].Buf] }))
 		} else {
 			for out := range Outputs(s) {
-				f.hidden[out.Buf] = true
+				f.hide(out)
 			}
 		}
 	}
@@ -206,20 +216,24 @@ func (at *foreseenLane) cell(a Access, displacement graph.Ref, row int, before, 
 // repeat stores what is known of the results of r. Of one that may end early, that is only its trail.
 func (f *foresight) repeat(r *Repeat, active []bool) {
 	spans, steps := r.all(), f.steps(r, active)
+	known := make([]bool, len(spans))
+	for i := len(r.Reads); i < len(spans); i++ {
+		kind := r.Ports[i].Kind
+		known[i] = r.Steps > 0 && (kind == Trail || (kind == Row || kind == State) && !r.counted() && !r.Converged)
+	}
 	for taken := range r.Steps {
 		step := r.stepAt(taken)
 		body := steps.take(step)
-		for i := len(r.Reads); i < len(spans); i++ {
-			port, buf := r.Ports[i], spans[i].Buf
-			if port.Kind == Count || body.of(port.Buf) == nil || port.Kind != Trail && (r.counted() || r.Converged) {
-				f.hidden[buf] = true
-			} else if cells := f.of(buf); cells != nil {
-				copy(partOf(cells, r, spans[i], i, step), body.of(port.Buf))
+		for i, port := range r.Ports {
+			if known[i] = known[i] && body.of(port.Buf) != nil && f.of(spans[i].Buf) != nil; known[i] {
+				copy(partOf(f.of(spans[i].Buf), r, spans[i], i, step), body.of(port.Buf))
 			}
 		}
 	}
-	for i := 0; r.Steps == 0 && i < len(r.Writes); i++ {
-		f.hidden[r.Writes[i].Buf] = true
+	for i := len(r.Reads); i < len(spans); i++ {
+		if !known[i] {
+			f.hide(spans[i])
+		}
 	}
 }
 
@@ -257,6 +271,8 @@ func (s *foreseenSteps) take(step int32) *foresight {
 	}
 	if r.Index != NoBuffer && step != anyStep {
 		give(r.Index, []float64{float64(step)})
+	} else if r.Index != NoBuffer {
+		give(r.Index, nil)
 	}
 	for i, port := range r.Ports[:len(r.Reads)] {
 		if port.Kind == State {
