@@ -49,7 +49,7 @@ func recur(body Body, states, steps int, while bool) *Routine {
 	for _, buf := range body.Inputs {
 		shapes = append(shapes, vector(body.Program.Buffers[buf].Len))
 	}
-	return Loop("Loop", Recurrence{body, states, steps, while}, shapes, MaxSize)
+	return Loop("Loop", Recurrence{Body: body, States: states, Steps: steps, While: while}, shapes, MaxSize)
 }
 
 // joined returns a routine as a body with one input, which has all of its own.

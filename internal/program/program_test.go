@@ -8,7 +8,6 @@ import (
 
 	"github.com/ad/ad/internal/callsite"
 	"github.com/ad/ad/internal/fault"
-	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/loop"
 	"github.com/ad/ad/internal/target"
 	"github.com/ad/ad/internal/trace"
@@ -32,8 +31,8 @@ func (s *scaled) outcome(x []float64) Outcome {
 func (s *scaled) Trace(at Point, t *trace.Trace) Traced {
 	s.traces++
 	x := t.Array(t.Program.NewBuffer(loop.Buffer{Role: loop.Input, Len: 2}))
-	t.Guard(t.Record(prims.Equal, [3]graph.Ref{t.Elem(x, 1), t.Const(at.X[1])}), true)
-	y := t.Record(prims.Mul, [3]graph.Ref{t.Elem(x, 0), t.Const(s.factor * at.X[1])})
+	t.Guard(t.Record(prims.Equal, t.Elem(x, 1), t.Const(at.X[1]), 0), true)
+	y := t.Record(prims.Mul, t.Elem(x, 0), t.Const(s.factor*at.X[1]), 0)
 	return Traced{Outcome: s.outcome(at.X), Result: y, GuardSites: []callsite.Site{callsite.Find()}}
 }
 
