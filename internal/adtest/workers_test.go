@@ -88,7 +88,7 @@ func BenchmarkWorkers(b *testing.B) {
 	for _, c := range []struct {
 		name string
 		rows int
-	}{{"sum", 70_000}, {"sum", 400_000}, {"extreme", 400_000}, {"map", 400_000}, {"product", 400_000}} {
+	}{{"sum", 160_000}, {"sum", 400_000}, {"extreme", 400_000}, {"map", 400_000}, {"product", 400_000}} {
 		b.Run(fmt.Sprintf("%s/rows=%d", c.name, c.rows), func(b *testing.B) {
 			const calls = 5
 			caller := func(workers int) func() {

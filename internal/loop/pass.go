@@ -18,6 +18,7 @@ type pass struct {
 var passes = []pass{
 	{"hoist", (*Program).hoist, Pure},
 	{"copies", (*Program).placeCopies, Pure},
+	{"align", (*Program).align, Pure},
 	{"prune", (*Program).prune, Pure},
 	{"serialise", (*Program).serialise, Pure},
 	{"peel", (*Program).peel, Pure},
@@ -38,6 +39,7 @@ var passes = []pass{
 // passOrder says which passes must come before which, and why.
 var passOrder = []struct{ before, after, why string }{
 	{"hoist", "serialise", "gathers make a loop look worth unrolling"},
+	{"copies", "align", "its copies would be bypassed"},
 	{"copies", "prune", "a copy that has been bypassed is dead"},
 	{"prune", "serialise", "a body is small only without its dead code"},
 	{"serialise", "peel", "it makes the serial loops that have most to peel"},

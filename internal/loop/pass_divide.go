@@ -28,9 +28,18 @@ func (p *Program) divide() {
 
 // workersFor returns how many workers some loops would repay, which is at least 1.
 func (p *Program) workersFor(loops ...*Loop) int {
+	const streamed, scattered = 8, 32 // the work of an access, as a loop this long leaves the first cache
 	var work int64
 	for _, l := range loops {
-		work += int64(l.Lanes()) * int64(l.work())
+		lane := l.work()
+		for a := range Accesses(l) {
+			if a.Stride == 1 {
+				lane += streamed
+			} else if !a.Uniform() {
+				lane += scattered
+			}
+		}
+		work += int64(l.Lanes()) * int64(lane)
 	}
 	return int(max(min(int64(p.For().Workers), work/int64(p.For().MinShare)), 1))
 }

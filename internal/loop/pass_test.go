@@ -56,6 +56,21 @@ var passCases = map[string][]passCase{
 			vector 4: t[i] += x[i+4]
 			vector 4: y[i] = sin(t[i])`},
 	},
+	"align": {
+		{name: "copies a run that several rows read", before: `
+			in x 5, a 8
+			out y 2, z 4
+			vector 2x4: y[r] += a[4*r+i] * x[i+1]
+			vector 4: z[i] = sin(x[i+1])`, after: `
+			vector loop, 4 lanes; t4[i] = x[1+i]
+			vector loop, 8 lanes in 2 rows; y[row] += (mul a[row+i] t4[i])
+			vector loop, 4 lanes; z[i] = (sin t4[i])`},
+		{name: "leaves one that is aligned or read once", before: `
+			in x 9
+			out y 2
+			vector 2x4: y[r] += x[i+4]
+			vector 4: y[0] += x[i+1]`},
+	},
 	"prune": {
 		{name: "removes a dead chain and a dead write", before: `
 			in x 4

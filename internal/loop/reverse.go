@@ -23,6 +23,7 @@ func NewAdjoint(p *Program) *Adjoint {
 	p = p.Clone()
 	p.hoist()
 	p.placeCopies()
+	p.align()
 	return &Adjoint{
 		Program: p.emptied(),
 		primal:  p.Stmts,

@@ -92,6 +92,8 @@ type Thresholds struct {
 	// The passes.
 	HistoryDepth        int // ranges of one buffer that a pass tells apart
 	MinPackedLanes      int // lanes from which a strided operand is copied to consecutive cells
+	MinAlignedLanes     int // lanes in a run of an input that is copied to the start of a vector,
+	MinAlignedRows      int // if so many rows read it
 	MinFusedWork        int // work to which the body of any loop may grow by fusion,
 	MaxFusedWork        int // and to which that of a long one may
 	MinRefinedRow       int // lanes, on average, in the rows that a loop may be cut into
@@ -106,7 +108,7 @@ type Thresholds struct {
 	MaxShift            int // cells between two such updates that carries may bridge,
 	MinShiftedRow       int // in rows of so many lanes on average
 	MaxScalarFill       int // cells that are filled by straight-line code
-	MinShare            int // lanes times work that repay a goroutine: about 100 µs
+	MinShare            int // lanes times work that repay a goroutine: about 40 µs
 	MinProductShare     int // multiply-adds of a matrix product that do
 	MinTileLanes        int // lanes that repay the start of a row
 
@@ -138,7 +140,7 @@ func Tuned() Target {
 
 			AbreastPercent: 100, MaxAbreastCells: 64 << 10, MaxAbreastBytes: 512 << 20, MinBoundCells: 256,
 
-			HistoryDepth: 12, MinPackedLanes: 4096,
+			HistoryDepth: 12, MinPackedLanes: 4096, MinAlignedLanes: 32, MinAlignedRows: 16,
 			MinFusedWork: 320, MaxFusedWork: 6000, MinRefinedRow: 16, MaxOpenLoops: 32, MaxStmtsToFuseAgain: 500,
 			MaxUnmaskedNodes: 8192, MaxSmallProgram: 64,
 			SegmentPercent: 100, MinJamLanes: 4096, MaxJamWork: 24, MinStencilGap: 16,
@@ -173,7 +175,7 @@ func Shrunk() Target {
 
 			AbreastPercent: 0, MaxAbreastCells: 64 << 10, MaxAbreastBytes: 512 << 20, MinBoundCells: 1,
 
-			HistoryDepth: 3, MinPackedLanes: 4,
+			HistoryDepth: 3, MinPackedLanes: 4, MinAlignedLanes: 2, MinAlignedRows: 2,
 			MinFusedWork: 160, MaxFusedWork: 600, MinRefinedRow: 1, MaxOpenLoops: 2, MaxStmtsToFuseAgain: 50,
 			MaxUnmaskedNodes: 8192, MaxSmallProgram: 3,
 			SegmentPercent: 0, MinJamLanes: 4, MaxJamWork: 200, MinStencilGap: 16,
