@@ -31,7 +31,8 @@ func (e *GradientError) Error() string {
 // CheckGradient compares the gradient of f at x with central differences. Use
 // it to test an [Op]. A derivative g agrees with an estimate e if
 // |g − e| ≤ tol·max(1, |g|, |e|); 1e-6 suits most functions. If some input
-// agrees at none of several step sizes, the error is a [*GradientError].
+// agrees at none of several step sizes, the error is a [*GradientError]. A step
+// at which f fails with [ErrDomain] is passed over, unless all do.
 func CheckGradient(f Func, x []float64, tol float64) (err error) {
 	t := NewTape()
 	defer func() { err = errors.Join(err, t.Close()) }()
@@ -39,12 +40,13 @@ func CheckGradient(f Func, x []float64, tol float64) (err error) {
 	if _, err := t.Gradient(grad, f, x); err != nil {
 		return err
 	}
-	defer fault.Catch(&err)
-	worst := compareWithDifferences(grad, 1, x, tol, func(y, x []float64) {
+	worst, err := compareWithDifferences(grad, 1, x, tol, func(y, x []float64) (err error) {
+		defer fault.Catch(&err)
 		y[0] = (&function{scalar: f}).record(t.r, "CheckGradient", x, nil).v.v
+		return nil
 	})
 	if worst == nil {
-		return nil
+		return err
 	}
 	return &GradientError{worst.input, worst.derivative, worst.estimate}
 }
@@ -67,27 +69,25 @@ func (e *HessianError) Error() string {
 // of several step sizes, the error is a [*HessianError]. It takes between 2 and 10
 // gradients for each input.
 func CheckHessian(f Func, x []float64, tol float64) (err error) {
+	if n := int64(len(x)); n > defaultMaxBytes/8/max(n, 1) {
+		return fault.New("CheckHessian", ErrTapeFull, "the Hessian of %d inputs needs more than %d bytes", n, int64(defaultMaxBytes))
+	}
 	p, err := Compile(f, x)
 	if err != nil {
 		return err
 	}
 	t := NewTape()
 	defer func() { err = errors.Join(err, p.Close(), t.Close()) }()
-	if n := int64(len(x)); 8*n*n > defaultMaxBytes {
-		return fault.New("CheckHessian", ErrTapeFull, "the Hessian of %d inputs needs more than %d bytes", n, int64(defaultMaxBytes))
-	}
 	hess := make([]float64, len(x)*len(x))
 	if err := p.Hessian(hess, x); err != nil {
 		return err
 	}
-	var failure error
-	worst := compareWithDifferences(hess, len(x), x, tol, func(grad, x []float64) {
-		if failure == nil {
-			_, failure = t.Gradient(grad, f, x)
-		}
+	worst, err := compareWithDifferences(hess, len(x), x, tol, func(grad, x []float64) error {
+		_, err := t.Gradient(grad, f, x)
+		return err
 	})
-	if failure != nil || worst == nil {
-		return failure
+	if worst == nil {
+		return err
 	}
 	return &HessianError{worst.output, worst.input, worst.derivative, worst.estimate}
 }
@@ -111,22 +111,36 @@ func (d *disagreement) consider(e float64) {
 
 // compareWithDifferences returns the entry of jac that central differences contradict
 // most, or nil if all are within tol. The matrix is the Jacobian of f at x, row by row.
-func compareWithDifferences(jac []float64, outputs int, x []float64, tol float64, f func(y, x []float64)) (worst *disagreement) {
+// With an error of f, there is no entry.
+func compareWithDifferences(jac []float64, outputs int, x []float64, tol float64, f func(y, x []float64) error) (*disagreement, error) {
+	var worst *disagreement
 	moved, below, above := slices.Clone(x), make([]float64, outputs), make([]float64, outputs)
 	column := make([]disagreement, outputs)
 	for j := range x {
 		for i := range column {
 			column[i] = disagreement{i, j, jac[i*len(x)+j], math.NaN(), math.Inf(1)}
 		}
-		var most disagreement
+		most := column[0] // of this column
+		var outside error // from a step that has left the domain of f
 		// No one step suits every scale of input and of curvature.
 		large, small := max(1, math.Abs(x[j])), math.Abs(x[j])
 		for _, h := range []float64{1e-5 * large, 1e-5 * small, 1e-3 * large, 1e-7 * large, 1e-7 * small} {
 			lo, hi := x[j]-h, x[j]+h
+			if lo == hi {
+				continue
+			}
 			moved[j] = hi
-			f(above, moved)
-			moved[j] = lo
-			f(below, moved)
+			err := f(above, moved)
+			if err == nil {
+				moved[j] = lo
+				err = f(below, moved)
+			}
+			if errors.Is(err, ErrDomain) {
+				outside = err
+				continue
+			} else if err != nil {
+				return nil, err
+			}
 			for i := range column {
 				column[i].consider((above[i] - below[i]) / (hi - lo))
 			}
@@ -135,11 +149,14 @@ func compareWithDifferences(jac []float64, outputs int, x []float64, tol float64
 				break
 			}
 		}
-		if moved[j] = x[j]; !(most.gap <= tol) && (worst == nil || most.gap > worst.gap) {
+		moved[j] = x[j]
+		if math.IsNaN(most.estimate) && outside != nil {
+			return nil, outside
+		} else if !(most.gap <= tol) && (worst == nil || most.gap > worst.gap) {
 			worst = &most
 		}
 	}
-	return worst
+	return worst, nil
 }
 
 // A NonFiniteError names the operation where a NaN or an infinity began.
@@ -242,13 +259,15 @@ func loggedRoutine(p *plan.Plan, results []float64, operands []Tensor, blocks []
 	routine := &diagnose.Routine{Name: p.Name}
 	var constants []Tensor
 	for i, t := range operands {
-		if t.v.r = nil; t.form != single {
+		t.v.r = nil
+		if t.form != single {
 			t.form = inert
 		}
 		constants = append(constants, t)
 		routine.Operands = append(routine.Operands, diagnose.Operand{Block: blocks[i], At: int(offsets[i]), Values: t.Values(nil)})
 	}
 	constants = slices.Clip(append(constants, vector(results)))
+	// The reverse of p takes its operands, its results, and the adjoint of those.
 	routine.Pullback = func(i int, adjoint []float64) []float64 {
 		if p.Differentiable>>i&1 == 0 {
 			return nil
@@ -259,7 +278,8 @@ func loggedRoutine(p *plan.Plan, results []float64, operands []Tensor, blocks []
 		if p.Differentiable>>i&1 == 0 {
 			return nil
 		}
-		// The operands are as in sweepArrayForward.
+		// The reverse is linear in that adjoint, so its own reverse by it is the forward
+		// derivative. The adjoint and the first reverse's result need only have the right size.
 		forward := p.Transposed(1 << i).Transposed(1 << len(constants))
 		return applyPlan(forward, append(constants, vector(results), vector(tangent), vector(tangent))).values
 	}

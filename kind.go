@@ -71,8 +71,8 @@ type traits struct {
 	literal bool
 	// ordinary is set if a Branch takes one side, and bodies are not checked.
 	ordinary bool
-	// spellsOut is set if array operations are repeated in scalars; see mustSpell.
-	spellsOut bool
+	// inScalars is set if array operations are repeated in scalars; see needsScalars.
+	inScalars bool
 }
 
 var kinds = [kindCount]traits{
@@ -89,7 +89,7 @@ var kinds = [kindCount]traits{
 	stepTrace:     {family: inTrace, may: inBodies, compiled: true, abstract: true, captures: true, literal: true, subject: "the body"},
 	operatorTrace: {family: inTrace, may: takeAnywhere | fail, compiled: true, abstract: true, captures: true, subject: "the operator"},
 	finiteTrace:   {family: inTrace, may: anything},
-	smoothTrace:   {family: inTrace, may: anything, spellsOut: true},
+	smoothTrace:   {family: inTrace, may: anything, inScalars: true},
 
 	gradNest: {family: inNest},
 

@@ -19,12 +19,15 @@ type Op struct {
 	name            string
 	inputs, outputs int
 
-	eval     func(y, jac, x []float64) // of a primitive; that of NewRuleOp leaves jac alone
-	function trace.Function
-	tensor   *array.Op // the same on a vector
+	// For a primitive.
+	eval     func(y, jac, x []float64) // that of NewRuleOp leaves jac alone
+	function trace.Function            // what a trace calls
+	tensor   *array.Op                 // the primitive as an operation on the vector of its inputs
+
+	// For a compound operation.
 	compound *compound.Kernel
-	failures []notedFailure // of a compound operation, whose kernel gives a mask for each after its outputs
-	binary   bool           // it is a dense compound operation with two inputs
+	failures []notedFailure // the kernel gives a mask for each, after its outputs
+	binary   bool           // the kernel is Dense and has two inputs
 }
 
 // maxJacobian bounds the inputs times the outputs of an Op.
@@ -40,7 +43,7 @@ func NewOp(name string, inputs, outputs int, eval func(y, jac, x []float64)) (*O
 	if err := checkSignature("NewOp", name, inputs, outputs, maxJacobian); err != nil {
 		return nil, err
 	}
-	if eval == nil {
+	if eval == nil { // callers may test for either kind
 		return nil, fault.Wrap("NewOp", fmt.Errorf("%w: %w: %q has no function", ErrNil, ErrDerivative, name))
 	}
 	op := &Op{name: name, inputs: inputs, outputs: outputs, eval: eval}

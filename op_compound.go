@@ -71,7 +71,8 @@ func traceCompound(inputs, outputs int, body VectorFunc) (g *graph.Graph, result
 type compoundScratch struct {
 	compound.Runner
 	slots []uint32 // of the inputs
-	// The array for Op.binary. On the stack it would be cleared for each call.
+	// The cells of a kernel with Op.binary set: two inputs, the output and two partials.
+	// On the stack they would be cleared for each call.
 	binaryCells [5]float64
 }
 

@@ -117,6 +117,7 @@ func dimsOf(shapes []array.Shape) [][]int {
 	return dims
 }
 
+// traceReverse traces the rule for the operands in the set active; see [array.Custom].
 func (rule *TensorRule) traceReverse(shapes []array.Shape, result array.Shape, active uint64) array.Body {
 	op, n := rule.Name, len(shapes)
 	if rule.Reverse == nil {
@@ -165,7 +166,7 @@ func maskUnused(adjoint, seed Tensor) Tensor {
 // eval stores the outputs in y. The function jacobian stores ∂y[i]/∂x[j] in
 // jac[i*inputs+j]; it may use the operation itself, and must not read the values of its
 // arguments. On a tape each call is a tensor operation, and costs more than one
-// of NewOp's.
+// of NewOp's. Inputs times outputs may be at most 65,536.
 func NewRuleOp(name string, inputs, outputs int, eval func(y, x []float64), jacobian func(jac, y, x []Var)) (*Op, error) {
 	if err := checkSignature("NewRuleOp", name, inputs, outputs, maxBodyNodes); err != nil {
 		return nil, err

@@ -171,8 +171,8 @@ func (s *Stream) collect(r *recorder, element []Var) Tensor {
 		r.trace.refs = append(r.trace.refs, r.output(op, y.Tensor()))
 	}
 	z := r.runMap(s.shape, array.Shape{}).view(0, s.stacked(op, s.shape))
-	if mustSpell(&z) {
-		return s.spellCollect(z)
+	if needsScalars(&z) {
+		return s.collectInScalars(z)
 	}
 	return z
 }
@@ -215,8 +215,8 @@ func MapRows(f func(rows []Tensor) Tensor, tensors ...Tensor) Tensor {
 	y := result[0]
 	t.refs = append(t.refs, r.output(op, y))
 	z := r.runMap(array.NewShape(op, n), y.shape).view(0, y.shape.Stacked(op, n))
-	if mustSpell(&z) {
-		return spellMapRows(z, f, tensors)
+	if needsScalars(&z) {
+		return mapRowsInScalars(z, f, tensors)
 	}
 	return z
 }

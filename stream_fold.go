@@ -117,8 +117,8 @@ func (s *Stream) fold(op string, combine operator, dest Tensor, indices []int) T
 	z := r.runBody(outer, s.shape.AppendDims(append(short[:0], bins, int(mapFailure))), func(shapes []array.Shape, maxCells int64) *array.Routine {
 		return t.foldRoutine(array.NewBuilder(op, shapes, maxCells), o, row.Dims(), bins)
 	}).view(0, result)
-	if mustSpell(&z) {
-		return s.spellFold(z, op, &combine, dest, indices)
+	if needsScalars(&z) {
+		return s.foldInScalars(z, op, &combine, dest, indices)
 	}
 	return z
 }

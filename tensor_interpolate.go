@@ -12,9 +12,9 @@ import (
 // they are evenly spaced. Both may be variables, and get their derivatives.
 //
 // Outside the table, the first or last line goes on; clamp x to hold the end
-// values instead. At a knot, the derivative is that of the line to its right. The
-// result is NaN if x is, or if the two knots found round it do not increase. No
-// other knots are checked.
+// values instead. At a knot, the derivative is that of the line to its right; evenly
+// spaced knots lie where rounding puts them. The result is NaN if x is, or if the two
+// knots found round it do not increase. No other knots are checked.
 //
 // Like [Tensor.Take], it leaves a compiled program nothing to guard, and works in
 // the body of a map. It takes constant time for evenly spaced knots, and

@@ -13,8 +13,8 @@ func elementwise(op prims.Op, operands ...Tensor) (z Tensor) {
 	} else {
 		z = apply(array.Elementwise[op], nil, operands...)
 	}
-	if mustSpell(&z) {
-		z = spellElementwise(z, op, operands)
+	if needsScalars(&z) {
+		z = elementwiseInScalars(z, op, operands)
 	}
 	if z.v.r.roots() == nil {
 		return z
@@ -22,6 +22,14 @@ func elementwise(op prims.Op, operands ...Tensor) (z Tensor) {
 	var args [3]Tensor
 	copy(args[:], operands)
 	return smoothed(tensors{}, op, args, z)
+}
+
+// paired returns the element of an operand that an elementwise operation uses for its result i.
+func (t *Tensor) paired(op string, i int) Var {
+	if t.Rank() == 0 {
+		i = 0
+	}
+	return t.element(op, i)
 }
 
 // isSmallPower reports whether p is one of the few constant exponents that are
@@ -78,13 +86,15 @@ func (t *Tensor) reduce(op *array.Op, axis []int) Tensor {
 	if len(axis) > 1 {
 		panic(fault.New(op.Name, ErrShape, "it takes at most one axis, not %d", len(axis)))
 	}
-	first := apply(op, axis, *t)
-	z := first
-	if mustSpell(&z) {
-		z = spellReduction(z, op, *t, axis)
+	reduced := apply(op, axis, *t)
+	z := reduced
+	if needsScalars(&z) {
+		z = reductionInScalars(z, op, *t, axis)
 	}
-	if op == array.Norm { // whose second result is its square at 0
-		tensors{}.setNote(z, rootNote[Tensor]{op: prims.Sqrt, args: [2]Tensor{first.view(z.Len(), z.shape)}})
+	if op == array.Norm {
+		// The routine's second result follows the first. Where the norm is 0, that is its square.
+		square := reduced.view(z.Len(), z.shape)
+		tensors{}.setNote(z, rootNote[Tensor]{op: prims.Sqrt, args: [2]Tensor{square}})
 	}
 	return z
 }
@@ -215,8 +225,8 @@ func (t Tensor) Conv2D(filters Tensor, stride, padding int) Tensor {
 // MaxPool returns the [Tensor.Greatest] of each square window of [N C H W] images.
 func (t Tensor) MaxPool(size, stride int) Tensor {
 	z := apply(array.MaxPool, []int{size, stride}, t)
-	if mustSpell(&z) {
-		return spellMaxPool(t, size, stride)
+	if needsScalars(&z) {
+		return maxPoolInScalars(t, size, stride)
 	}
 	return z
 }

@@ -85,7 +85,7 @@ const (
 	Y1
 	Yn // likewise
 	sign
-	normal
+	isNormal // 0 for zero, a subnormal number, an infinity or NaN, else 1
 	sigmoidDerivative
 	hypotDerivative
 	polygamma
@@ -106,6 +106,7 @@ type entry struct {
 	doc   string // what the generated method returns; empty for no method
 }
 
+// d lists the partial derivatives of a primitive. The name is short for the table's sake.
 type d = []*expr
 
 // A function has exactly one of its first three fields set.
@@ -114,7 +115,8 @@ type function struct {
 	binary  func(x, y float64) float64
 	ternary func(x, y, w float64) float64
 
-	// If that is a closure, the generator calls general, with orders before the operands.
+	// Generated code cannot name a closure. In place of one it calls the function general,
+	// with orders before the operands, as in GammaIncRegPartial(2, a, x).
 	general any
 	orders  []int
 }
@@ -143,12 +145,12 @@ var (
 // quotient is the partial p/q.
 func quotient(p, q *expr) *expr { return inSteps(p.over(q), p, Recip.of(q)) }
 
-// powerLaw is the partial by base of a function that, wherever z/base is out of
-// range, goes as base to the given power. Only there is it power·z/base, because
-// the derivative of that form can cancel.
+// powerLaw is the partial whole, by base, of a function that goes as base to the given
+// power wherever z/base overflows or underflows. There it is applied in two steps, as
+// power·z and 1/base. Elsewhere it is not, because the derivative of that form can cancel.
 func powerLaw(whole, base, power *expr) *expr {
 	slope := power.times(z)
-	extreme := Less.of(normal.of(StopGradient.of(z.over(base))), normal.of(slope))
+	extreme := Less.of(isNormal.of(StopGradient.of(z.over(base))), isNormal.of(slope))
 	return inSteps(whole, Where.of(extreme, slope, whole), Where.of(extreme, Recip.of(base), one))
 }
 
@@ -283,8 +285,8 @@ var table = withFamilies([opCount]entry{
 	// These are differentiated as products, so that higher derivatives survive where a factor is zero.
 	MulEitherZero: {"muleitherzero", f2(special.MulEitherZero), d{masked(y), masked(x)}, ""},
 
-	sign:   {"sign", f1(special.Sign), d{nil}, ""},
-	normal: {"normal", f1(special.Normal), d{nil}, ""},
+	sign:     {"sign", f1(special.Sign), d{nil}, ""},
+	isNormal: {"is_normal", f1(special.Normal), d{nil}, ""},
 	sigmoidDerivative: {"sigmoid_derivative", f1(special.SigmoidDerivative),
 		d{Neg.of(z).times(Tanh.of(x.times(num(0.5))))}, ""},
 	// The third operand is hypot(x, y), passed to save work; the rules by x and y are total.

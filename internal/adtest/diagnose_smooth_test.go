@@ -133,8 +133,8 @@ func TestCheckSmoothOfTensorsAndStreams(t *testing.T) {
 	}
 }
 
-// What CheckSmooth spells out in scalars must be the function that the user wrote.
-func TestSpelledOperationsKeepTheirValues(t *testing.T) {
+// What CheckSmooth computes again in scalars must be the function that the user wrote.
+func TestOperationsInScalarsKeepTheirValues(t *testing.T) {
 	x := make(floats, 24)
 	for i := range x {
 		x[i] = math.Sin(float64(7 * i))
@@ -192,4 +192,48 @@ func TestCheckHessian(t *testing.T) {
 	require.NoError(t, err)
 	require.ErrorIs(t, CheckHessian(func(x []Var) Var { return firstOnly.Call(x...) }, floats{1}, 1e-6), ErrDerivative)
 	require.ErrorIs(t, CheckHessian(nil, nil, 1e-6), ErrNil)
+}
+
+// scalarRule returns a tensor operation on scalars. It fails where value gives NaN.
+func scalarRule(value func(x float64) float64, reverse func(adjoint, x Tensor) Tensor) func(x Var) Var {
+	rule := TensorRule{
+		Name:  "rule",
+		Shape: func([][]int) ([]int, error) { return nil, nil },
+		Eval: func(out []float64, in [][]float64, _ [][]int) error {
+			if out[0] = value(in[0][0]); math.IsNaN(out[0]) {
+				return ErrDomain
+			}
+			return nil
+		},
+	}
+	if reverse != nil {
+		rule.Reverse = func(adjoints []Tensor, adjoint, _ Tensor, x []Tensor) { adjoints[0] = reverse(adjoint, x[0]) }
+	}
+	op := NewTensorOp(rule)
+	return func(x Var) Var { return op.Apply(x.Tensor()).Scalar() }
+}
+
+func TestChecksNeedOnlyTheRulesThatAGradientDoes(t *testing.T) {
+	twice := func(x float64) float64 { return 2 * x }
+	noRule := scalarRule(twice, nil)
+	stopped := ofOne(func(x Var) Var { return noRule(x.StopGradient()).Abs().Mul(x) })
+	require.NoError(t, CheckFinite(stopped, floats{0}))
+	require.NoError(t, CheckSmooth(stopped, floats{0}))
+	require.ErrorIs(t, CheckFinite(ofOne(noRule), floats{0}), ErrDerivative)
+
+	// The checks mark elements with NaN, which the operation in this rule refuses.
+	firstOrder := scalarRule(twice, func(adjoint, _ Tensor) Tensor { return noRule(adjoint.Scalar()).Tensor() })
+	kinked := ofOne(func(x Var) Var { return blamed(firstOrder(x).Abs()) })
+	require.NoError(t, CheckSmooth(kinked, floats{1}))
+	requireSingular(t, "Abs", CheckSmooth(kinked, floats{0}))
+}
+
+func TestDifferencesPassOverStepsThatLeaveTheDomain(t *testing.T) {
+	log := ofOne(scalarRule(math.Log, Tensor.Div))
+	require.NoError(t, CheckGradient(log, floats{1e-6}, 1e-6))
+	require.NoError(t, CheckHessian(log, floats{1e-6}, 1e-6))
+	require.ErrorIs(t, CheckGradient(log, floats{0}, 1e-6), ErrDomain)
+
+	var e *GradientError
+	require.ErrorAs(t, CheckGradient(ofOne(scalarRule(math.Log, Tensor.Mul)), floats{1e-6}, 1e-6), &e)
 }

@@ -13,7 +13,7 @@ type Body struct {
 	Index   loop.BufferID   // the number of the run, or NoBuffer
 	Outputs []loop.BufferID
 	Shapes  []Shape       // of the outputs
-	Status  loop.BufferID // +Inf unless an index was out of range, or NoBuffer
+	Status  loop.BufferID // the number of the first guard to fail, or +Inf; NoBuffer if it has none
 }
 
 // Map returns the routine that runs a body for each index below dims. The

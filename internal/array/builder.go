@@ -39,7 +39,8 @@ type Builder struct {
 	r        *Routine
 	maxCells int64
 
-	maxBytes, tableBytes int64 // the limit on CompileBytes, and a part of it so far
+	maxBytes   int64 // the most memory that compiling the routine may take
+	tableBytes int64 // how much of that the tables of its loops take so far
 }
 
 // NewBuilder starts a routine with inputs of the given shapes, which it keeps.
@@ -61,8 +62,10 @@ func (b *Builder) Finish() *Routine {
 	b.r.Program = b.Clone()
 	b.r.CompileBytes = b.CompileBytes()
 	b.r.Differentiable = b.r.differentiable()
-	if b.r.CallsUser, b.r.Repeats = b.CallsUser(), b.HasRepeat(); b.r.Repeats && b.Target == nil {
-		limited := *target.Current() // for its reverse to keep within
+	b.r.CallsUser, b.r.Repeats = b.CallsUser(), b.HasRepeat()
+	if b.r.Repeats && b.Target == nil {
+		// The reverse of a loop chooses how many states to keep, and must know the limit.
+		limited := *target.Current()
 		limited.MaxBytes, b.r.Program.Target = b.maxBytes, &limited
 	}
 	return b.r

@@ -27,7 +27,7 @@ type Operator struct {
 	Combined []graph.Ref // those of the result
 	Neutral  []graph.Ref // for Reduce
 
-	// These are +Inf unless an index is out of range, or None if there is no index.
+	// These are +Inf unless a guard fails, as on an index out of range, or None with no guard.
 	// The first is of the map, and counts for every element, even one that is then
 	// ignored. The second is of both, and counts where the operator is applied.
 	MapFailure, Failure graph.Ref
@@ -41,7 +41,7 @@ const (
 
 func (o *Operator) traced(r graph.Ref) *graph.Node { return o.Graph.At(r) }
 
-// checks reports whether the operator itself checks an index. Then it is no special case.
+// checks reports whether the operator itself has a guard. Then it is no special case.
 func (o *Operator) checks() bool { return o.Failure != o.MapFailure }
 
 // adds reports whether component k of the operator is a sum.

@@ -17,15 +17,17 @@ type Routine struct {
 	Results []Shape // one after another in Out
 	// Differentiable is the set of inputs that the results have derivatives by.
 	Differentiable uint64
-	// If Checked, Out ends in one more cell: the first of so many Guards to fail, or +Inf.
+	// If Checked, Out ends in one more cell: the number of the first guard to fail, or +Inf.
 	Checked bool
-	Guards  int
-	// CallsUser and Repeats are set if Program runs a user's code, and has a loop of the user's.
-	CallsUser, Repeats bool
+	Guards  int // how many there are
+	// CallsUser is set if Program runs a user's Go code.
+	CallsUser bool
+	// Repeats is set if Program has a [loop.Repeat].
+	Repeats bool
 	// Selects is set if each element of Out is a copy of one of input 0, and the
 	// other inputs only say which.
 	Selects bool
-	// CompileBytes is that of Program.
+	// CompileBytes estimates the memory that compiling Program takes.
 	CompileBytes int64
 
 	// If Row is set, the routine is Rows independent runs of it. Input i moves on

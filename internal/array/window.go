@@ -48,8 +48,8 @@ func Narrowing(s Shape, axis, start, length int) Window {
 	return Window{[3]int{rows, width, pitch}, NewShape(Narrow.Name, span), s.with(Narrow.Name, axis, length), start * inner}
 }
 
-// padShare bounds the zeros that Pad makes to spare, as a share of its result. It
-// also bounds the routines that all the starts along an axis need.
+// Pad makes spare zeros, at most 1/padShare as many as its result has elements, so that
+// about padShare routines serve all the starts along an axis.
 const padShare = 8
 
 // Padding returns the window that places an array at start, in an axis of the

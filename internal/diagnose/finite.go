@@ -15,22 +15,27 @@ type NonFinite struct {
 }
 
 // NonFinite returns nil if the node y and its gradient are finite, and otherwise the
-// first operation to blame.
+// first operation to blame. It panics with a fault if the gradient needs a missing rule.
 func (l *Log) NonFinite(y graph.Ref) *NonFinite {
 	if !finite(l.values[y]) {
 		t := taint{l, map[graph.Ref]float64{y: l.values[y]}, perElement[float64]{}}
 		at := t.origin(y)
 		return &NonFinite{l.blame(at), t.nodes[at], false}
 	}
-	if worst := l.sweep(y); worst.origin != graph.None {
-		return &NonFinite{l.blame(worst.origin), worst.first, true}
+	w := l.sweep(y)
+	if w.origin == graph.None {
+		return nil
 	}
-	return nil
+	if a := l.arrays[w.origin]; a != nil && a.routine != nil && a.routine.noRule != nil {
+		panic(a.routine.noRule)
+	}
+	return &NonFinite{l.blame(w.origin), w.first, true}
 }
 
 func finite(x float64) bool { return !math.IsNaN(x - x) }
 
-// A taint is the values that are not finite and that the result inherits its own from.
+// A taint follows a NaN or an infinity back from the result. It holds the values that
+// are not finite and that have been found to reach the result.
 type taint struct {
 	*Log
 	nodes    map[graph.Ref]float64 // for a block, the value of its first such element
@@ -51,7 +56,8 @@ func (t taint) origin(y graph.Ref) graph.Ref {
 			t.markElement(block, i)
 		}
 		for i, a := range t.operands(r) {
-			if first = r; !finite(t.values[a]) && !t.passedOver(r, i) {
+			first = r
+			if !finite(t.values[a]) && !t.passedOver(r, i) {
 				t.nodes[a] = t.values[a]
 			}
 		}
@@ -77,7 +83,7 @@ func (t taint) markElement(block graph.Ref, i int) {
 func (t taint) markOperands(r *Routine, marked []float64) {
 	terms, anywhere := make([][]float64, len(r.Operands)), false
 	for i := range terms {
-		terms[i] = r.Pullback(i, marked)
+		terms[i] = r.pullback(i, marked)
 		anywhere = anywhere || slices.ContainsFunc(terms[i], math.IsNaN)
 	}
 	for i, o := range r.Operands {
@@ -99,11 +105,13 @@ type adjoint struct {
 // add adds what node r passes back of its own adjoint.
 func (a *adjoint) add(term float64, from adjoint, r graph.Ref) {
 	was := a.value
-	if a.value += term; !finite(was) || finite(a.value) {
-		return
-	}
-	if a.origin, a.first = from.origin, from.first; finite(from.value) {
+	a.value += term
+	switch {
+	case !finite(was) || finite(a.value): // nothing has gone wrong just now
+	case finite(from.value):
 		a.origin, a.first = r, a.value
+	default:
+		a.origin, a.first = from.origin, from.first
 	}
 }
 
@@ -153,7 +161,7 @@ func (l *Log) sweepArray(r graph.Ref, scalars []adjoint, elements perElement[adj
 	}
 	for i, o := range a.routine.Operands {
 		if l.arrays[o.Block] != nil {
-			for k, term := range a.routine.Pullback(i, seeds) {
+			for k, term := range a.routine.pullback(i, seeds) {
 				elements.of(l, o.Block)[o.At+k].add(term, from, r)
 			}
 		}

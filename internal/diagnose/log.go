@@ -4,9 +4,12 @@
 package diagnose
 
 import (
+	"errors"
+	"math"
 	"slices"
 
 	"github.com/ad/ad/internal/callsite"
+	"github.com/ad/ad/internal/fault"
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/prims"
 )
@@ -52,6 +55,37 @@ type Routine struct {
 	// Pushforward returns the tangent of the results for the given tangent of
 	// operand i, or nil if they have no derivative by it.
 	Pushforward func(i int, tangent []float64) []float64
+
+	noRule error // the latest [fault.ErrDerivative] that either has panicked with
+}
+
+// apply returns linear(i, v), where linear is Pullback or Pushforward and gives n numbers.
+//
+// A user's operation can make that fail where the gradient does not: it may lack a rule
+// that the gradient has no need of, or refuse the NaNs with which the analyses mark
+// elements. Any number may then depend on any of v, so all are NaN unless v is zero.
+func (r *Routine) apply(linear func(int, []float64) []float64, i int, v []float64, n int) []float64 {
+	result, err := func() (_ []float64, err error) {
+		defer fault.Catch(&err)
+		return linear(i, v), nil
+	}()
+	switch {
+	case err == nil:
+		return result
+	case errors.Is(err, fault.ErrDerivative):
+		r.noRule = err
+	case !slices.ContainsFunc(v, math.IsNaN):
+		panic(err)
+	}
+	if slices.ContainsFunc(v, func(x float64) bool { return x != 0 }) {
+		return slices.Repeat([]float64{math.NaN()}, n)
+	}
+	return nil
+}
+
+// pullback is apply for Pullback.
+func (r *Routine) pullback(i int, adjoint []float64) []float64 {
+	return r.apply(r.Pullback, i, adjoint, len(r.Operands[i].Values))
 }
 
 // An Operand is the cells of a block from At on.

@@ -98,7 +98,8 @@ func atKink(n *graph.Node, args [prims.MaxArity]float64, moving [prims.MaxArity]
 	case prims.Gamma, prims.Lgamma, prims.Digamma:
 		return moving[0] && x <= 0 && x == math.Floor(x)
 	}
-	// An inner derivative may use the slope of Abs or Hypot without the value.
+	// An inner derivative may use the slope of Abs or Hypot without the value. Package
+	// prims does not export those two.
 	switch n.Op.String() {
 	case "sign":
 		return moving[0] && x == 0
@@ -132,6 +133,7 @@ func (s set) include(l *Log, block graph.Ref, at int, marks []float64) {
 	}
 }
 
+// member marks one element as being in a set.
 var member = []float64{math.NaN()}
 
 // dependencies returns the roots and all that they take derivatives from. With masks,
@@ -170,7 +172,7 @@ func (l *Log) includeOperands(s set, r graph.Ref) {
 	}
 	for i, o := range a.routine.Operands {
 		if l.arrays[o.Block] != nil {
-			s.include(l, o.Block, o.At, a.routine.Pullback(i, s.elements[r]))
+			s.include(l, o.Block, o.At, a.routine.pullback(i, s.elements[r]))
 		}
 	}
 }
@@ -218,7 +220,7 @@ func (l *Log) includeResults(s set, r graph.Ref) {
 	}
 	for i, o := range a.routine.Operands {
 		if marks := s.elements[o.Block]; marks != nil && len(o.Values) > 0 {
-			s.include(l, r, 0, a.routine.Pushforward(i, marks[o.At:][:len(o.Values)]))
+			s.include(l, r, 0, a.routine.apply(a.routine.Pushforward, i, marks[o.At:][:len(o.Values)], len(a.values)))
 		}
 	}
 }

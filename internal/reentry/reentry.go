@@ -1,6 +1,7 @@
-// Package reentry tells a call that comes back into an object, from a function
-// which that object is running, from a call by another goroutine. The second
-// should wait for the object's lock; the first would wait for ever.
+// Package reentry lets a goroutine ask whether it is inside a section of code.
+//
+// An object that runs a user's function under its lock needs that when it is called:
+// another goroutine should wait for the lock, but the function itself would wait for ever.
 package reentry
 
 import (

@@ -43,23 +43,23 @@ var leadingOne, zero, one = func() (leadingOne, zero, one uintptr) {
 // Enclosing yields the marks that the calling goroutine is under, the innermost first.
 func Enclosing(yield func(Mark) bool) {
 	var pcs [256]uintptr
-	var spelt Mark
+	var read Mark
 	// Each batch walks from the top again, and the first is usually enough.
 	for skip, size := 2, 16; ; skip, size = skip+size, min(4*size, len(pcs)) {
 		n := runtime.Callers(skip, pcs[:size])
 		for _, pc := range pcs[:n] {
 			switch {
 			case pc == leadingOne:
-				spelt = 1
+				read = 1
 			case pc == zero:
-				spelt = 2 * spelt
+				read = 2 * read
 			case pc == one:
-				spelt = 2*spelt + 1
-			case spelt != 0:
-				if !yield(spelt) {
+				read = 2*read + 1
+			case read != 0:
+				if !yield(read) {
 					return
 				}
-				spelt = 0
+				read = 0
 			}
 		}
 		if n < size {

@@ -41,7 +41,7 @@ var (
 		"neg":           lanes.neg,
 		"abs":           lanes.abs,
 		"sign":          lanes.sign,
-		"normal":        lanes.normal,
+		"is_normal":     lanes.normal,
 		"square":        lanes.square,
 		"recip":         lanes.recip,
 		"sqrt":          lanes.sqrt,

@@ -7,20 +7,22 @@ import (
 
 // CheckSmooth looks only at scalar primitives. So in its trace, each array operation
 // that can be singular is followed by the same computation in scalars, whose result
-// replaces its own. The operation has by then checked the shapes.
+// replaces its own. The operation has by then checked the shapes. The functions here
+// take its result as like, and return a tensor of that shape.
 
-// mustSpell reports whether t, the result of an array operation, is to be replaced so.
-func mustSpell(t *Tensor) bool {
+// needsScalars reports whether t, the result of an array operation, is to be computed
+// again in scalars.
+func needsScalars(t *Tensor) bool {
 	r := t.v.r
 	if r.isNest() {
 		unwrapped := r.unwrapTensor("CheckSmooth", *t)
-		return mustSpell(&unwrapped)
+		return needsScalars(&unwrapped)
 	}
-	return r.traits().spellsOut
+	return r.traits().inScalars
 }
 
-// spelled returns the tensor in the shape of like whose element i is f(i).
-func spelled(like Tensor, f func(i int) Var) Tensor {
+// tabulate returns the tensor in the shape of like whose element i is f(i).
+func tabulate(like Tensor, f func(i int) Var) Tensor {
 	elements := make([]Var, like.Len())
 	for i := range elements {
 		elements[i] = f(i)
@@ -28,16 +30,8 @@ func spelled(like Tensor, f func(i int) Var) Tensor {
 	return TensorOf(elements).view(0, like.shape)
 }
 
-// paired returns the element of an operand that an elementwise operation uses for its result i.
-func (t *Tensor) paired(op string, i int) Var {
-	if t.Rank() == 0 {
-		i = 0
-	}
-	return t.element(op, i)
-}
-
-func spellElementwise(like Tensor, op prims.Op, operands []Tensor) Tensor {
-	return spelled(like, func(i int) Var {
+func elementwiseInScalars(like Tensor, op prims.Op, operands []Tensor) Tensor {
+	return tabulate(like, func(i int) Var {
 		var args [3]Var
 		for k := range operands {
 			args[k] = operands[k].paired(op.String(), i)
@@ -46,8 +40,8 @@ func spellElementwise(like Tensor, op prims.Op, operands []Tensor) Tensor {
 	})
 }
 
-// spellReduction returns a reduction of t, along an axis if one is given.
-func spellReduction(like Tensor, op *array.Op, t Tensor, axis []int) Tensor {
+// reductionInScalars returns a reduction of t, along an axis if one is given.
+func reductionInScalars(like Tensor, op *array.Op, t Tensor, axis []int) Tensor {
 	var combine func(a, b Var) Var
 	switch {
 	case t.Len() == 0:
@@ -65,7 +59,7 @@ func spellReduction(like Tensor, op *array.Op, t Tensor, axis []int) Tensor {
 			stride *= d
 		}
 	}
-	return spelled(like, func(i int) Var {
+	return tabulate(like, func(i int) Var {
 		for k := range run {
 			run[k] = t.element(op.Name, (i/stride*len(run)+k)*stride+i%stride)
 		}
@@ -80,11 +74,11 @@ func spellReduction(like Tensor, op *array.Op, t Tensor, axis []int) Tensor {
 	})
 }
 
-func spellMaxPool(t Tensor, size, stride int) Tensor {
+func maxPoolInScalars(t Tensor, size, stride int) Tensor {
 	return t.Unfold(3, size, stride, 1).Greatest(4).Unfold(2, size, stride, 1).Greatest(3)
 }
 
-func spellMapRows(like Tensor, f func(rows []Tensor) Tensor, tensors []Tensor) Tensor {
+func mapRowsInScalars(like Tensor, f func(rows []Tensor) Tensor, tensors []Tensor) Tensor {
 	var elements []Var
 	for i := range like.Dim(0) {
 		rows := make([]Tensor, len(tensors))
@@ -96,8 +90,8 @@ func spellMapRows(like Tensor, f func(rows []Tensor) Tensor, tensors []Tensor) T
 	return TensorOf(elements).view(0, like.shape)
 }
 
-// spellElement returns the components of element i.
-func (s *Stream) spellElement(i int) []Var {
+// elementInScalars returns the components of element i.
+func (s *Stream) elementInScalars(i int) []Var {
 	element := make([]Var, max(len(s.operands), 1))
 	element[0] = Const(float64(i))
 	for k := range s.operands {
@@ -111,18 +105,18 @@ func (s *Stream) spellElement(i int) []Var {
 	return element
 }
 
-func (s *Stream) spellCollect(like Tensor) Tensor {
+func (s *Stream) collectInScalars(like Tensor) Tensor {
 	n, elements := s.shape.Size(), make([]Var, like.Len())
 	for i := range n {
-		for k, component := range s.spellElement(i) {
+		for k, component := range s.elementInScalars(i) {
 			elements[k*n+i] = component
 		}
 	}
 	return TensorOf(elements).view(0, like.shape)
 }
 
-// spellFold takes the arguments of [Stream.fold].
-func (s *Stream) spellFold(like Tensor, op string, combine *operator, dest Tensor, indices []int) Tensor {
+// foldInScalars is [Stream.fold], one element at a time.
+func (s *Stream) foldInScalars(like Tensor, op string, combine *operator, dest Tensor, indices []int) Tensor {
 	if s.shape.Size() == 0 || like.Len() == 0 {
 		return like
 	}
@@ -144,7 +138,7 @@ func (s *Stream) spellFold(like Tensor, op string, combine *operator, dest Tenso
 		case op == "Reduce":
 			from, to = min(from, column), column
 		}
-		right := s.spellElement(i)
+		right := s.elementInScalars(i)
 		combined := right
 		if from >= 0 {
 			left := make([]Var, s.width)
