@@ -14,7 +14,7 @@ import (
 // grown is √a too: the solution of y′ = (a − 1)/2y from 1, after a time of 1.
 func grown(a ad.Var, opts ...Option) ad.Var {
 	return ODE(func(dy []ad.Var, _ ad.Var, y []ad.Var) { dy[0] = a.SubConst(1).Div(y[0].MulConst(2)) },
-		[]ad.Var{ad.Const(1)}, []float64{0, 1}, append(opts, WithMaxSteps(500))...).At(1, 0)
+		[]ad.Var{ad.Const(1)}, []float64{0, 1}, opts...).At(1, 0)
 }
 
 func withEachSolver(t *testing.T, test func(t *testing.T, sqrt func(ad.Var) ad.Var)) {
@@ -27,7 +27,7 @@ func withEachSolver(t *testing.T, test func(t *testing.T, sqrt func(ad.Var) ad.V
 
 func TestSolversInAMapAreSparse(t *testing.T) {
 	skipIfShort(t)
-	const n = 12
+	const n = 200
 	x := adtest.Ramp(n, 0.5, 0.1)
 	withEachSolver(t, func(t *testing.T, sqrt func(ad.Var) ad.Var) {
 		p := adtest.NewTestTensorProgram(t, func(x ad.Tensor) ad.Tensor {
