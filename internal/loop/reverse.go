@@ -252,9 +252,13 @@ func (d *Adjoint) reverseLoop(l *Loop) *Loop {
 	b.rewrite(l.Writes, b.inline(l, nil))
 	active := b.l.activeNodes(int(b.Len()), b.At, d.active)
 	s := &splitter{d: d, both: b, carries: len(l.Carries), primalBuffers: BufferID(len(d.active))}
-	targets := make([]Access, len(b.l.Reads))
-	for i, a := range b.l.Reads {
-		targets[i] = d.ofRead(a) // first, as a serial loop may be its own only reader
+	// Other reads get an adjoint only if a derivative flows to them, so that what
+	// is used only under StopGradient is not reversed.
+	reads := b.l.Reads
+	if l.Form == Serial && l.readsItsWrites() {
+		for _, a := range reads {
+			d.ofRead(a) // first, as it may be its own only reader
+		}
 	}
 
 	adjoints := graph.Absent(b.Len())
@@ -276,7 +280,7 @@ func (d *Adjoint) reverseLoop(l *Loop) *Loop {
 
 	for r, adjoint := range adjoints {
 		if n := b.At(graph.Ref(r)); adjoint != graph.None && n.Kind == graph.Load && active[r] {
-			s.writes = append(s.writes, Write{targets[n.Index()], AddTo, adjoint, n.Displacement()})
+			s.writes = append(s.writes, Write{d.ofRead(reads[n.Index()]), AddTo, adjoint, n.Displacement()})
 		}
 	}
 	var after []Stmt

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ad/ad/internal/fault"
+	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/loop"
 	"github.com/ad/ad/internal/trace"
 	"github.com/ad/ad/prims"
@@ -79,11 +80,51 @@ func (c *callBatch) Reverse(p *loop.Program, cells, adjoints loop.Spans) {
 	p.Append(b.Finish())
 }
 
-func (s *scheduler) emitRoutine(b *trace.Block) {
-	inputs := make([]loop.Binding, len(b.Operands))
+// emitRoutine appends the routine of a block. A user's code may lack a derivative,
+// so if none is wanted, none flows into it. The loops could not always tell, since
+// numbers that have derivatives share buffers with those that have not.
+func (s *scheduler) emitRoutine(block graph.Ref) {
+	b := s.t.Block(block)
+	inputs, stops := make([]loop.Binding, len(b.Operands)), b.Routine.CallsUser && !s.wanted()[block]
 	for i, a := range b.Operands {
 		at := s.locate(a)
 		inputs[i] = loop.Binding{Buf: at.buf, Offset: at.cell + b.Offsets[i]}
+		if n := int32(b.Routine.Shapes[i].Size()); stops && n > 0 {
+			inputs[i] = s.stopGradient(inputs[i], n)
+		}
 	}
 	b.Routine.Embed(s.p, inputs, loop.Binding{Buf: b.Buf})
+}
+
+// stopGradient returns a copy of n cells that has no derivative.
+func (s *scheduler) stopGradient(from loop.Binding, n int32) loop.Binding {
+	b, to := s.p.NewBuilder(loop.Vector, []int32{n}), s.p.NewTemp(int(n))
+	value := b.Load(loop.Access{Buf: from.Buf, Pattern: loop.Run(from.Offset, n)})
+	b.Write(loop.Access{Buf: to, Pattern: loop.Run(0, n)}, loop.Store, b.Do(prims.StopGradient, value))
+	s.p.Append(b.Finish())
+	return loop.Binding{Buf: to}
+}
+
+// wantedBy returns the nodes from which a derivative flows to some results.
+func wantedBy(t *trace.Trace, results []graph.Ref) []bool {
+	wanted := make([]bool, t.Len())
+	for _, r := range results {
+		wanted[r] = true
+	}
+	for r := t.Len() - 1; r >= 0; r-- {
+		switch n := t.At(r); {
+		case !wanted[r]:
+		case n.Kind == graph.Block:
+			for _, a := range t.Block(r).Operands {
+				wanted[a] = true
+			}
+		case n.Kind == graph.Elem || n.Kind == graph.Take:
+			wanted[n.Args[0]] = true
+		default:
+			for i, a := range n.Operands() {
+				wanted[a] = wanted[a] || n.Differentiable(i)
+			}
+		}
+	}
+	return wanted
 }

@@ -14,7 +14,7 @@ import (
 func (s *scheduler) emitGroup(template *template, group []treeID) {
 	if template.routines {
 		for _, id := range group {
-			s.emitRoutine(s.t.Block(s.trees[id].root))
+			s.emitRoutine(s.trees[id].root)
 		}
 		return
 	}

@@ -8,6 +8,8 @@
 package reroll
 
 import (
+	"sync"
+
 	"github.com/ad/ad/internal/graph"
 	"github.com/ad/ad/internal/loop"
 	"github.com/ad/ad/internal/trace"
@@ -20,7 +22,9 @@ func Recover(t *trace.Trace, results ...graph.Ref) int {
 	t.Seal()
 	t.Program.Dump.Write("graph", t.Listing)
 	c := cut(t, results)
-	newScheduler(t, c.forest()).run()
+	s := newScheduler(t, c.forest())
+	s.wanted = sync.OnceValue(func() []bool { return wantedBy(t, results) })
+	s.run()
 	t.Program.EndStep("loops", loop.Pure)
 	return c.operations
 }

@@ -21,6 +21,8 @@ type scheduler struct {
 	p  *loop.Program
 	to *target.Target
 
+	wanted func() []bool // by node; see wantedBy
+
 	firstUser []int32 // tree i is an operand of users[firstUser[i]:firstUser[i+1]]
 	users     []treeID
 	waiting   []int32    // operands and terms not yet done; −1 once the tree is done
