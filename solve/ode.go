@@ -38,8 +38,7 @@ func ODE(rhs func(dy []ad.Var, t ad.Var, y []ad.Var), y0 []ad.Var, times []float
 	bounds := ad.ConstTensor(slices.Concat(times[:1], times))
 	state := slices.Concat([]ad.Var{s.firstStep(y0, times)}, y0, firstProbe(n))
 	return ad.Iterate(state, len(times), n, nil, func(next, row, state []ad.Var, i ad.Var) {
-		start := bounds.Take(i)
-		copy(next, s.cross(state, start, bounds.Take(i.AddConst(1)).Sub(start)))
+		copy(next, s.cross(state, bounds.Take(i), bounds.Take(i.AddConst(1))))
 		copy(row, next[1:])
 	})
 }
@@ -62,6 +61,11 @@ type system func(dy []ad.Var, t ad.Var, y []ad.Var)
 
 // at returns the system as a function of y alone.
 func (f system) at(t ad.Var) ad.VectorFunc { return func(dy, y []ad.Var) { f(dy, t, y) } }
+
+// until returns the system with its time kept from being rounded to past an end.
+func (f system) until(end ad.Var) system {
+	return func(dy []ad.Var, t ad.Var, y []ad.Var) { f(dy, t.Sub(t.Sub(end).MaxConst(0).StopGradient()), y) }
+}
 
 // An integrator steps a solution y, and beside it a probe: the derivative of y along
 // a fixed direction of y0. Were only the error of y controlled, a solution at rest
@@ -102,8 +106,9 @@ const (
 )
 
 // cross returns the step size, y and the probe after an interval.
-func (s integrator) cross(before []ad.Var, start, length ad.Var) []ad.Var {
-	state := append(make([]ad.Var, stepSize), before...)
+func (s integrator) cross(before []ad.Var, start, end ad.Var) []ad.Var {
+	state, length := append(make([]ad.Var, stepSize), before...), end.Sub(start)
+	s.rhs = s.rhs.until(end)
 	arrived := func(state []ad.Var) ad.Var { return atMost(length, state[elapsed]) }
 	advances := func(state []ad.Var) ad.Var {
 		return not(atMost(state[stepSize], state[elapsed].MulConst(0x1p-50).Add(length.MulConst(0x1p-150))))

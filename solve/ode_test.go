@@ -2,6 +2,7 @@ package solve
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -146,6 +147,28 @@ func TestInfiniteSlopesAtTheStart(t *testing.T) {
 		}, make([]ad.Var, 2), []float64{0, end}, opts...)
 		adtest.RequireClose(t, []float64{math.Pow(end, 1.5) / 1.5, 0.25}, y.Row(1).Values(nil), 1e-7)
 	})
+}
+
+func TestTheTimeStaysWithinTheTimes(t *testing.T) {
+	table, last := ad.ConstTensor([]float64{2, 2, 2, 2}), math.Nextafter(4, 0)
+	withEachMethod(t, func(t *testing.T, opts ...Option) {
+		y := ODE(func(dy []ad.Var, t ad.Var, _ []ad.Var) { dy[0] = table.Take(t.Floor()) }, make([]ad.Var, 1), []float64{0.1, last}, opts...)
+		assert.InDelta(t, 7.8, y.At(1, 0).Value(), 1e-12)
+	})
+}
+
+// The probe takes a derivative of the right-hand side, which must not be differentiated in turn.
+func TestAnOperationWithOnlyFirstDerivatives(t *testing.T) {
+	square, err := ad.NewOp("square", 1, 1, func(y, jac, x []float64) { y[0], jac[0] = x[0]*x[0], 2*x[0] })
+	require.NoError(t, err)
+	f := func(x []ad.Var) ad.Var {
+		return ODE(func(dy []ad.Var, _ ad.Var, y []ad.Var) {
+			for i := range y {
+				dy[i] = square.Call(y[i]).Neg()
+			}
+		}, slices.Repeat(x, 10), []float64{0, 1}, WithMaxSteps(100)).At(1, 9)
+	}
+	adtest.RequireClose(t, []float64{0.5, 0.25}, adtest.ProgramGradient(t, adtest.NewTestProgram(t, f, []float64{2}), []float64{1}), 1e-7)
 }
 
 func TestRobertson(t *testing.T) {
