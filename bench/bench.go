@@ -7,8 +7,8 @@
 // as scalar loops, for "closure", "tape" and "compiled", or in tensors, for
 // "tensor-tape" and "tensor-compiled". The four basic problems are written both
 // ways, and for "vector-closure" too. Those that loop, branch or solve have no
-// closure form, and are timed at the points that an optimiser visits. Problems and engines may be added, and the
-// structs here may gain fields.
+// closure form, and are timed at the points that an optimiser visits. Problems and
+// engines may be added, and the structs here may gain fields.
 package bench
 
 import (

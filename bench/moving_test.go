@@ -116,30 +116,32 @@ func heat(side, steps int) (ad.Func, []float64) {
 }
 
 // BenchmarkReady reports how much longer it takes to get from a function to its
-// first result than to get that result again.
+// first result than to get that result again. Each lap has one step more, so that
+// it finds no code in a cache.
 func BenchmarkReady(b *testing.B) {
-	run := func(name string, f ad.Func, x []float64, call func(*ad.Program) error) {
+	run := func(name string, function func(steps int) (ad.Func, []float64), call func(p *ad.Program, x []float64) error) {
+		steps := 2000
 		b.Run(name, func(b *testing.B) {
 			first, again := math.Inf(1), math.Inf(1)
-			for b.Loop() {
+			for ; b.Loop(); steps++ {
 				var p *ad.Program
-				first = min(first, timeOf(func() { p = compile(b, f, x); require.NoError(b, call(p)) }))
-				again = min(again, timeOf(func() { require.NoError(b, call(p)) }))
+				f, x := function(steps)
+				first = min(first, timeOf(func() { p = compile(b, f, x); require.NoError(b, call(p, x)) }))
+				again = min(again, timeOf(func() { require.NoError(b, call(p, x)) }))
 				require.NoError(b, p.Close())
 			}
 			b.ReportMetric(again, "run-s")
 			b.ReportMetric(first-again, "ready-s")
 		})
 	}
-	spec := moving[slices.IndexFunc(moving, func(s problem.Spec) bool { return s.Name == "kalman" })]
-	kalman := spec.New(spec.DefaultSize).(problem.FuncModel)
-	start := kalman.Start()
-	hess := make([]float64, len(start)*len(start))
-	run("kalman-hessian", kalman.PlainAD, start, func(p *ad.Program) error { return p.Hessian(hess, start) })
+	kalman := moving[slices.IndexFunc(moving, func(s problem.Spec) bool { return s.Name == "kalman" })]
+	run("kalman-hessian", func(steps int) (ad.Func, []float64) {
+		m := kalman.New(steps).(problem.FuncModel)
+		return m.PlainAD, m.Start()
+	}, func(p *ad.Program, x []float64) error { return p.Hessian(make([]float64, len(x)*len(x)), x) })
 
-	f, x := heat(100, 2000)
-	grad := make([]float64, len(x))
-	run("heat-gradient", f, x, func(p *ad.Program) error { _, err := p.Gradient(grad, x); return err })
+	run("heat-gradient", func(steps int) (ad.Func, []float64) { return heat(100, steps) },
+		func(p *ad.Program, x []float64) error { _, err := p.Gradient(make([]float64, len(x)), x); return err })
 }
 
 // BenchmarkLongLoop takes the gradient of 10⁶ steps of a ring of 100 coupled

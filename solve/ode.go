@@ -20,8 +20,8 @@ import (
 //
 // The steps are also kept short enough for a small disturbance of y0 to be
 // followed, so that a solution at rest has accurate derivatives too. They cannot
-// follow a term of rhs that is multiplied by exactly 0, and the time at which rhs
-// jumps gets no derivative.
+// follow a term of rhs that is multiplied by 0, and the time at which rhs jumps
+// gets no derivative.
 func ODE(rhs func(dy []ad.Var, t ad.Var, y []ad.Var), y0 []ad.Var, times []float64, opts ...Option) ad.Tensor {
 	c := configure("ODE", rhs != nil, defaultODESteps, opts)
 	c.checkTimes(times)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ad/ad"
 	"github.com/ad/ad/internal/adtest"
+	"github.com/ad/ad/linalg"
 )
 
 // root1 solves one equation.
@@ -287,4 +288,45 @@ func TestMisuse(t *testing.T) {
 		assert.ErrorContains(t, err, words)
 		assert.ErrorContains(t, err, c.line)
 	}
+}
+
+// Converged serves a system that is too large for a dense Jacobian.
+func TestConvergedWithASparseSolve(t *testing.T) {
+	skipIfShort(t)
+	// The equations are exp(uᵢ) + 2uᵢ − uᵢ₋₁ − uᵢ₊₁ = x·i, round a ring.
+	const n = 20
+	var rows, cols []int
+	for i := range n {
+		rows, cols = append(rows, i, i, (i+1)%n), append(cols, i, (i+1)%n, i)
+	}
+	system, err := linalg.NewSparseSystem(n, rows, cols)
+	require.NoError(t, err)
+	residual := func(x ad.Var) ad.VectorFunc {
+		return func(r, u []ad.Var) {
+			for i := range r {
+				r[i] = u[i].Exp().Add(u[i].MulConst(2)).Sub(u[(i+1)%n]).Sub(u[(i+n-1)%n]).Sub(x.MulConst(float64(i)))
+			}
+		}
+	}
+	sparse := func(x []ad.Var) ad.Var {
+		newton := func(next, u []ad.Var) {
+			var entries []ad.Var
+			for i := range u {
+				entries = append(entries, u[i].Exp().AddConst(2).StopGradient(), ad.Const(-1), ad.Const(-1))
+			}
+			ad.TensorOf(u).Sub(system.Solve(ad.TensorOf(entries), ad.TensorOf(evaluate(residual(x[0]), u)))).Vars(next[:0])
+		}
+		u := make([]ad.Var, n)
+		ad.Loop(u, 12, func(next, u []ad.Var, _ ad.Var) { newton(next, u) })
+		ad.Converged(u, newton)
+		return u[3]
+	}
+	dense := func(x []ad.Var) ad.Var {
+		u := make([]ad.Var, n)
+		Root(u, residual(x[0]))
+		return u[3]
+	}
+	x := []float64{0.2}
+	adtest.RequireClose(t, adtest.EagerGradient(t, dense, x), adtest.EagerGradient(t, sparse, x), 1e-11)
+	adtest.RequireClose(t, hessian(t, slope(dense), x), hessian(t, slope(sparse), x), 1e-10)
 }

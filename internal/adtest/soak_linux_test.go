@@ -76,7 +76,13 @@ func BenchmarkCollectorDelay(b *testing.B) {
 		return MapRows(func(row []Tensor) Tensor { return x.Mul(row[0]).Sin().Exp().Tanh().Softplus().Sum() }, t).Sum()
 	}, x, WithMaxBytes(16<<30))
 	require.NoError(b, err)
+	long := NewTestProgram(b, func(x []Var) Var {
+		s := []Var{x[0], {}}
+		While(s, 1<<24, func(s []Var) bool { return s[1].Less(x[1]) }, func(next, s []Var) { next[0], next[1] = s[0].Sin(), s[1].AddConst(1) })
+		return s[0]
+	}, []float64{1, 1})
 	for name, gradient := range map[string]func() (float64, error){
+		"While":    func() (float64, error) { return long.Gradient(grad[:2], []float64{1, 1 << 24}) },
 		"compiled": func() (float64, error) { return p.Gradient(grad, x) },
 		"product": func() (float64, error) {
 			return tp.TensorGradient(grad, func(x Tensor) Tensor { return square.Mul(x.Row(0)).MatMul(square).Sum() }, x)
