@@ -228,6 +228,7 @@ func TestNoSolution(t *testing.T) {
 		words     string
 	}{
 		"no root":         {scalar(Root, 3, square), 2, -1, "no convergence in 200 steps"},
+		"too few steps":   {func(a ad.Var) ad.Var { return root1(ad.Const(3), squareIs(a), WithMaxSteps(6)) }, 8, 1e4, "no convergence in 6 steps"},
 		"double root":     {scalar(Root, 3, square), 2, 0, "singular"},
 		"NaN":             {scalar(Root, 3, square), 2, math.NaN(), "not finite"},
 		"singular":        {dependent, 1, 2.1, "at the guess, the Jacobian is singular"},

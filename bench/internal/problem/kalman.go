@@ -33,6 +33,9 @@ type belief struct {
 	p [kalmanStates][kalmanStates]float64
 }
 
+// A beliefAdjoint has the derivatives of the result by a belief.
+type beliefAdjoint belief
+
 func newKalman(steps int) Model {
 	rng, m := newRand(), &kalman{history: make([]belief, 0, steps*(1+kalmanSensors))}
 	var x [kalmanStates]float64
@@ -119,7 +122,7 @@ func (b *belief) predict(f *[kalmanStates][kalmanStates]float64, q []float64) {
 func (m *kalman) Hand(grad, x []float64) float64 {
 	sum := m.filter(x, true)
 	clear(grad)
-	var d belief // the adjoint
+	var d beliefAdjoint
 	noise := [kalmanSensors]float64{math.Exp(x[kalmanNoise]), math.Exp(x[kalmanNoise+1])}
 	for at := len(m.history) - 1; at >= 0; at-- {
 		b, t, j := &m.history[at], at/(1+kalmanSensors), at%(1+kalmanSensors)-1
@@ -136,7 +139,7 @@ func (m *kalman) Hand(grad, x []float64) float64 {
 }
 
 // unobserve takes an adjoint back over the update of b by sensor j, and returns that of its variance.
-func (d *belief) unobserve(b *belief, j int, y, variance float64) float64 {
+func (d *beliefAdjoint) unobserve(b *belief, j int, y, variance float64) float64 {
 	inv, e := 1/(b.p[j][j]+variance), y-b.m[j]
 	dE, dS := 2*e*inv, inv-e*e*inv*inv
 	var dRow [kalmanStates]float64
@@ -157,10 +160,10 @@ func (d *belief) unobserve(b *belief, j int, y, variance float64) float64 {
 }
 
 // unpredict takes an adjoint back over the prediction from b, and adds to those of F and Q.
-func (d *belief) unpredict(b *belief, grad, x []float64) {
+func (d *beliefAdjoint) unpredict(b *belief, grad, x []float64) {
 	row := func(of []float64, i int) *[kalmanStates]float64 { return (*[kalmanStates]float64)(of[i*kalmanStates:]) }
 	after := *d
-	*d = belief{}
+	*d = beliefAdjoint{}
 	for i := range after.p {
 		grad[kalmanDrift+i] += after.p[i][i]
 		f, dF := row(x, i), row(grad, i)
