@@ -523,11 +523,8 @@ func (t Tensor) ErfDerivative() Tensor { return elementwise(prims.ErfDerivative,
 
 // Sigmoid returns 1 / (1 + exp(−a)).
 func (a Var) Sigmoid() Var {
-	z := special.Sigmoid(a.v)
-	if a.r == nil {
-		return Const(z)
-	}
-	return a.unary(prims.Sigmoid, 0, z, special.SigmoidDerivative(a.v))
+	z, da := special.SigmoidAndDerivative(a.v)
+	return a.unary(prims.Sigmoid, 0, z, da)
 }
 
 // Sigmoid is [Var.Sigmoid] for each element.
@@ -535,11 +532,8 @@ func (t Tensor) Sigmoid() Tensor { return elementwise(prims.Sigmoid, t) }
 
 // Softplus returns log(1 + exp(a)) without overflow.
 func (a Var) Softplus() Var {
-	z := special.Softplus(a.v)
-	if a.r == nil {
-		return Const(z)
-	}
-	return a.unary(prims.Softplus, 0, z, special.Sigmoid(a.v))
+	z, da := special.SoftplusAndDerivative(a.v)
+	return a.unary(prims.Softplus, 0, z, da)
 }
 
 // Softplus is [Var.Softplus] for each element.

@@ -116,3 +116,32 @@ func BenchmarkSweep(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkNested gives the time for each operation of a function, with all its sweeps.
+func BenchmarkNested(b *testing.B) {
+	const n = 200
+	x, grad, tp := Ramp(n, 0.3, 1e-3), make([]float64, n), NewTestTape(b)
+	_, err := tp.Gradient(grad, Rosenbrock, x)
+	require.NoError(b, err)
+	operations, ones := tp.Stats().Nodes-n, slices.Repeat([]Var{Const(1)}, n)
+	for _, c := range []struct {
+		name string
+		f    Func
+	}{
+		{"alone", Rosenbrock},
+		{"Grad", func(x []Var) Var { return Sum(Grad(Rosenbrock, x)) }},
+		{"Tangent", func(x []Var) Var {
+			var dy [1]Var
+			Tangent(nil, dy[:], func(y, x []Var) { y[0] = Rosenbrock(x) }, x, ones)
+			return dy[0]
+		}},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			for b.Loop() {
+				_, err = tp.Gradient(grad, c.f, x)
+			}
+			require.NoError(b, err)
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*operations), "ns/operation")
+		})
+	}
+}

@@ -15,6 +15,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/ad/ad/internal/special"
 )
 
 // The generator of package ad's methods lives here so that the table need not
@@ -129,6 +131,9 @@ func (m method) constBody() string {
 
 func (m method) unaryBody(second string) string {
 	rule := table[m.op].rules[0]
+	if both := withDerivative[m.op]; both != nil {
+		return fmt.Sprintf("z, da := %s(a.v)\nreturn a.unary(prims.%s, 0, z, da)", functionName(reflect.ValueOf(both).Pointer()), m.name())
+	}
 	if cheap(rule) && operators[m.op] != "" {
 		return fmt.Sprintf("return a.unary(prims.%s, %s, %s, %s)", m.name(), second, m.value(), m.partial(0))
 	}
@@ -188,7 +193,25 @@ func apply(op Op, args []string) string {
 			args = slices.Concat([]string{strconv.Itoa(n)}, args)
 		}
 	}
-	return path.Base(runtime.FuncForPC(pc).Name()) + "(" + strings.Join(args, ", ") + ")"
+	return functionName(pc) + "(" + strings.Join(args, ", ") + ")"
+}
+
+func functionName(pc uintptr) string { return path.Base(runtime.FuncForPC(pc).Name()) }
+
+// withDerivative has functions that give a primitive's value and its rule for less than the two cost.
+var withDerivative = map[Op]func(float64) (float64, float64){
+	Sigmoid: special.SigmoidAndDerivative, Softplus: special.SoftplusAndDerivative,
+}
+
+func TestValuesWithDerivativesFollowTheTable(t *testing.T) {
+	for op, both := range withDerivative {
+		rule := table[op].rules[0]
+		require.True(t, rule.kind == call && len(rule.args) == 1 && rule.args[0].kind == operand, op)
+		for _, x := range []float64{math.Inf(-1), -800, -30, -0.7, 0, 1e-300, 0.2, 40, 800, math.Inf(1)} {
+			value, derivative := both(x)
+			require.Equal(t, [2]float64{op.Eval(x, 0, 0), rule.op.Eval(x, 0, 0)}, [2]float64{value, derivative}, "%v at %v", op, x)
+		}
+	}
 }
 
 // cheap reports whether e costs less than testing whether it is needed.

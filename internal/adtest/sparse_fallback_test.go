@@ -36,6 +36,12 @@ func TestSparseCallsKeepToTheBudget(t *testing.T) {
 				y[k] = Where(x[pair[0]].Step(Const(2)), x[10+pair[1]].Max(x[20+pair[0]]).Sin(), Const(0))
 			}
 		})},
+		"zero factors": {f: robustly(func(y, x []Var) {
+			for k, pair := range pairs {
+				ramp := x[pair[0]].Dim(Const(2))
+				y[k] = ramp.Mul(x[10+pair[1]]).Square().Div(x[20+pair[0]]).Mul(x[20+pair[1]].Pow(ramp))
+			}
+		})},
 		"tensors": {traced: true, f: robustly(func(y, x []Var) { Springs(pairs)(y, TensorOf(x).Log().Vars(nil)) })},
 		"lookup": {traced: true, f: robustly(func(y, x []Var) {
 			Springs(pairs)(y, x)

@@ -101,22 +101,40 @@ func ErfDerivative(x float64) float64 {
 }
 
 // Sigmoid returns 1/(1 + exp(−x)).
-func Sigmoid(x float64) float64 {
-	e := math.Exp(-math.Abs(x))
-	if x < 0 {
-		return e / (1 + e)
-	}
-	return 1 / (1 + e)
-}
+func Sigmoid(x float64) float64 { return decayOf(x).sigmoid() }
 
 // SigmoidDerivative returns Sigmoid(x)·Sigmoid(−x).
-func SigmoidDerivative(x float64) float64 {
-	e := math.Exp(-math.Abs(x))
-	return e / ((1 + e) * (1 + e))
+func SigmoidDerivative(x float64) float64 { return decayOf(x).sigmoidDerivative() }
+
+// SigmoidAndDerivative returns both for the price of one exponential.
+func SigmoidAndDerivative(x float64) (value, derivative float64) {
+	d := decayOf(x)
+	return d.sigmoid(), d.sigmoidDerivative()
 }
 
 // Softplus returns log(1 + exp(x)).
-func Softplus(x float64) float64 { return Max(x, 0) + math.Log1p(math.Exp(-math.Abs(x))) }
+func Softplus(x float64) float64 { return decayOf(x).softplus() }
+
+// SoftplusAndDerivative returns both for the price of one exponential.
+func SoftplusAndDerivative(x float64) (value, derivative float64) {
+	d := decayOf(x)
+	return d.softplus(), d.sigmoid()
+}
+
+// A decay is a number x with e = exp(−|x|), which cannot overflow.
+type decay struct{ x, e float64 }
+
+func decayOf(x float64) decay { return decay{x, math.Exp(-math.Abs(x))} }
+
+func (d decay) sigmoid() float64 {
+	if d.x < 0 {
+		return d.e / (1 + d.e)
+	}
+	return 1 / (1 + d.e)
+}
+
+func (d decay) sigmoidDerivative() float64 { return d.e / ((1 + d.e) * (1 + d.e)) }
+func (d decay) softplus() float64          { return Max(d.x, 0) + math.Log1p(d.e) }
 
 // LogAddExp returns log(exp(x) + exp(y)).
 func LogAddExp(x, y float64) float64 {

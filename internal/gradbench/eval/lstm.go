@@ -39,14 +39,15 @@ func prepareLSTM(t *Task, in *object) error {
 		return in.err
 	}
 	if t.eager() {
-		return t.objective(net.taped, nil, x)
+		text := constants(net.sequence.data)
+		return t.objective(func(x []ad.Var) ad.Var { return net.taped(text, x) }, nil, x)
 	}
 	return t.objective(net.looped(ad.NewData(net.sequence.data)), nil, x)
 }
 
-// taped is the loss in scalar operations alone.
-func (net network) taped(x []ad.Var) ad.Var {
-	state, text, b := constants(net.state.data), constants(net.sequence.data), net.sequence.cols
+// taped is the loss in scalar operations alone, given the sequence as constants.
+func (net network) taped(text, x []ad.Var) ad.Var {
+	state, b := constants(net.state.data), net.sequence.cols
 	y, exps := make([]ad.Var, b), make([]ad.Var, b)
 	var total ad.Var
 	for t := range net.sequence.rows - 1 {
