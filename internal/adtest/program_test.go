@@ -13,6 +13,7 @@ import (
 
 	. "github.com/ad/ad"
 	. "github.com/ad/ad/internal/adtest"
+	"github.com/ad/ad/internal/target"
 )
 
 func relu(x []Var) Var {
@@ -370,6 +371,9 @@ func TestWarmProgramDoesNotAllocate(t *testing.T) {
 
 // BenchmarkCompile reports the cost for each traced operation, as the trace grows.
 func BenchmarkCompile(b *testing.B) {
+	unverified := *target.Current()
+	unverified.Verify = false
+	defer target.Set(unverified)()
 	for name, perStep := range map[string]int{"stencil": 8, "regression": 43, "recurrence": 5, "time steps": 47} {
 		for _, operations := range []int{1e5, 1e6, 1e7} {
 			b.Run(fmt.Sprint(name, "/", operations), func(b *testing.B) {
