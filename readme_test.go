@@ -45,7 +45,7 @@ func TestReadme(t *testing.T) {
 func TestLinksInTheManualLeadSomewhere(t *testing.T) {
 	pages, err := filepath.Glob("docs/*.md")
 	require.NoError(t, err)
-	link, notInAnchor := regexp.MustCompile(`\]\(([^):#]*)#?([^):]*)\)`), regexp.MustCompile(`[^\pL\pN #\n-]`)
+	link, notInAnchor := regexp.MustCompile(`\]\(([^):# ]*)#?([^): ]*)\)`), regexp.MustCompile(`[^\pL\pN #\n-]`)
 	for _, page := range append(pages, "README.md") {
 		for _, match := range link.FindAllStringSubmatch(readText(t, page), -1) {
 			target, anchor := page, match[2]
