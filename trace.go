@@ -148,6 +148,7 @@ func (r *recorder) traceInputVars(op string, b loop.Buffer, values []float64, va
 const (
 	comparisonAdvice = "it compares variables; put the if inside a Branch, or use While if it ends a loop"
 	valueAdvice      = "it reads a value; use Floor, Take or InterpolateLinear for a table, and NewOp for a function of float64"
+	recoveredAdvice  = "it panics at some points, and the function recovers; return a value from that side instead"
 	crowdedAdvice    = "it compares variables in a function with too many paths to merge; " + pathsAdvice
 	pathsAdvice      = "give each independent if a Branch of its own, and use While for a loop that ends on a comparison"
 )

@@ -51,6 +51,9 @@ func badPosition(n int) failure {
 func failWhere(mask Var, f failure) {
 	r := mask.r
 	if !r.traits().abstract && mask.v != 0 {
+		if r.traits().compiled {
+			r.guard(mask, true, recoveredAdvice) // the trace lives on if the function recovers
+		}
 		panic(f.raised(""))
 	}
 	if r.traits().compiled {

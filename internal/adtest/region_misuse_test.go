@@ -378,3 +378,24 @@ func TestStaleVariablesInRegions(t *testing.T) {
 		}
 	}
 }
+
+func TestRecoveringThePanicOfABranch(t *testing.T) {
+	f := func(x []Var) (y Var) {
+		defer func() {
+			if recover() != nil {
+				y = x[0].Square()
+			}
+		}()
+		return Branch(func() Var {
+			if x[0].Less(Const(0)) {
+				panic("negative")
+			}
+			return x[0]
+		})
+	}
+	for _, start := range []float64{-1, 1} {
+		p := NewTestProgram(t, f, floats{start})
+		assert.Equal(t, floats{9, -6}, ProgramGradient(t, p, floats{-3}))
+		assert.Equal(t, floats{3, 1}, ProgramGradient(t, p, floats{3}))
+	}
+}
