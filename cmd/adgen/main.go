@@ -19,6 +19,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	// With this import, go mod tidy and go mod vendor provide for the first twins before they exist.
+	_ "github.com/ad/ad"
 	"github.com/ad/ad/internal/adgen"
 )
 

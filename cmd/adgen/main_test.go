@@ -3,7 +3,9 @@ package main
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -43,6 +45,7 @@ func newModule(t *testing.T) module {
 	if testing.Short() {
 		t.Skip("runs the go command")
 	}
+	t.Parallel()
 	root, err := filepath.Abs("../..")
 	require.NoError(t, err)
 	m, library := module{t, t.TempDir()}, module{t, root}
@@ -86,6 +89,45 @@ func TestWritesAndChecks(t *testing.T) {
 	assert.Equal(t, broken, m.read("loss_ad.go"))
 	m.adgen(0, "Loss")
 	assert.Equal(t, written, m.read("loss_ad.go"))
+}
+
+// The command has its own min, a routine with two forms, and a file that has a build
+// tag, an architecture in its name, a byte order mark and Windows line endings.
+func TestAwkwardPackage(t *testing.T) {
+	m := newModule(t)
+	m.write("model.go", `package main
+
+		import ("fmt"; "github.com/ad/ad")
+
+		func min(a, b float64) float64 { return a + b }
+
+		func main() {
+			grad := make([]float64, 2)
+			value, err := ad.NewTape().Gradient(grad, lossAD, []float64{2, 3})
+			fmt.Print(value, grad, err)
+		}`)
+	m.write("fast.go", "//go:build !purego\n\npackage main\n\nfunc dot(x []float64) float64 { panic(\"assembly\") }\n")
+	m.write("portable.go", "//go:build purego\n\npackage main\n\nfunc dot(x []float64) float64 { return x[0] * x[1] * ten() }\n\nfunc ten() float64 { return 10 }\n")
+	m.write("loss_"+runtime.GOARCH+".go", "\uFEFF"+strings.ReplaceAll(`//go:build extra
+
+		package main
+
+		import "slices"
+
+		/* loss has
+		   a long comment. */
+		func loss(x []float64) float64 {
+			return dot(x) + min(x[0], 1) + slices.Repeat(x, 2)[3] + slices.Collect(slices.Chunk(x, 1))[0][0] // and a short one
+		}`, "\n", "\r\n"))
+
+	m.adgen(0, "-tags", "extra", "loss")
+	assert.Contains(t, m.read("loss_ad.go"), "\n//go:build extra && "+runtime.GOARCH+"\n")
+	assert.NotContains(t, m.read("loss_ad.go"), "\r")
+	command := exec.Command("go", "run", "-tags=extra", ".")
+	command.Dir = m.dir
+	output, err := command.CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	assert.Equal(t, "68 [32 21] <nil>", string(output))
 }
 
 func TestKeepsOtherFiles(t *testing.T) {

@@ -128,13 +128,16 @@ func (s *solver) partOf(whole, part *bit) *bit {
 	}, b)
 	alias(b, whole)
 	alias(b, part)
-	alias(part, b)
 	return b
 }
 
 // alias notes that dst may refer to the memory that src does.
 func alias(dst, src *bit) {
-	if dst != nil && src != nil && !slices.Contains(dst.from, src) {
-		dst.from, src.to = append(dst.from, src), append(src.to, dst)
+	if dst == nil || src == nil || slices.Contains(dst.from, src) {
+		return
+	}
+	dst.from, src.to = append(dst.from, src), append(src.to, dst)
+	if src != dst.whole && src != dst.part {
+		alias(dst.part, dst) // what is stored in a field may be loaded from that field of any value
 	}
 }

@@ -11,7 +11,7 @@ import (
 func (f *function) call(e *ast.CallExpr, t types.Type) value {
 	switch fun := f.info.Types[e.Fun]; {
 	case fun.IsType():
-		return f.conversion(e, t)
+		return f.hoistable(e, f.conversion(e, t))
 	case fun.IsBuiltin():
 		return f.hoistable(e, f.builtin(e, t))
 	}

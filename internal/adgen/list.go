@@ -63,7 +63,10 @@ func (f *function) statements(stmts []ast.Stmt, owner ast.Node, isBody bool) cod
 }
 
 func opening(owner ast.Node) token.Pos {
-	if clause, ok := owner.(*ast.CaseClause); ok {
+	switch clause := owner.(type) {
+	case *ast.CaseClause:
+		return clause.Colon
+	case *ast.CommClause:
 		return clause.Colon
 	}
 	return owner.Pos()

@@ -139,11 +139,11 @@ func (r *region) findOutputs(isTail bool) bool {
 		return false
 	}
 	for _, w := range effects.writes {
-		v, references := rootOf(r.info, w.target)
+		v, references := w.root(r.info)
 		private := references == 0 && !w.through && v != nil && !r.usage.escapes(v) && within(r.frame.node, v.Pos())
-		_, isName := w.target.(*ast.Ident)
-		switch target := r.values[w.target]; {
-		case v == nil || w.through:
+		target := r.written(w)
+		switch {
+		case v == nil || target == nil:
 			return false
 		case private && isTail && (r.exit == byReturn || within(r.owner, v.Pos())):
 			r.dead = appendNew(r.dead, v)
@@ -151,12 +151,7 @@ func (r *region) findOutputs(isTail bool) bool {
 			r.sums = appendNew(r.sums, v)
 		case slices.ContainsFunc(r.declaredBy(r.span), func(id *ast.Ident) bool { return r.info.Uses[id] == v }):
 			return false // in a closure, := would declare another
-		case !isName && r.onlyFloats(target.typ) && target.addressable && r.samePlace(w.target):
-			indexed := strings.Contains(types.ExprString(w.target), "[")
-			r.addCell(cell{value: target, sure: references == 0 && !indexed})
-		case references == 0 && isLocal(v) && r.onlyFloats(r.variable(v).typ):
-			r.addCell(cell{value: r.variable(v), sure: true, private: private})
-		default:
+		case !r.addCell(target, private):
 			return false
 		}
 	}
@@ -170,10 +165,38 @@ func appendNew(vars []*types.Var, v *types.Var) []*types.Var {
 	return append(vars, v)
 }
 
-func (r *region) addCell(c cell) {
+// written returns what w assigns, or nil if that is not a target of its own, as for a call that fills a slice.
+func (r *region) written(w effect) ast.Expr {
+	if !w.through {
+		return w.target
+	}
+	if address, ok := ast.Unparen(w.target).(*ast.UnaryExpr); ok && address.Op == token.AND {
+		return address.X
+	}
+	return nil
+}
+
+// addCell makes a cell of the target e, or else of the least array or struct round it that
+// is the same memory throughout the region. It reports whether there is one.
+func (r *region) addCell(e ast.Expr, private bool) bool {
+	v, references := rootOf(r.info, e)
+	c := cell{value: r.values[e], sure: references == 0 && !strings.Contains(types.ExprString(e), "[")}
+	var whole ast.Expr
+	switch e := ast.Unparen(e).(type) {
+	case *ast.Ident:
+		c.private = private
+	case *ast.IndexExpr:
+		whole = e.X
+	case *ast.SelectorExpr:
+		whole = e.X
+	}
+	if !isLocal(v) || !r.onlyFloats(c.typ) || !c.addressable || !r.samePlace(e) {
+		return whole != nil && r.values[whole].typ != nil && !isReference(r.values[whole].typ) && r.addCell(whole, private)
+	}
 	if !slices.ContainsFunc(r.cells, func(other cell) bool { return other.text() == c.text() }) {
 		r.cells = append(r.cells, c)
 	}
+	return true
 }
 
 // onlyAddedTo reports whether the region does nothing with v but add and subtract. Such a
@@ -254,7 +277,9 @@ func floatsOf(t types.Type, text string) (floats []string) {
 	switch u := t.Underlying().(type) {
 	case *types.Struct:
 		for field := range u.Fields() {
-			floats = append(floats, floatsOf(field.Type(), text+"."+field.Name())...)
+			if field.Name() != "_" {
+				floats = append(floats, floatsOf(field.Type(), text+"."+field.Name())...)
+			}
 		}
 		return floats
 	case *types.Array:

@@ -22,11 +22,15 @@ func (f *function) inOrder(s ast.Stmt, room bool) code {
 	}
 	return func() string {
 		calls, rest := f.hoist(s, text)
-		if calls == "" || room {
+		names := f.declaredBy([]ast.Stmt{s})
+		switch {
+		case calls != "" && room && f.usage.hasGoto && names == nil:
+			return "{\n" + calls + rest + "\n}" // a goto may not pass a declaration
+		case calls == "" || room:
 			return calls + rest
 		}
 		var declared []value
-		for _, id := range f.declaredBy([]ast.Stmt{s}) {
+		for _, id := range names {
 			if id.Name != "_" {
 				declared = append(declared, f.values[id])
 			}
@@ -34,8 +38,8 @@ func (f *function) inOrder(s ast.Stmt, room bool) code {
 		if declared == nil {
 			return "func() {\n" + calls + rest + "\n}()"
 		}
-		names := joined(textsOf(declared))
-		return names + " := func" + f.signature(declared, 0, false, nil) + " {\n" + calls + rest + "\nreturn " + names + "\n}()"
+		list := joined(textsOf(declared))
+		return list + " := func" + f.signature(declared, 0, false, nil) + " {\n" + calls + rest + "\nreturn " + list + "\n}()"
 	}
 }
 
@@ -149,13 +153,14 @@ func isLogical(n ast.Node) bool {
 	return ok && (e.Op == token.LAND || e.Op == token.LOR)
 }
 
-// isOrdered reports whether e is a call, && or ||, which Go evaluates from left to right.
+// isOrdered reports whether e is a call, && or ||, which Go evaluates from left to
+// right. The compiler makes a call of a conversion to an interface too.
 func (f *function) isOrdered(e ast.Expr) bool {
 	if _, translated := f.values[e]; !translated || f.info.Types[e].Value != nil {
 		return false
 	}
 	c, isCall := e.(*ast.CallExpr)
-	return isCall && !f.info.Types[c.Fun].IsType() || isLogical(e)
+	return isCall && (!f.info.Types[c.Fun].IsType() || types.IsInterface(f.values[e].typ)) || isLogical(e)
 }
 
 // readsMemory reports whether e is a variable, a field or an element that a call could change.

@@ -45,6 +45,14 @@ type curve interface{ at(float64) float64 }
 func (p pair) at(t float64) float64   { return p.a*math.Sin(t) + p.b }
 func (l length) at(t float64) float64 { return math.Cos(float64(l) + t) }
 func (p *pair) mix(t float64)         { p.a, p.b = math.Tanh(p.b+t), p.a }
+func (p *pair) shift(t float64) float64 { p.a = math.Sin(p.a + t); return p.b }
+func (p pair) moved(t float64) pair {
+	if t < p.b+0.0113 {
+		return pair{p.b, t}
+	}
+	p.a *= math.Cos(t)
+	return p
+}
 func (h holder) first() float64       { return h.list[0] * h.a }
 
 func two(t float64) (float64, float64) { return math.Atan(t), 0.5 }
@@ -70,6 +78,7 @@ var (
 		"math.Hypot(1, $E)", "min($E, $E)", "math.Max($E, $E)", "math.Abs($E)", "$P.at($E)", "$R[$I]", "h.first()",
 		"curve(length($E)).at($E)", "shape.at($E)", "f($E)", "twice(f, $E)", "twice(math.Sin, $E)", "pick($C, $E, $E)",
 		"store($S, $I, $E)", "real(complex($E, $E) * complex($E, 1))", "m[$I]", "helper($E, $E)", "math.Hypot(two($E))",
+		"$P.shift($E)", "$P.moved($E).a", "grid[n%2][$I]",
 	}
 
 	conditions = []string{"$E < $E+0.0137", "$E >= $K+0.0071", "($C && $C)", "($C || $C)", "!($C)", "n%2 == 0", "$E > x[$I]+0.0093"}
@@ -82,6 +91,7 @@ var (
 		"$P.mix($E)", "$P = pair{$E, $E}", "$P = $P", "ptr = &$T", "s = $S", "copy($S, $R)", "r = $R", "h.list = $S",
 		"m[$I] = $E", "n++", "shape = $P", "shape = length($E)", "f = func(t float64) float64 { return math.Sin(t + $A) }",
 		"s = append(s[:3:3], $E)", "defer func(t float64) { result += t * $A }($E)",
+		"if $V := $E; $V > $K+0.0071 {\n$B}", "if $C {\nfor k := range 4 {\ngrid[n%2][k] += x[k] * $A\n}\n}", "grid[0] = arr",
 	}
 
 	jumps = []string{"if $C {\ncontinue\n}", "if $C {\n$T += $E\ncontinue\n}", "if $C {\nbreak\n}"}
@@ -103,6 +113,7 @@ func Random%d(x []float64) (result float64) {
 	p, arr, m := pair{1, 2}, [4]float64{1, 2, 3}, map[int]float64{1: 0.5}
 	s, r, ptr := make([]float64, 4), data, new(float64)
 	h := holder{list: []float64{1, 2, 3, 4}}
+	var grid [2][4]float64
 	var shape curve = length(1)
 	f := math.Sin
 	helper := func(u, v float64) float64 {
@@ -112,7 +123,7 @@ func Random%d(x []float64) (result float64) {
 		return math.Sin(u * v)
 	}
 	%s
-	return helper(a, b) + c + p.at(1) + arr[1] + m[1] + s[2] + r[1] + *ptr + h.first() + h.b + shape.at(1) + f(1) + x[1]*float64(n)
+	return helper(a, b) + c + p.at(1) + arr[1] + grid[0][1] + grid[1][2] + m[1] + s[2] + r[1] + *ptr + h.first() + h.b + shape.at(1) + f(1) + x[1]*float64(n)
 }
 `, seed, w.block(3, 5))
 }

@@ -41,7 +41,9 @@ func (f *function) stmt(s ast.Stmt) code {
 	case *ast.SendStmt:
 		channel, v := f.plain(f.expr(s.Chan), s.Pos(), refusalChannel), f.plain(f.expr(s.Value), s.Pos(), refusalChannel)
 		return func() string { return channel() + " <- " + v() }
-	case *ast.GoStmt, *ast.SelectStmt:
+	case *ast.SelectStmt:
+		return f.selectStmt(s)
+	case *ast.GoStmt:
 		return f.refused(s.Pos(), "a twin cannot use goroutines, as a tape belongs to one; write a plain loop, and use ad.WithWorkers or ad.Shards for parallel work")
 	}
 	return fixed("")
@@ -140,6 +142,20 @@ func (f *function) switchStmt(s *ast.SwitchStmt) code {
 		}
 		return "switch " + head + " {\n" + strings.Join(printAll(clauses), "") + "}"
 	}
+}
+
+func (f *function) selectStmt(s *ast.SelectStmt) code {
+	var clauses []code
+	for _, clause := range s.Body.List {
+		clause := clause.(*ast.CommClause)
+		head := fixed("default")
+		if clause.Comm != nil {
+			head = after("case ", f.stmt(clause.Comm))
+		}
+		body := f.statements(clause.Body, clause, false)
+		clauses = append(clauses, func() string { return f.line(clause.Pos()) + head() + ":\n" + body() })
+	}
+	return func() string { return "select {\n" + strings.Join(printAll(clauses), "") + "}" }
 }
 
 func (f *function) caseLine(clause *ast.CaseClause, list []string) string {

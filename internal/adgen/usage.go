@@ -18,6 +18,7 @@ type usage struct {
 	values    map[*types.Var][]ast.Expr // all that is assigned to it; nil stands for what is unknown
 	named     map[*ast.FuncLit]bool     // it is the only value of a variable
 	defers    map[ast.Node]bool         // by function
+	hasGoto   bool
 }
 
 func (p *program) usageOf(info *types.Info, node ast.Node) *usage {
@@ -66,6 +67,8 @@ func (u *usage) walk(function ast.Node) {
 			if v, ok := u.info.Uses[n].(*types.Var); ok && !v.IsField() && !within(function, v.Pos()) {
 				u.captured[v] = true
 			}
+		case *ast.BranchStmt:
+			u.hasGoto = u.hasGoto || n.Tok == token.GOTO
 		case *ast.DeferStmt:
 			u.defers[function] = true
 		case *ast.UnaryExpr:
