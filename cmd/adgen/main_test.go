@@ -83,6 +83,8 @@ func TestWritesAndChecks(t *testing.T) {
 	m.adgen(0, "-o", "second.go", "Other")
 	assert.Empty(t, m.adgen(0, "-check", "Loss"))
 
+	assert.Contains(t, m.adgen(1, "-o", "third.go", "Other"), "already written OtherAD to second.go")
+
 	broken := written + "\nfunc {{{"
 	m.write("loss_ad.go", broken)
 	assert.Contains(t, m.adgen(1, "-check", "Loss"), "loss_ad.go is stale")

@@ -54,8 +54,9 @@ func Generate(r Request) (*Result, error) {
 	}
 }
 
-// A generator is one attempt at a translation. Bits only ever turn on, so an
-// attempt that has turned on too many leaves a lesson and is dropped.
+// A generator is one attempt at a translation. Bits only ever turn on. So if one
+// turns on that must not, such as that of a global slice, the attempt notes a choice
+// that would have prevented it, and the next attempt starts afresh with that choice.
 type generator struct {
 	*program
 	*lessons

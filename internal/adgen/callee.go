@@ -71,15 +71,27 @@ func (p *program) handName(c callee) string {
 // handWritten returns the twin of c that a person has written, or nil. It is beside
 // the original with AD after the name, or it has its handName in the user's package.
 func (p *program) handWritten(c callee) *types.Func {
+	if twin := p.existingTwin(c); twin != nil && !p.source(twin.Origin()).generated() {
+		return twin
+	}
+	return nil
+}
+
+// existingTwin is handWritten that also finds a twin in another file of adgen's.
+func (p *program) existingTwin(c callee) *types.Func {
 	if _, isFunc := c.obj.(*types.Func); !isFunc || c.obj.Pkg() == nil {
 		return nil
 	}
 	beside := c.obj.Pkg().Scope().Lookup(c.obj.Name() + "AD")
 	if c.receiver != nil {
-		beside, _, _ = types.LookupFieldOrMethod(c.receiver.Type(), true, c.obj.Pkg(), c.obj.Name()+"AD")
+		var path []int
+		beside, path, _ = types.LookupFieldOrMethod(c.receiver.Type(), true, c.obj.Pkg(), c.obj.Name()+"AD")
+		if len(path) > 1 {
+			beside = nil // it is the twin of an embedded type's method, which c hides
+		}
 	}
 	for _, obj := range []types.Object{p.own.Types.Scope().Lookup(p.handName(c)), beside} {
-		if fn, ok := obj.(*types.Func); ok && p.visible(fn) && !p.source(fn.Origin()).generated() {
+		if fn, ok := obj.(*types.Func); ok && p.visible(fn) {
 			return fn
 		}
 	}

@@ -69,10 +69,10 @@ func (p *program) outputConstraint(roots []root) string {
 	if terms == nil {
 		return ""
 	}
-	all := terms[0]
-	for i, term := range terms {
-		if !slices.ContainsFunc(terms[:i], func(earlier constraint.Expr) bool { return earlier.String() == term.String() }) && i > 0 {
-			all = &constraint.AndExpr{X: all, Y: term}
+	all, seen := terms[0], map[string]bool{terms[0].String(): true}
+	for _, term := range terms {
+		if !seen[term.String()] {
+			all, seen[term.String()] = &constraint.AndExpr{X: all, Y: term}, true
 		}
 	}
 	return "//go:build " + all.String() + "\n\n"

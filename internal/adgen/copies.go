@@ -155,24 +155,25 @@ func (g *generator) copiedTypes(t types.Type) func(types.Type) bool {
 }
 
 // sharers returns the values that may refer to the same memory as b: those that
-// come from where b does.
+// come from where b does. Where b is a field, the other fields of its struct do not.
 func sharers(b *bit) []*bit {
-	sources := closure([]*bit{b}, func(b *bit) []*bit { return b.from })
+	sources := reachable([]*bit{b}, func(b *bit) []*bit { return b.from })
 	opened := make(map[*bit]bool) // structs of which only certain fields lead to b
 	fields := make(map[*bit]bool)
 	for _, s := range sources {
 		fields[s.part] = true
 	}
-	for _, s := range closure(wholes(sources), func(b *bit) []*bit { return slices.Concat(b.from, copiesOf(b)) }) {
+	for _, s := range reachable(wholes(sources), func(b *bit) []*bit { return slices.Concat(b.from, copiesOf(b)) }) {
 		opened[s] = true
 	}
-	return closure(sources, func(b *bit) []*bit {
+	return reachable(sources, func(b *bit) []*bit {
 		return slices.DeleteFunc(slices.Clone(b.to), func(next *bit) bool {
 			return next.whole == b && opened[b] && !fields[next.part]
 		})
 	})
 }
 
+// wholes returns the values that some of the bits are parts of.
 func wholes(bits []*bit) (all []*bit) {
 	for _, b := range bits {
 		if b.whole != nil {
@@ -187,8 +188,8 @@ func copiesOf(b *bit) []*bit {
 	return slices.DeleteFunc(slices.Clone(b.to), func(next *bit) bool { return next.whole == b })
 }
 
-// closure returns all the bits that next leads to, starting from some.
-func closure(start []*bit, next func(*bit) []*bit) []*bit {
+// reachable returns all the bits that next leads to, starting from some.
+func reachable(start []*bit, next func(*bit) []*bit) []*bit {
 	var all []*bit
 	seen := make(map[*bit]bool)
 	for queue := slices.Clone(start); len(queue) > 0; queue = queue[1:] {

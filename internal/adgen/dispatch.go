@@ -31,7 +31,8 @@ func (f *function) buildDispatch() func(name string) string {
 		inner.text = either(inner.bit, func() string { return f.unwrapped(t, held) }, fixed(held))
 		s, first := f.method(inner, f.obj, pos)
 		body := f.returning(results, f.invoke(s, append([]value{first}, arguments[1:]...), f.sig.Variadic(), nil), pos)
-		if call := body; len(results) == 0 {
+		if len(results) == 0 {
+			call := body
 			body = func() string { return call() + "\nreturn" }
 		}
 		needed := func() bool { return slices.ContainsFunc(s.slots, value.active) || !f.visible(f.obj) }

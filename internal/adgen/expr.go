@@ -150,7 +150,7 @@ func (f *function) variable(v *types.Var) value {
 	}
 	if lit := f.usage.literal(v); lit != nil {
 		result.text = func() string {
-			f.current.decisions = append(f.current.decisions, f.closure[lit]...)
+			f.current.decisions = append(f.current.decisions, f.postponed[lit]...)
 			return local(v.Name())
 		}
 	}

@@ -41,7 +41,7 @@ func (f *function) recognised(dst, src value, pos token.Pos) code {
 // activateClosures gives a twin to each closure that could otherwise arrive where only
 // declared functions are recognised.
 func (g *generator) activateClosures() {
-	for _, b := range closure(g.recognising, func(b *bit) []*bit { return b.from }) {
+	for _, b := range reachable(g.recognising, func(b *bit) []*bit { return b.from }) {
 		if g.closures[b] {
 			g.set(b, cause{computed: true})
 		}

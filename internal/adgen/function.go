@@ -25,16 +25,16 @@ type function struct {
 	usage     *usage
 	vars      map[types.Object]*bit
 	values    map[ast.Expr]value
-	flows     int
+	flows     int // counts the assignments so far
 	frame     *frame
-	inPanic   bool
-	inFormat  bool
+	inPanic   bool   // the walk is in the argument of panic
+	inFormat  bool   // the walk is passing arguments to a function that formats them
 	forbidden []code // refusals that hold whatever is active
 
 	// What follows serves the printing.
-	hoisted     map[ast.Expr]string // the variables that hold the results of calls
-	temporaries int
-	closure     map[*ast.FuncLit][]decision
+	hoisted     map[ast.Expr]string         // the variables that hold the results of calls
+	temporaries int                         // counts those variables
+	postponed   map[*ast.FuncLit][]decision // those of a closure, which are made where it is called
 }
 
 // A frame is the declaration or the literal whose body is being walked.
@@ -65,7 +65,7 @@ func (g *generator) newFunction(c callee, active []bool) *function {
 	f := &function{
 		generator: g, callee: c, source: g.source(c.obj), key: g.key(c, active),
 		vars: make(map[types.Object]*bit), values: make(map[ast.Expr]value),
-		hoisted: make(map[ast.Expr]string), closure: make(map[*ast.FuncLit][]decision),
+		hoisted: make(map[ast.Expr]string), postponed: make(map[*ast.FuncLit][]decision),
 	}
 	for _, v := range c.slots() {
 		f.slots = append(f.slots, g.fresh(v.Type()))

@@ -6,7 +6,10 @@ import (
 	"strings"
 )
 
-const gonum = "gonum.org/v1/gonum/"
+const (
+	gonum     = "gonum.org/v1/gonum/"
+	cgoPrefix = "_Cfunc_" // cgo turns C.f into a call of _Cfunc_f
+)
 
 // methods lists the functions of floats that are methods of ad.Var with the same
 // name, and with the first argument as the receiver.
@@ -152,6 +155,8 @@ func (p *program) adviceFor(c callee) string {
 		return "the bits of a float have no derivative; use arithmetic, math.Frexp, math.Signbit or math.Copysign"
 	case path == "reflect" || path == "unsafe":
 		return "reflection cannot be translated; use the value directly"
+	case strings.HasPrefix(c.obj.Name(), cgoPrefix):
+		return "it is written in C; call it from a Go function, and write the twin of that by hand, with ad.NewOp"
 	case slices.Contains(searches, fullName(c.obj)):
 		return "it searches for a root, and the steps of a search do not have the root's derivative; " + byHand + ", with solve.Bracketed"
 	case isLibrary(c.obj.Pkg()):
@@ -161,5 +166,5 @@ func (p *program) adviceFor(c callee) string {
 	case p.opaque(c.obj.Pkg()):
 		return "adgen does not translate package " + path + "; " + byHand
 	}
-	return "it has no body in Go (assembly or cgo); " + byHand
+	return "it has no body in Go (it may be assembly); " + byHand
 }

@@ -42,7 +42,7 @@ func TestIdioms(t *testing.T) {
 
 func TestSignatures(t *testing.T) {
 	dir := filepath.Join(newModule(t), "signatures")
-	result := translate(t, dir, "(*Model).Loss", "Point.Norm:p", "Fit:weights", "Shift", "Residuals", "Integrate", "Mean", "Lines", "Bisect")
+	result := translate(t, dir, "(*Model).Loss", "Point.Norm:p", "Fit:weights", "Shift", "Residuals", "Integrate", "Mean", "Lines", "Sign", "Bisect")
 	runTests(t, dir)
 
 	for _, comment := range []string{"// Loss is the squared error.", "// one step", "/* the end */", "// logarithm"} {

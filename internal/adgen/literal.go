@@ -88,7 +88,7 @@ func (f *function) funcLit(e *ast.FuncLit, t types.Type) value {
 	v.text = func() string {
 		text, decisions := f.collect(body)
 		if f.usage.named[e] {
-			f.closure[e] = decisions // they are made where the variable is used, and can be merged there
+			f.postponed[e] = decisions // they are made where the variable is used, and can be merged there
 		} else {
 			f.current.decisions = append(f.current.decisions, decisions...)
 		}

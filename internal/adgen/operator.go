@@ -151,7 +151,8 @@ func (f *function) equality(x, y operand, op token.Token, pos token.Pos) code {
 			return asWritten(a(), b())
 		}
 		f.decide(pos, comparison, "a test of equality")
-		if !f.same(x, y) && f.pkg.Module != nil {
+		// A value that is active only because it was merged has no derivative to lose.
+		if !f.same(x, y) && f.pkg.Module != nil && both.bit.mergeChoice() == (choice{}) {
 			f.warnings = append(f.warnings, f.at(pos).note(
 				"a differentiated value is tested for equality; where it is equal, the derivative is that of the special case, which may differ"))
 		}

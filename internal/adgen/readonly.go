@@ -19,6 +19,9 @@ func (p *program) neverChanges(v *types.Var) bool {
 	if !ok || len(spec.Values) > 0 && len(spec.Values) != len(spec.Names) || strings.HasPrefix(v.Name(), "_C") {
 		return false
 	}
+	if info := src.pkg.TypesInfo; p.effectsOf(info, p.usageOf(info, spec), spec).unknown {
+		return false // a second evaluation may give another value, as of a random draw
+	}
 	if v.Exported() && v.Pkg().Name() != "main" && p.visible(v) {
 		return false // any importer may assign it
 	}

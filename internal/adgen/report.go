@@ -90,8 +90,11 @@ func shortName(obj types.Object) string {
 	return obj.Name()
 }
 
-// title names obj in a message, as the user's package would.
+// titleOf names obj in a message, as the user's package would.
 func (p *program) titleOf(obj types.Object) string {
+	if name, ok := strings.CutPrefix(obj.Name(), cgoPrefix); ok {
+		return "C." + name
+	}
 	if obj.Pkg() == nil || obj.Pkg() == p.own.Types || obj.Pkg() == p.standIns.Types {
 		return shortName(obj)
 	}

@@ -7,6 +7,7 @@ import (
 	"go/ast"
 	"go/types"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -55,6 +56,10 @@ func (p *program) newRoot(fn *types.Func, list string, listed bool) (root, error
 		return root{}, err
 	}
 	r := root{callee: c, byHand: p.handWritten(c)}
+	if twin := p.existingTwin(c); twin != nil && r.byHand == nil {
+		file := filepath.Base(p.fset.PositionFor(twin.Pos(), false).Filename)
+		return r, fmt.Errorf("adgen has already written %s to %s; delete that file, or name it with -o", twin.Name(), file)
+	}
 	var names []string
 	for i, v := range c.slots() {
 		isReceiver := i == 0 && fn.Signature().Recv() != nil

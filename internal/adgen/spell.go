@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 func (g *generator) typeOf(v value) string { return g.spell(v.typ, v.active()) }
@@ -174,7 +176,8 @@ func (g *generator) twinType(t *types.Named) string {
 	}
 	name := g.typeWords(t) + "AD"
 	if t.Obj().Pkg() == g.own.Types && !t.Obj().Exported() {
-		name = t.Obj().Name()[:1] + name[1:]
+		first, size := utf8.DecodeRuneInString(name)
+		name = string(unicode.ToLower(first)) + name[size:]
 	}
 	if byHand, ok := g.scope.Lookup(name).(*types.TypeName); ok && !g.inGeneratedFile(byHand.Pos()) {
 		return g.use(name)

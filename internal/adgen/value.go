@@ -74,6 +74,8 @@ func (f *function) assign(dst, src value, pos token.Pos) code {
 	case types.IsInterface(dst.typ) && !types.IsInterface(src.typ):
 		return f.keepingType(dst, src, f.box(dst, src, pos), pos)
 	}
+	// An active dst that shares memory with src makes src active too, unless an
+	// earlier attempt has chosen this assignment to copy.
 	f.flows++
 	here := choice{in: f.key, flow: f.flows}
 	form := f.form(dst.typ)

@@ -336,7 +336,11 @@ func poly[T ring[T]](t T) opt[T] { return opt[T]{t.mul(t).add(t), true} }
 func alloc[T any, P interface {
 	*T
 	put(float64)
-}](v float64) T { var t T; P(&t).put(v); return t }
+}](v float64) T {
+	var t T
+	P(&t).put(v)
+	return t
+}
 func lift2[T ~float64](f func(T) T) func(T) T {
 	type box struct{ t T }
 	return func(t T) T { return f(box{t}.t) }

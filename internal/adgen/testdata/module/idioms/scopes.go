@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	. "math"
+	"math/rand/v2"
 	"slices"
 	"sort"
 	"sync"
@@ -398,3 +399,7 @@ func SharedCapacity(x []float64) float64 {
 	b, c := append(a, x[0]), append(a, x[1])
 	return b[1] * c[1]
 }
+
+var drawn = []layer{{1 + rand.Float64(), Sin}}
+
+func RandomGlobal(x []float64) float64 { return through(drawn, x[0]) }

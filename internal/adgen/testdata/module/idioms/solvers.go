@@ -86,3 +86,14 @@ func RefusesMerged(x []float64) float64 {
 	}
 	return x[2]
 }
+
+type inner struct{}
+
+func (inner) at(t float64) float64 { return 2 * t }
+func (inner) atAD(t ad.Var) ad.Var { return t.MulConst(2) }
+
+type outer struct{ inner }
+
+func (o outer) at(t float64) float64 { return t * o.inner.at(t) }
+
+func HidesATwin(x []float64) float64 { return outer{}.at(x[0]) }

@@ -77,6 +77,17 @@ func Lines(x []float64, n int) float64 {
 	return y * x[n] // index
 }
 
+func Sign(x float64) float64 {
+	sign := 1.0
+	if x < 0 {
+		sign = -1
+	}
+	if sign == 1 { // no warning
+		return x
+	}
+	return sign
+}
+
 func Bisect(target float64) float64 {
 	lo, hi := 0.0, 4.0
 	for range 50 {
