@@ -94,6 +94,8 @@ func (t *tracer) blockDigest(r graph.Ref) uint64 {
 		return trace.Mix(t.operands[i].digest(t.op), uint64(i)*(t.stepped>>i&1))
 	} else if r == t.index && len(t.blocks) > 0 {
 		return trace.Mix(0, 0)
+	} else if r == t.left && len(t.blocks) > 0 {
+		return trace.Mix(0, 1) // and not its number, which grows with each run of the map before it
 	} else if t.IsGiven(t.At(r)) {
 		return trace.Mix(1, uint64(r))
 	}

@@ -399,3 +399,15 @@ func TestRecoveringThePanicOfABranch(t *testing.T) {
 		assert.Equal(t, floats{3, 1}, ProgramGradient(t, p, floats{3}))
 	}
 }
+
+// The map is run once more when it is checked, which only the first run of the outer body does.
+func TestAFoldOfAMapWithPathsIsNoEffect(t *testing.T) {
+	f := func(x []Var) Var {
+		return Range(2).Map(func(i []Var) Var {
+			sums := Over(TensorOf([]Var{i[0], x[1]})).Map(func(e []Var) Var { return huber(e[0].Mul(x[0].Exp())) }).Scan(Var.Add)
+			return huber(sums.At(1))
+		}).Reduce(Var.Add, 0).Scalar()
+	}
+	x := floats{0.3, 0.8}
+	assert.InDeltaSlice(t, EagerGradient(t, f, x), ProgramGradient(t, NewTestProgram(t, f, x), x), 1e-12)
+}
