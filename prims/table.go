@@ -286,7 +286,7 @@ var table = withFamilies([opCount]entry{
 	MulEitherZero: {"muleitherzero", f2(special.MulEitherZero), d{masked(y), masked(x)}, ""},
 
 	sign:     {"sign", f1(special.Sign), d{nil}, ""},
-	isNormal: {"is_normal", f1(special.Normal), d{nil}, ""},
+	isNormal: {"is_normal", f1(special.IsNormal), d{nil}, ""},
 	sigmoidDerivative: {"sigmoid_derivative", f1(special.SigmoidDerivative),
 		d{Neg.of(z).times(Tanh.of(x.times(num(0.5))))}, ""},
 	// The third operand is hypot(x, y), passed to save work; the rules by x and y are total.

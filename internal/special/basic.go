@@ -84,8 +84,8 @@ func MulEitherZero(x, y float64) float64 {
 	return MulZero(x, y)
 }
 
-// Normal returns 0 if x is zero, subnormal, infinite or NaN, else 1.
-func Normal(x float64) float64 {
+// IsNormal returns 0 if x is zero, subnormal, infinite or NaN, else 1.
+func IsNormal(x float64) float64 {
 	return truth(math.Abs(x) >= minNormal && math.Abs(x) <= math.MaxFloat64)
 }
 

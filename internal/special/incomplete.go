@@ -52,7 +52,7 @@ func deviance(a, excess, x, scale float64) (value, logRatio float64) {
 		}
 		return a * s * (2*series - u), math.Log1p(u)
 	}
-	if ratio := x * (scale / a); Normal(ratio) != 0 {
+	if ratio := x * (scale / a); IsNormal(ratio) != 0 {
 		logRatio = math.Log(ratio)
 	} else {
 		logRatio = Log(x) + Log(scale) - Log(a)
