@@ -20,6 +20,7 @@ func (g *generator) emitBlock(block []value, s shape) {
 	g.shape, g.held = s, 0
 	g.forgetGuards()
 	for _, v := range block {
+		g.current = v
 		switch {
 		case g.usage[v].lazy:
 		case g.nodes[v].kind == patch:

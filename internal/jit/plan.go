@@ -19,6 +19,9 @@ const (
 	maxOverlapped = 24
 	// minPool is the most registers that one node holds at once.
 	minPool = 4
+	// For every nodesPerReserved nodes of a body, the allocator keeps a register
+	// that no carry or accumulator may take.
+	nodesPerReserved = 16
 	// sumLatency is roughly how many nodes run while one addition completes.
 	sumLatency = 24
 	// gatherCost is roughly how many nodes a gather or a scatter is worth. Where
@@ -58,16 +61,18 @@ func (g *generator) makePlan() {
 	g.frame.startKernel(g.width)
 
 	// A carry in memory delays every lane, and an accumulator the end of every
-	// row, so they may cause spills. An invariant there costs less than a spill.
-	for _, v := range g.carried {
-		g.settle(v, 1, minPool+2)
-	}
+	// row, so they may cause spills, unless the body is long enough to hide the
+	// delay. An invariant there costs less than a spill.
 	needed := max(minPool, g.unroll*g.pressure()+1)
+	reserved := min(needed, len(g.body)/nodesPerReserved)
+	for _, v := range g.carried {
+		g.settle(v, 1, max(reserved, minPool+2))
+	}
 	for g.loops && g.partials < g.unroll && g.partials*len(g.body) < sumLatency && g.pool-2*g.partials*len(g.accumulators) >= needed {
 		g.partials *= 2
 	}
 	for _, v := range g.accumulators {
-		g.settle(v, g.partials, min(needed, 2*g.machine.Regs/3))
+		g.settle(v, g.partials, max(reserved, min(needed, 2*g.machine.Regs/3)))
 	}
 	g.settleInvariants(needed)
 }

@@ -28,6 +28,7 @@ type registers struct {
 	holder       [maxRegs]*place
 	free, locked regSet // locked ones serve the node being emitted
 	used         regSet // by the current kernel so far, homes included
+	current      value  // the node being emitted
 }
 
 // shared reports whether v stays in its home throughout the current block, for
@@ -102,13 +103,17 @@ func (g *generator) fetchSome(v value, c, first, last int, mayFold bool) {
 }
 
 // worthKeeping reports whether an operand that could be read straight from
-// memory should get a register for its later uses.
+// memory should get a register for its later uses. If the next is soon, that is
+// worth evicting another value.
 func (g *generator) worthKeeping(v value, i, c int) bool {
-	if g.dies(v, i, c) || bits.OnesCount32(uint32(g.free)) < 2 {
+	const soon = 48 // instructions
+	if g.dies(v, i, c) {
 		return false
+	} else if int(g.nextUse(v, i, c)-v)*g.copies < soon {
+		return true
 	}
-	a := g.nodes[v].args[i]
-	return !g.machine.FoldsLoads || !g.shared(a) && g.usage[a].lazy
+	a, spare := g.nodes[v].args[i], bits.OnesCount32(uint32(g.free)) >= 2
+	return spare && (!g.machine.FoldsLoads || !g.shared(a) && g.usage[a].lazy)
 }
 
 // dies reports whether copy c of a node is the last to use its operand i.
@@ -144,16 +149,21 @@ func (g *generator) allocate() isa.Reg {
 	return r
 }
 
-// evict frees a register. It prefers one that needs no store, and then the one
-// whose next use is furthest off.
+// evict frees the register whose next use is furthest off. The distance counts
+// double if the value needs no store, as it then costs one access and not two.
 func (g *generator) evict() {
 	var victim *place
+	var furthest int64
 	for r, p := range g.holder[:g.pool] {
 		if g.locked&(1<<r) != 0 {
 			continue
 		}
-		if victim == nil || victim.dirty && !p.dirty || victim.dirty == p.dirty && p.next > victim.next {
-			victim = p
+		distance := int64(p.next - g.current)
+		if !p.dirty {
+			distance *= 2
+		}
+		if victim == nil || distance > furthest {
+			victim, furthest = p, distance
 		}
 	}
 	if victim.dirty {
