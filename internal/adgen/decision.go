@@ -92,9 +92,9 @@ func (f *function) warnOfSearch(s, loop ast.Stmt) {
 // guardNote describes d as a guard.
 func (d decision) guardNote() Note {
 	why := map[decisionKind]string{
-		comparison: ", whose sides do more than compute and assign floats",
+		comparison: ", whose sides do more than assign floats at places known beforehand",
 		check:      ", of which one side panics",
-		repeated:   ", which steers a loop or decides more than floats in one",
+		repeated:   ", which ends a loop, or whose sides do more than assign floats at places known beforehand",
 	}
 	return d.note("guard on " + d.what + why[d.kind])
 }

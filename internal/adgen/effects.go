@@ -13,20 +13,40 @@ type effects struct {
 	varies  bool // it ranges over a map, so two runs may differ
 	writes  []effect
 
-	inputs []bool // of a function: it writes through that receiver or parameter, and no further
+	inputs []extent // of a function: how it writes through the receiver and each parameter
 }
 
-// An effect is an assignment to a target, or to what the target refers to.
+// An effect is an assignment to a target, or a call that writes to what the target refers to.
 type effect struct {
 	target  ast.Expr
-	through bool
+	through extent
 }
+
+// An extent says which elements of a slice a call may write. Each takes in those before
+// it. Of a pointer or a map, it only says whether anything is written.
+type extent int
+
+const (
+	untouched  extent = iota
+	fromStart         // s[2], or s[i] in a loop over i: likely most of the slice
+	atOffset          // s[3*k+i]: perhaps a small part of a long slice
+	pastLength        // append(s, v) or s[:n], which can reach up to the capacity
+)
 
 var anything = &effects{unknown: true}
 
-func (e *effects) mayWrite(input int) bool {
-	return e.unknown || len(e.inputs) > 0 && e.inputs[min(input, len(e.inputs)-1)]
+// extentAt returns how a call writes through its input number i. Variadic ones count as one.
+func (e *effects) extentAt(i int) extent {
+	switch {
+	case e.unknown:
+		return pastLength
+	case len(e.inputs) == 0:
+		return untouched
+	}
+	return e.inputs[min(i, len(e.inputs)-1)]
 }
+
+func (e *effects) mayWrite(input int) bool { return e.extentAt(input) != untouched }
 
 // harmless reports whether evaluating e changes nothing.
 func (f *function) harmless(e ast.Expr) bool {
@@ -56,17 +76,46 @@ func (p *program) summary(info *types.Info, u *usage, node ast.Node, c callee) *
 	p.effects[node] = anything
 	inputs := c.slots()[:c.inputs()]
 	found := p.effectsOf(info, u, node)
-	summary := &effects{unknown: found.unknown, varies: found.varies, inputs: make([]bool, len(inputs))}
+	summary := &effects{unknown: found.unknown, varies: found.varies, inputs: make([]extent, len(inputs))}
 	for _, w := range found.writes {
 		v, references := w.root(info)
 		if i := slices.Index(inputs, v); i >= 0 && references == 1 && isReference(v.Type()) && u.keepsItsMemory(v, true) {
-			summary.inputs[i] = true
+			summary.inputs[i] = max(summary.inputs[i], u.extentOf(w, v))
 		} else {
 			summary.unknown = true
 		}
 	}
 	p.effects[node] = summary
 	return summary
+}
+
+// extentOf returns the part of the parameter v that w writes.
+func (u *usage) extentOf(w effect, v *types.Var) extent {
+	if slices.ContainsFunc(u.values[v], func(e ast.Expr) bool { return e.Pos() != v.Pos() && !allocates(u.info, e) }) {
+		return pastLength // v is resliced or appended to
+	}
+	found := max(w.through, fromStart)
+	for n := range ast.Preorder(w.target) {
+		switch e := n.(type) {
+		case *ast.SliceExpr:
+			if e.High != nil {
+				return pastLength
+			}
+			found = max(found, atOffset)
+		case *ast.IndexExpr:
+			if u.info.Types[e.Index].Value == nil && !u.counts(e.Index) {
+				found = max(found, atOffset)
+			}
+		}
+	}
+	return found
+}
+
+// counts reports whether e is a variable that steps, as by a range or by ++.
+func (u *usage) counts(e ast.Expr) bool {
+	id, _ := e.(*ast.Ident)
+	v, _ := u.info.Uses[id].(*types.Var)
+	return slices.Contains(u.values[v], nil)
 }
 
 // root is rootOf for the memory that w changes.
@@ -77,7 +126,7 @@ func (w effect) root(info *types.Info) (*types.Var, int) {
 	}
 	v, references := rootOf(info, target)
 	sliced, ok := target.(*ast.SliceExpr)
-	if ofArray := ok && is[*types.Array](info.TypeOf(sliced.X)); w.through && !ofArray {
+	if ofArray := ok && is[*types.Array](info.TypeOf(sliced.X)); w.through != untouched && !ofArray {
 		references++
 	}
 	return v, references
@@ -90,7 +139,7 @@ func (p *program) effectsOf(info *types.Info, u *usage, n ast.Node) *effects {
 		v, references := w.root(info)
 		own := v != nil && within(n, v.Pos()) &&
 			(references == 0 || references == 1 && isReference(v.Type()) && u.keepsItsMemory(v, false))
-		if !own && (!w.through || !allocates(info, w.target)) {
+		if !own && (w.through == untouched || !allocates(info, w.target)) {
 			found.writes = append(found.writes, w)
 		}
 	}
@@ -112,7 +161,7 @@ func (p *program) effectsOf(info *types.Info, u *usage, n ast.Node) *effects {
 			found.unknown, found.varies = found.unknown || called.unknown, found.varies || called.varies
 			for i, argument := range arguments {
 				if !called.unknown && called.mayWrite(i) {
-					add(effect{argument, true})
+					add(effect{argument, called.extentAt(i)})
 				}
 			}
 		}
@@ -124,8 +173,10 @@ func (p *program) effectsOf(info *types.Info, u *usage, n ast.Node) *effects {
 // effectsOfCall also returns the inputs of the call.
 func (p *program) effectsOfCall(info *types.Info, u *usage, e *ast.CallExpr) (*effects, []ast.Expr) {
 	switch name := builtinName(info, e); {
-	case name == "append" || name == "copy" || name == "clear" || name == "delete":
-		return &effects{inputs: []bool{true, false}}, e.Args
+	case name == "append":
+		return &effects{inputs: []extent{pastLength, untouched}}, e.Args
+	case name == "copy" || name == "clear" || name == "delete":
+		return &effects{inputs: []extent{fromStart, untouched}}, e.Args
 	case name == "print" || name == "println" || name == "close" || name == "recover":
 		return anything, nil
 	case name != "" || info.Types[e.Fun].IsType():

@@ -24,6 +24,12 @@ func TestLanguage(t *testing.T) {
 	for _, guard := range result.Guards {
 		assert.NotContains(t, guard.Calls[len(guard.Calls)-1], "Merged", "%v", guard)
 	}
+	for i, line := range strings.Split(read(t, dir, "fills.go"), "\n") {
+		at := fmt.Sprint("fills.go:", i+1)
+		if strings.HasSuffix(line, "// guard") {
+			assert.True(t, slices.ContainsFunc(result.Guards, func(n adgen.Note) bool { return n.At.String() == at }), "no guard is listed at %s", at)
+		}
+	}
 	source := string(result.Source)
 	assert.Regexp(t, `data +\[\]float64\n\s*weights +\[\]ad.Var`, source, "data stay as they are")
 	formatted, err := format.Source(result.Source)

@@ -23,13 +23,6 @@ type region struct {
 	fixed []bool       // by result: it is the same on every path
 }
 
-// A cell is something that a region assigns.
-type cell struct {
-	value
-	sure    bool // taking its address cannot panic
-	private bool // it is a whole variable that nothing else refers to
-}
-
 // A span is consecutive statements, as a node.
 type span []ast.Stmt
 
@@ -140,10 +133,9 @@ func (r *region) findOutputs(isTail bool) bool {
 	}
 	for _, w := range effects.writes {
 		v, references := w.root(r.info)
-		private := references == 0 && !w.through && v != nil && !r.usage.escapes(v) && within(r.frame.node, v.Pos())
-		target := r.written(w)
+		private := references == 0 && w.through == untouched && v != nil && !r.usage.escapes(v) && within(r.frame.node, v.Pos())
 		switch {
-		case v == nil || target == nil:
+		case v == nil || !isLocal(v):
 			return false
 		case private && isTail && (r.exit == byReturn || within(r.owner, v.Pos())):
 			r.dead = appendNew(r.dead, v)
@@ -151,7 +143,7 @@ func (r *region) findOutputs(isTail bool) bool {
 			r.sums = appendNew(r.sums, v)
 		case slices.ContainsFunc(r.declaredBy(r.span), func(id *ast.Ident) bool { return r.info.Uses[id] == v }):
 			return false // in a closure, := would declare another
-		case !r.addCell(target, private):
+		case w.through == untouched && !r.addCell(w.target, private), w.through != untouched && !r.addWrittenThrough(w):
 			return false
 		}
 	}
@@ -163,40 +155,6 @@ func appendNew(vars []*types.Var, v *types.Var) []*types.Var {
 		return vars
 	}
 	return append(vars, v)
-}
-
-// written returns what w assigns, or nil if that is not a target of its own, as for a call that fills a slice.
-func (r *region) written(w effect) ast.Expr {
-	if !w.through {
-		return w.target
-	}
-	if address, ok := ast.Unparen(w.target).(*ast.UnaryExpr); ok && address.Op == token.AND {
-		return address.X
-	}
-	return nil
-}
-
-// addCell makes a cell of the target e, or else of the least array or struct round it that
-// is the same memory throughout the region. It reports whether there is one.
-func (r *region) addCell(e ast.Expr, private bool) bool {
-	v, references := rootOf(r.info, e)
-	c := cell{value: r.values[e], sure: references == 0 && !strings.Contains(types.ExprString(e), "[")}
-	var whole ast.Expr
-	switch e := ast.Unparen(e).(type) {
-	case *ast.Ident:
-		c.private = private
-	case *ast.IndexExpr:
-		whole = e.X
-	case *ast.SelectorExpr:
-		whole = e.X
-	}
-	if !isLocal(v) || !r.onlyFloats(c.typ) || !c.addressable || !r.samePlace(e) {
-		return whole != nil && r.values[whole].typ != nil && !isReference(r.values[whole].typ) && r.addCell(whole, private)
-	}
-	if !slices.ContainsFunc(r.cells, func(other cell) bool { return other.text() == c.text() }) {
-		r.cells = append(r.cells, c)
-	}
-	return true
 }
 
 // onlyAddedTo reports whether the region does nothing with v but add and subtract. Such a
@@ -219,45 +177,6 @@ func (r *region) onlyAddedTo(v *types.Var) bool {
 		return true
 	})
 	return isFloat(r.variable(v).typ) && additions == r.usage.mentions(r.span, v)
-}
-
-// samePlace reports whether the target e is the same memory throughout the region.
-func (r *region) samePlace(e ast.Expr) bool {
-	switch e := ast.Unparen(e).(type) {
-	case *ast.IndexExpr:
-		return r.invariant(e.Index) && r.sameBase(e.X)
-	case *ast.SelectorExpr:
-		return r.sameBase(e.X)
-	case *ast.StarExpr:
-		return r.sameBase(e.X)
-	case *ast.Ident:
-		return !within(r.span, r.info.ObjectOf(e).Pos())
-	}
-	return false
-}
-
-func (r *region) sameBase(e ast.Expr) bool {
-	if isReference(r.typeAt(e)) {
-		return r.invariant(e)
-	}
-	return r.samePlace(e)
-}
-
-// invariant reports whether e has the same value before the region as anywhere in it.
-func (r *region) invariant(e ast.Expr) bool {
-	same := r.harmless(e)
-	ast.Inspect(e, func(n ast.Node) bool {
-		if sub, ok := n.(ast.Expr); ok && r.values[sub].active() && isNumber(r.values[sub].typ) {
-			same = false
-		}
-		if id, ok := n.(*ast.Ident); ok && r.info.Uses[id] != nil {
-			obj := r.info.Uses[id]
-			declaredInside := isLocal(obj) && within(r.span, obj.Pos())
-			same = same && !declaredInside && !r.usage.assigns(r.span, obj)
-		}
-		return same
-	})
-	return same
 }
 
 // maxCells limits the floats of one variable that a region joins.

@@ -3,6 +3,7 @@ package adgen
 import (
 	"fmt"
 	"go/ast"
+	"slices"
 	"strings"
 )
 
@@ -64,23 +65,21 @@ func (r *region) redeclares(name string) (found bool) {
 
 // printMerge prints any region, by way of the addresses of its outputs.
 func (r *region) printMerge(body string) string {
-	var before, after, addresses []string
-	add := func(v value, sure bool) {
-		for _, float := range floatsOf(v.typ, primary(v.text())) {
-			if float = "&" + float; !sure {
-				float = fmt.Sprintf("%s(func() *%s { return %s })", r.support("adCell"), r.ad("Var"), float)
-			}
-			addresses = append(addresses, float)
-		}
-	}
+	var before, after, addresses, searches []string
+	add := func(v value) { addresses = append(addresses, addressesOf(v)...) }
+	cells := r.temporary("cells", -1)
 	for _, c := range r.cells {
-		add(c.value, c.sure)
+		if c.sure {
+			add(c.value)
+		} else {
+			searches = append(searches, r.printSearch(c, cells))
+		}
 	}
 	for _, v := range r.sums {
 		name, old := local(v.Name()), r.temporary(v.Name()+"Before", -1)
 		before = append(before, fmt.Sprintf("%s := %s\n%[2]s = %s{}\n", old, name, r.ad("Var")))
 		after = append(after, fmt.Sprintf("\n%s = %s.Add(%[1]s)", name, old))
-		add(r.variable(v), true)
+		add(r.variable(v))
 	}
 	if r.exit == byReturn {
 		var names []string
@@ -88,7 +87,7 @@ func (r *region) printMerge(body string) string {
 			names = append(names, r.temporary("merged", i))
 			before = append(before, fmt.Sprintf("var %s %s\n", names[i], r.typeOf(result)))
 			if !r.fixed[i] {
-				add(result.as(fixed(names[i])), true)
+				add(result.as(fixed(names[i])))
 			}
 		}
 		if results := strings.Join(names, ", "); results != "" {
@@ -98,11 +97,35 @@ func (r *region) printMerge(body string) string {
 			after = append(after, "\nreturn")
 		}
 	}
-	text := fmt.Sprintf("%s%s(func() {\n%s}, %s)%s", strings.Join(before, ""), r.support("adMerge"), body, strings.Join(addresses, ", "), strings.Join(after, ""))
-	if len(r.sums) > 0 {
+	arguments := strings.Join(addresses, ", ")
+	if searches != nil {
+		before = append(before, fmt.Sprintf("%s := []*%s{%s}\n", cells, r.ad("Var"), arguments))
+		before, arguments = append(before, searches...), cells+"..."
+	}
+	text := fmt.Sprintf("%s%s(func() {\n%s}, %s)%s", strings.Join(before, ""), r.support("adMerge"), body, arguments, strings.Join(after, ""))
+	if len(r.sums) > 0 || searches != nil {
 		return "{\n" + text + "\n}"
 	}
 	return text
+}
+
+// printSearch prints the statement that appends the addresses of c to a slice. The
+// region may never reach the assignment, so each step is one that may panic.
+func (r *region) printSearch(c cell, cells string) string {
+	try := r.support("adTry")
+	text := fmt.Sprintf("%s(func() { %s = append(%[2]s, %s) })\n", try, cells, strings.Join(addressesOf(c.value), ", "))
+	for _, header := range slices.Backward(c.loops) {
+		text = fmt.Sprintf("%s(func() {\nfor %s {\n%s}\n})\n", try, header, text)
+	}
+	return text
+}
+
+func addressesOf(v value) []string {
+	floats := floatsOf(v.typ, primary(v.text()))
+	for i := range floats {
+		floats[i] = "&" + floats[i]
+	}
+	return floats
 }
 
 func bodyOf(loop ast.Stmt) *ast.BlockStmt {

@@ -57,6 +57,11 @@ func (h holder) first() float64       { return h.list[0] * h.a }
 
 func two(t float64) (float64, float64) { return math.Atan(t), 0.5 }
 func store(s []float64, i int, t float64) float64 { s[i] = math.Sin(t); return t }
+func blend(dst, src []float64, t float64) {
+	for i := range dst {
+		dst[i] = math.Sin(dst[i] + t*src[3-i])
+	}
+}
 func twice(f func(float64) float64, t float64) float64 { return f(f(t)) }
 func pick[T any](first bool, a, b T) T {
 	if first {
@@ -92,6 +97,8 @@ var (
 		"m[$I] = $E", "n++", "shape = $P", "shape = length($E)", "f = func(t float64) float64 { return math.Sin(t + $A) }",
 		"s = append(s[:3:3], $E)", "defer func(t float64) { result += t * $A }($E)",
 		"if $V := $E; $V > $K+0.0071 {\n$B}", "if $C {\nfor k := range 4 {\ngrid[n%2][k] += x[k] * $A\n}\n}", "grid[0] = arr",
+		"if $C {\nfor k := range 3 {\n$S[k+n%2] += $S[k] * $A\n}\n}", "if $C {\nblend($S, $R, $E)\n} else {\n$T = $E\n}",
+		"if $C {\ncopy($S[1:3], $R)\n}",
 	}
 
 	jumps = []string{"if $C {\ncontinue\n}", "if $C {\n$T += $E\ncontinue\n}", "if $C {\nbreak\n}"}

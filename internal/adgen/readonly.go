@@ -92,7 +92,8 @@ func (p *program) onlyReads(u *usage, use inspector.Cursor) bool {
 		return false
 	}
 	found := p.effectsOfFunc(fn)
-	return !found.unknown && !slices.Contains(found.inputs, true) && !isWritable(fn.Signature().Results())
+	return !found.unknown && !slices.ContainsFunc(found.inputs, func(e extent) bool { return e != untouched }) &&
+		!isWritable(fn.Signature().Results())
 }
 
 // selectsFrom reports whether outer is an element, a field, a slice or the address of inner.

@@ -35,15 +35,11 @@ func adMerge(body func(), cells ...*ad.Var) {
 	store(after)
 }
 
-// adCell returns the result of find, or a spare cell if there is none. The
+// adTry runs find, which looks for the cells of an adMerge, and ignores its panic. The
 // original may never reach the assignment whose index is out of range.
-func adCell(find func() *ad.Var) (cell *ad.Var) {
-	defer func() {
-		if recover() != nil {
-			cell = new(ad.Var)
-		}
-	}()
-	return find()
+func adTry(find func()) {
+	defer func() { _ = recover() }()
+	find()
 }
 
 // adPeek returns the value of x for printing. It leaves no guard.

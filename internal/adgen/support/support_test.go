@@ -17,12 +17,15 @@ import (
 func TestMergeLeavesNoGuard(t *testing.T) {
 	program, err := ad.Compile(func(x []ad.Var) ad.Var {
 		s := []ad.Var{x[0], x[1]}
-		cell := func(i int) *ad.Var { return adCell(func() *ad.Var { return &s[i] }) }
+		var cells []*ad.Var
+		for _, i := range []int{0, 2, 1, 1} {
+			adTry(func() { cells = append(cells, &s[i]) })
+		}
 		adMerge(func() {
 			if s[0].Greater(s[1]) {
 				s[0], s[1] = s[1], s[0]
 			}
-		}, cell(0), cell(1), cell(1), cell(2))
+		}, cells...)
 		adPeek(s[0])
 		return adDotData([]float64{1, 10}, s)
 	}, []float64{1, 2})
