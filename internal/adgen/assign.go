@@ -30,7 +30,7 @@ func (f *function) checkGlobal(e ast.Expr) {
 
 func (f *function) assignment(s *ast.AssignStmt) code {
 	if s.Tok != token.ASSIGN && s.Tok != token.DEFINE {
-		return f.update(s.Lhs[0], s.Tok-token.ADD_ASSIGN+token.ADD, f.operand(s.Rhs[0]), s.Tok.String()+" ")
+		return f.update(s.Lhs[0], s.Tok-token.ADD_ASSIGN+token.ADD, f.operand(s.Rhs[0]))
 	}
 	targets := make([]value, len(s.Lhs))
 	for i, e := range s.Lhs {
@@ -53,12 +53,12 @@ func (f *function) increment(s *ast.IncDecStmt) code {
 		op = token.SUB
 	}
 	one := operand{value: value{typ: f.typeAt(s.X).Underlying(), text: fixed("1")}}
-	return f.update(s.X, op, one, op.String()+"= ")
+	return f.update(s.X, op, one)
 }
 
-// update translates x op= y. If x is active it is evaluated twice, so inOrder
-// takes the calls out of it.
-func (f *function) update(e ast.Expr, op token.Token, y operand, symbol string) code {
+// update translates x op= y, or x++ or x-- if y has no syntax. An active x is evaluated
+// twice, so inOrder takes the calls out of it.
+func (f *function) update(e ast.Expr, op token.Token, y operand) code {
 	x := operand{f.target(e), e}
 	result := f.arithmetic(x, y, op, x.typ, "")
 	f.feed(x.bit, result.bit)
@@ -69,7 +69,7 @@ func (f *function) update(e ast.Expr, op token.Token, y operand, symbol string) 
 		case y.syntax == nil:
 			return x.text() + op.String() + op.String()
 		}
-		return x.text() + " " + symbol + y.text()
+		return x.text() + " " + op.String() + "= " + y.text()
 	}
 }
 

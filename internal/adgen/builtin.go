@@ -88,7 +88,7 @@ func (f *function) builtinOf(name string, e *ast.CallExpr, t types.Type, argumen
 	default:
 		f.outside(v.bit, e.Pos(), "memory that comes through package unsafe")
 		for i, argument := range arguments {
-			list[i] = f.plain(argument, e.Pos(), "package unsafe is used on a differentiated value, whose twin is laid out differently; use ordinary Go")
+			list[i] = f.plain(argument, e.Pos(), refusalUnsafe)
 		}
 	}
 	return v, list

@@ -29,7 +29,8 @@ func (f *function) decide(pos token.Pos, kind decisionKind, what string) {
 	f.current.decisions = append(f.current.decisions, decision{f.at(pos), kind, what})
 }
 
-// inherit makes the decisions of a callee those of its call at pos.
+// inherit adds the decisions of a callee to those of the caller. One in the standard library or in
+// a stand-in is put down to the call, at pos.
 func (f *function) inherit(decisions []decision, pos token.Pos) {
 	for _, d := range decisions {
 		if d.in != nil && d.in.pkg.Module == nil && d.in.pkg != f.own {
@@ -91,10 +92,11 @@ func (f *function) warnOfSearch(s, loop ast.Stmt) {
 
 // guardNote describes d as a guard.
 func (d decision) guardNote() Note {
+	const sides = "whose sides do more than assign floats at places known beforehand"
 	why := map[decisionKind]string{
-		comparison: ", whose sides do more than assign floats at places known beforehand",
+		comparison: ", " + sides,
 		check:      ", of which one side panics",
-		repeated:   ", which ends a loop, or whose sides do more than assign floats at places known beforehand",
+		repeated:   ", which ends a loop, or " + sides,
 	}
 	return d.note("guard on " + d.what + why[d.kind])
 }

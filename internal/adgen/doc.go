@@ -17,5 +17,5 @@
 // becomes a copy instead, if nothing writes to either side (copies.go).
 //
 // Statements that compare active values and only compute floats are put inside
-// ad.Branch (merge.go).
+// ad.Branch (merge.go), with a list of the memory that they assign (merge_cells.go).
 package adgen

@@ -225,6 +225,8 @@ func (f *function) receive(channel value, pos token.Pos) value {
 	return v
 }
 
+const refusalUnsafe = "package unsafe is used on a differentiated value, whose twin is laid out differently; use ordinary Go"
+
 // conversion translates T(x).
 func (f *function) conversion(e *ast.CallExpr, t types.Type) value {
 	x := f.expr(e.Args[0])
@@ -235,7 +237,7 @@ func (f *function) conversion(e *ast.CallExpr, t types.Type) value {
 		v = f.fresh(t)
 		v.literal, operand = hasKind(x.typ, types.UntypedNil), f.assign(v, x, e.Pos())
 	case hasKind(t, types.UnsafePointer):
-		v.bit, operand = nil, f.plain(x, e.Pos(), "package unsafe is used on a differentiated value, whose twin is laid out differently; use ordinary Go")
+		v.bit, operand = nil, f.plain(x, e.Pos(), refusalUnsafe)
 	case hasKind(x.typ, types.UnsafePointer):
 		v = f.fresh(t)
 		f.outside(v.bit, e.Pos(), "memory that comes through package unsafe")

@@ -47,7 +47,10 @@ var templates = map[string][]string{
 }
 
 // withStandIns lists the packages for some of whose functions there are stand-ins.
-var withStandIns = []string{"math", "math/cmplx", "maps", "slices", "sort", gonum + "floats", gonum + "internal/asm/f64"}
+var withStandIns = []string{
+	"math", "math/cmplx", "maps", "slices", "sort",
+	gonum + "floats", gonum + "internal/asm/f64", gonum + "num/quat", gonum + "spatial/r3",
+}
 
 // fullName returns the path of obj's package, a dot, and its short name.
 func fullName(obj types.Object) string {

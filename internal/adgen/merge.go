@@ -20,7 +20,7 @@ type region struct {
 	cells []cell       // what it assigns that is read afterwards
 	sums  []*types.Var // variables that it only adds to
 	dead  []*types.Var // variables that it assigns and nothing reads afterwards
-	fixed []bool       // by result: it is the same on every path
+	fixed []bool       // for each result of the function: it is the same on every path, and is not joined
 }
 
 // A span is consecutive statements, as a node.
@@ -29,8 +29,9 @@ type span []ast.Stmt
 func (s span) Pos() token.Pos { return s[0].Pos() }
 func (s span) End() token.Pos { return s[len(s)-1].End() }
 
-// merge puts into regions as many comparisons as it can: single statements first,
-// and then all from one statement to the end of the list, which can hold a jump.
+// merge puts into regions as many comparisons as it can. It tries single statements first,
+// and then tails: all from one statement to the end of the list. Only a tail can hold a
+// return or a continue, or declare a variable.
 func (l list) merge(pieces []piece) []piece {
 	for i := range pieces {
 		if len(l.declaredBy(l.stmts[i:i+1])) == 0 {
@@ -104,19 +105,19 @@ func (r *region) findExit(isTail bool) bool {
 	return false
 }
 
-// findResults reports whether each result is made of floats, or is always the same.
+// findResults reports whether each result is made of floats, or is the same on every path.
 func (r *region) findResults() bool {
 	for i, result := range r.frame.results {
-		same := !r.onlyFloats(result.typ)
-		if r.fixed = append(r.fixed, same); !same {
+		r.fixed = append(r.fixed, !r.onlyFloats(result.typ))
+		if !r.fixed[i] {
 			continue
 		}
 		texts := make(map[string]bool)
 		for s := range returnsOf(r.span) {
-			if len(s.Results) != len(r.frame.results) || !r.invariant(s.Results[i]) {
+			if len(s.Results) != len(r.frame.results) || !r.invariant(s.Results[i]) || r.holdsComputed(s.Results[i]) {
 				return false
 			}
-			texts[types.ExprString(s.Results[i])] = true
+			texts[r.values[s.Results[i]].text()] = true
 		}
 		if len(texts) > 1 {
 			return false
@@ -125,7 +126,15 @@ func (r *region) findResults() bool {
 	return true
 }
 
-// findOutputs sorts what the region assigns, and reports whether it can all be joined.
+// holdsComputed reports whether the value of e may hold floats that the region computes or
+// assigns, as scaled(x) or *p may. A slice or a pointer from before the region only refers to them.
+func (r *region) holdsComputed(e ast.Expr) bool {
+	v, references := rootOf(r.info, e)
+	return r.values[e].active() && (v == nil || !isReference(r.values[e].typ) && (references > 0 || r.usage.escapes(v)))
+}
+
+// findOutputs divides what the region assigns into cells, sums and dead variables, and
+// reports whether it can all be joined.
 func (r *region) findOutputs(isTail bool) bool {
 	effects := r.effectsOf(r.info, r.usage, r.span)
 	if effects.unknown || effects.varies {

@@ -121,7 +121,8 @@ func (r *region) foresee(exprs ...ast.Expr) (headers []string, ok bool) {
 			if loop == nil {
 				return nil, false
 			}
-			if needed[v] = true; loops[loop.Pos()] == nil {
+			needed[v] = true
+			if loops[loop.Pos()] == nil {
 				loops[loop.Pos()], queue = loop, append(queue, bounds...)
 			}
 		}
@@ -133,8 +134,9 @@ func (r *region) foresee(exprs ...ast.Expr) (headers []string, ok bool) {
 }
 
 // innerVariables returns what e mentions that the region declares. It reports whether all
-// else in e is the same on every path. The region's cells are active numbers, so it is
-// if e neither is nor compares any, and names no variable that the region assigns.
+// else in e stays as it was before the region: e has no active number in it, calls nothing
+// that compares one, and names no variable that the region assigns. Writes through an alias
+// need no check, since a region makes those only to active numbers.
 func (r *region) innerVariables(e ast.Expr) (inner []types.Object, ok bool) {
 	if !r.harmless(e) {
 		return nil, false

@@ -118,6 +118,7 @@ func (f *function) same(x, y operand) bool {
 		return false
 	}
 	text := types.ExprString(ast.Unparen(x.syntax))
+	// ExprString shortens literals, so two that differ may have one text.
 	return text == types.ExprString(ast.Unparen(y.syntax)) && !strings.ContainsAny(text, "{…") && f.harmless(x.syntax)
 }
 

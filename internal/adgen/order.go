@@ -12,7 +12,8 @@ import (
 // is calls too. So if f may change x[0], the twin hoists it: the call goes first, to
 // a variable. Where there is no room for that declaration, a closure makes some.
 
-// inOrder translates a statement, and keeps the order in which Go evaluates it.
+// inOrder translates a statement, and keeps the order in which Go evaluates it. There is
+// room for declarations before one in a block, but not in the header of an if or a for.
 func (f *function) inOrder(s ast.Stmt, room bool) code {
 	text := f.stmt(s)
 	switch s.(type) {

@@ -14,6 +14,7 @@ var shortcuts = []struct{ file, test, narrowed string }{
 	{"spatial/r2/vector.go", "if alpha == 0 {", "if false {"},
 	{"spatial/r2/vector.go", "if r.isIdentity() {", "if false {"},
 	{"spatial/r3/rotation.go", "if alpha == 0 {", "if axis == (Vec{}) && alpha == 0 {"},
+	{"spatial/r3/rotation.go", "len != 1 {", "true {"},
 	{"spatial/r3/rotation.go", "if r.isIdentity() {", "if false {"},
 	{"stat/distuv/gamma.go", "if a == 1 {", "if (x <= 0 || math.IsInf(x, 1)) && a >= 1 && a <= 1 {"}, // with no == to warn of
 }

@@ -49,6 +49,7 @@ func (f *function) stmt(s ast.Stmt) code {
 	return fixed("")
 }
 
+// after returns text with a prefix.
 func after(prefix string, text code) code { return func() string { return prefix + text() } }
 
 func (f *function) refused(pos token.Pos, text string) code {
@@ -267,7 +268,8 @@ func (f *function) prefixed(prologue string, vars []*types.Var, node ast.Node, l
 	return prologue + text
 }
 
-// keepUsed returns a use of a copy of v, if node does not read it.
+// keepUsed returns the statement _ = v if node does not read v. Go would otherwise reject
+// the copy of v that the twin declares, as unused.
 func (f *function) keepUsed(v *types.Var, node ast.Node) string {
 	if f.usage.reads(node, v) {
 		return ""

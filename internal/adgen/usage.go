@@ -11,13 +11,13 @@ import (
 // A usage says how a declaration uses variables. It depends only on the source.
 type usage struct {
 	info      *types.Info
-	names     map[string]bool
+	names     map[string]bool           // all the identifiers in it
 	changed   map[*types.Var]bool       // it, or something reached from it, is assigned after the declaration
 	addressed map[*types.Var]bool       // there may be a pointer into it
 	captured  map[*types.Var]bool       // a closure mentions it
 	values    map[*types.Var][]ast.Expr // all that is assigned to it; nil stands for what is unknown
-	named     map[*ast.FuncLit]bool     // it is the only value of a variable
-	defers    map[ast.Node]bool         // by function
+	named     map[*ast.FuncLit]bool     // the literal is the only value that some variable gets
+	defers    map[ast.Node]bool         // the declaration or the literal has a defer of its own
 	hasGoto   bool
 }
 

@@ -20,7 +20,7 @@ type value struct {
 	text code
 
 	results     []value // of an expression with several; they have no text
-	literal     bool    // it can be written in either form at no cost
+	literal     bool    // it is new, as T{...} and make(...) are, so it can be made as the type or as the twin
 	addressable bool
 	memory      *memory // where an assignment to it writes, unless that is a plain variable
 }

@@ -248,6 +248,14 @@ func f64L2DistanceUnitary(x, y []float64) float64 {
 	return norm(difference)
 }
 
+// The original nests two calls of Hypot, of which the inner has a kink all along the x axis.
+func r3Norm(p struct{ X, Y, Z float64 }) float64 { return norm([]float64{p.X, p.Y, p.Z}) }
+
+// The original makes some twenty comparisons, each of which a trace would follow both ways.
+func quatAbs(q struct{ Real, Imag, Jmag, Kmag float64 }) float64 {
+	return norm([]float64{q.Real, q.Imag, q.Jmag, q.Kmag})
+}
+
 func norm(x []float64) (length float64) {
 	for _, v := range x {
 		length = math.Hypot(length, v)

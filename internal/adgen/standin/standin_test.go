@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/num/quat"
+	"gonum.org/v1/gonum/spatial/r3"
 )
 
 var reals = []float64{math.Inf(-1), -1e300, -3, -2.5, -1.5, -0.5, math.Copysign(0, -1), 0, 5e-324, 0.7, 3, math.Inf(1), math.NaN()}
@@ -88,4 +90,12 @@ func TestSlices(t *testing.T) {
 		}
 	}
 	assert.InEpsilon(t, 5e200, f64L2DistanceUnitary([]float64{4e200, 1e200}, []float64{1e200, 5e200}), 1e-15)
+}
+
+func TestLengths(t *testing.T) {
+	for _, scale := range []float64{0, 1e-200, 1, 1e200} {
+		v, q := r3.Scale(scale, r3.Vec{X: 1, Y: -2, Z: 3}), quat.Scale(scale, quat.Number{Real: 1, Imag: -2, Jmag: 3, Kmag: 4})
+		assert.InDelta(t, r3.Norm(v), r3Norm(v), 1e-14*scale)
+		assert.InDelta(t, quat.Abs(q), quatAbs(q), 1e-14*scale)
+	}
 }

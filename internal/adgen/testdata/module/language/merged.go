@@ -168,3 +168,57 @@ func SideEffectsKeepGuards(x []float64) float64 {
 	}
 	return total(kept...) * float64(n)
 }
+
+func axis(t float64) ([]int, float64) {
+	if t > 0 {
+		return []int{0, 1}, t
+	}
+	return []int{2, 3}, -t
+}
+
+func LiteralsThatDiffer(x []float64) float64 {
+	at, length := axis(x[0])
+	return length * x[at[1]]
+}
+
+type tagged struct {
+	tag  string
+	mass float64
+}
+
+func capped(p *tagged) tagged {
+	if p.mass > 0 {
+		p.mass *= 2
+		return *p
+	}
+	return *p
+}
+
+func ResultThatASideChanges(x []float64) float64 { return capped(&tagged{"a", x[0]}).mass * x[1] }
+
+func squares(s []float64) []float64 { return []float64{s[0] * s[0], s[1] * s[1]} }
+
+func squaresAndSign(s []float64) ([]float64, float64) {
+	if s[0] > 0 {
+		return squares(s), 1
+	}
+	return squares(s), -1
+}
+
+func ResultThatASideComputes(x []float64) float64 {
+	s, sign := squaresAndSign(x)
+	return sign * total(s...)
+}
+
+func WriteInTypeSwitch(x []float64) float64 {
+	var boxed any = x
+	y := x[1]
+	if x[0] > 0 {
+		y *= 2
+		switch s := boxed.(type) {
+		case []float64:
+			s[2] = 1
+		}
+	}
+	return y * x[2]
+}

@@ -54,6 +54,10 @@ func QuaternionsMerged(x []float64) float64 {
 	return p.Real + 2*p.Imag + 3*p.Jmag + 4*p.Kmag
 }
 
+func Lengths(x []float64) float64 {
+	return r3.Norm(r3.Vec{X: x[0], Y: x[1], Z: x[2]}) + quat.Abs(quat.Number{Real: x[0], Imag: x[1], Jmag: x[2], Kmag: x[3]})
+}
+
 // Shortcuts meets a special case of gonum's in each term, where x is 0.
 func Shortcuts(x []float64) float64 {
 	return r2.Rotate(r2.Vec{X: 1}, x[0], r2.Vec{}).Y + r3.Rotate(r3.Vec{X: 1}, x[1], r3.Vec{Z: 2}).Y +

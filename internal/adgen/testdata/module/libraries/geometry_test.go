@@ -49,3 +49,12 @@ func TestPoseGraph(t *testing.T) {
 func TestWhereGonumTakesShortcuts(t *testing.T) {
 	require.Equal(t, 4, check.Twin(t, check.Pair{Plain: Shortcuts, Twin: ShortcutsAD}, [][]float64{{0, 0, 0, 0}}))
 }
+
+func TestLengthsAreSmoothOnTheAxes(t *testing.T) {
+	for axis := range 3 {
+		x := make([]float64, 4)
+		x[axis] = 2
+		require.NoError(t, ad.CheckSmooth(LengthsAD, x), "at %v", x)
+		require.NoError(t, ad.CheckHessian(LengthsAD, x, 1e-6), "at %v", x)
+	}
+}
