@@ -178,3 +178,48 @@ func FillsThatKeepGuards(x []float64) float64 {
 	}
 	return weigh(s)
 }
+
+type row []float64
+
+func (r row) scale(by float64) { scaleAll(r, by) }
+
+func scaleAll[S ~[]E, E ~float64](s S, by E) {
+	for i := range s {
+		s[i] *= by
+	}
+}
+
+func FillAnyElementsMerged(x []float64) float64 {
+	r, points, waves := row{1, 2}, []vec{{1, 2}, {3, 4}}, make([]complex128, 2)
+	var state struct{ r row }
+	state.r = r
+	sum := 0.0
+	if x[0] > 0 {
+		state.r.scale(x[1])
+		sum += r[1]
+		copy(points, []vec{{x[2], x[3]}})
+	} else {
+		for i, p := range points {
+			waves[i] = complex(p.X*x[1], x[2])
+			if x[i+1] > 0 {
+				r.scale(x[3])
+			}
+		}
+	}
+	return sum + weigh(r) + points[0].dot(points[1]) + real(waves[0]*waves[1])
+}
+
+var scratch = make([]float64, 4)
+
+// To be merged, the slices would have to be active, which neither can be.
+func FillsDeclined(x []float64) float64 {
+	outside, narrowed := scratch, []float64{1, 2}
+	clear(outside)
+	if x[0] > 0 {
+		addTo(outside, 2, data)
+	}
+	if x[1] > 0 {
+		scaleAll(narrowed, 3)
+	}
+	return x[2]*outside[1] + x[3]*float64(float32(narrowed[1]))
+}
