@@ -91,9 +91,9 @@ func TestMinimizeConverges(t *testing.T) {
 				e.open = openTensorCompiled
 			}
 			ev := open(t, e, m)
-			ours, err := minimize(ev.call, m.Start(), time.Hour)
+			ours, err := minimize(ev.call, m.Start(), 2*time.Minute)
 			require.NoError(t, err)
-			gonum, err := minimizeWithGonum(ev.problem, m.Start(), time.Hour)
+			gonum, err := minimizeWithGonum(ev.problem, m.Start(), 2*time.Minute)
 			require.NoError(t, err)
 			for _, minimum := range []*Minimum{ours, gonum} {
 				assert.Equal(t, "converged", minimum.Status)

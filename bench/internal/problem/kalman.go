@@ -2,6 +2,7 @@ package problem
 
 import (
 	"math"
+	"slices"
 
 	"github.com/ad/ad"
 )
@@ -20,7 +21,8 @@ const (
 //
 //	xₜ = F·xₜ₋₁ + N(0, Q),  yₜ = the first two of xₜ + N(0, R)
 //
-// by a Kalman filter, as a function of the dense F and the diagonals of Q and R.
+// by a Kalman filter, as a function of the dense F and the diagonals of Q and R. Many
+// of those explain the data equally well, so a prior round the start picks one.
 type kalman struct {
 	y       []float64
 	tensor  ad.Tensor
@@ -50,15 +52,17 @@ func newKalman(steps int) Model {
 	return m
 }
 
-func (*kalman) Start() []float64 {
-	return []float64{
-		0.7, 0.05, 0.3, 0.02,
-		0.04, 0.7, 0.03, 0.3,
-		0.01, 0.02, 0.6, -0.1,
-		0.03, 0.01, 0.1, 0.6,
-		-1, -1, -1, -1, -1, -1,
-	}
+var kalmanStart = [kalmanInputs]float64{
+	0.7, 0.05, 0.3, 0.02,
+	0.04, 0.7, 0.03, 0.3,
+	0.01, 0.02, 0.6, -0.1,
+	0.03, 0.01, 0.1, 0.6,
+	-1, -1, -1, -1, -1, -1,
 }
+
+const kalmanPrecision = 100 // of the prior
+
+func (*kalman) Start() []float64 { return slices.Clone(kalmanStart[:]) }
 
 func (m *kalman) Plain(x []float64) float64 { return m.filter(x, false) }
 
@@ -98,6 +102,9 @@ func (m *kalman) filter(x []float64, keep bool) (sum float64) {
 		}
 		sum += math.Log(det)
 	}
+	for i, mean := range kalmanStart {
+		sum += kalmanPrecision * (x[i] - mean) * (x[i] - mean)
+	}
 	return sum
 }
 
@@ -134,6 +141,9 @@ func (m *kalman) Hand(grad, x []float64) float64 {
 	}
 	for i := kalmanDrift; i < kalmanInputs; i++ {
 		grad[i] *= math.Exp(x[i])
+	}
+	for i, mean := range kalmanStart {
+		grad[i] += 2 * kalmanPrecision * (x[i] - mean)
 	}
 	return sum
 }
@@ -225,5 +235,9 @@ func (m *kalman) PlainAD(x []ad.Var) ad.Var {
 		}
 		next[sum] = total.Add(det.Log())
 	})
-	return state[sum]
+	total := state[sum]
+	for i, start := range kalmanStart {
+		total = total.Add(x[i].SubConst(start).Square().MulConst(kalmanPrecision))
+	}
+	return total
 }
