@@ -251,6 +251,29 @@ var passCases = map[string][]passCase{
 			vector 2x8: sum[0] += x[8*r+i] / t[i]`, after: `
 			2 parts at once, of which the first is; vector loop, 4 lanes in 2 rows; t[i] += x[row+i]; vector loop, 4 lanes in 2 rows; sum[0] += (div x[row+i] t[i]); vector loop, 4 lanes in 2 rows; t[i] += x[row+i]; vector loop, 4 lanes in 2 rows; sum[0] += (div x[row+i] t[i])
 			once; sum[0] += t7[0]`},
+		{name: "ends a band before parts would meet in what it reads back", workers: 2, before: `
+			in x 16
+			temp t 16
+			out y 8, z 1
+			vector 2x8: t[8*r+i] += sin(x[8*r+i])
+			vector 8: y[i] = exp(t[i]); t[15] += x[i]
+			vector 1: z[0] = t[15]`, after: `
+			2 parts at once, of which the first is; vector loop, 8 lanes in 2 rows; t[row+i] += (sin x[row+i])
+			2 parts at once, of which the first is; vector loop, 4 lanes; y[i] = (exp t[i]); t[15] += x[i]
+			once; t[15] += t4[0]
+			once; z[0] = t[15]`},
+		{name: "ends it too if they would meet after the read", workers: 2, before: `
+			in x 16
+			temp t 16
+			out y 8, z 1
+			vector 2x8: t[8*r+i] += sin(x[8*r+i])
+			vector 8: y[i] = exp(t[i])
+			vector 8: t[15] += x[i]
+			vector 1: z[0] = t[15]`, after: `
+			2 parts at once, of which the first is; vector loop, 8 lanes in 2 rows; t[row+i] += (sin x[row+i]); vector loop, 4 lanes; y[i] = (exp t[i])
+			2 parts at once, of which the first is; vector loop, 4 lanes; t[15] += x[i]
+			once; t[15] += t4[0]
+			once; z[0] = t[15]`},
 		{name: "leaves one worker's loop", before: `
 			in x 8
 			out y 8

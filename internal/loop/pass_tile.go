@@ -14,6 +14,7 @@ type band struct {
 	loops   []*Loop
 	later   []Stmt            // statements among them that must wait for the whole band
 	written map[BufferID]bool // for each buffer that it writes, whether only by whole rows
+	reread  map[BufferID]bool // read by a loop after an earlier one wrote it
 	waiting map[BufferID]bool // written by the later statements
 }
 
@@ -51,7 +52,7 @@ func (p *Program) cutBands() {
 			b = nil
 		default:
 			p.appendBand(b, users, budget)
-			b = &band{lanes: n, written: make(map[BufferID]bool), waiting: make(map[BufferID]bool)}
+			b = &band{lanes: n, written: map[BufferID]bool{}, reread: map[BufferID]bool{}, waiting: map[BufferID]bool{}}
 			b.add(l)
 		}
 	}
@@ -72,17 +73,29 @@ func (b *band) aligned(a Access) bool {
 	return a.Stride == 1 && !slices.ContainsFunc(a.Offsets, func(first int32) bool { return first%b.lanes != 0 })
 }
 
+// admits reports whether l can be the band's next loop. A buffer that the band
+// writes and then reads must be touched only by whole rows, even after the read:
+// where the workers' updates meet, they are put off until the band has ended.
 func (b *band) admits(l *Loop) bool {
+	writesAcross := func(buf BufferID) bool {
+		return some(Outputs(l), func(a Access) bool { return a.Buf == buf && !b.aligned(a) })
+	}
 	for a := range Inputs(l) {
-		if byRows, written := b.written[a.Buf]; b.waiting[a.Buf] || written && (!byRows || !b.aligned(a)) {
+		byRows, written := b.written[a.Buf]
+		if b.waiting[a.Buf] || written && (!byRows || !b.aligned(a) || writesAcross(a.Buf)) {
 			return false
 		}
 	}
-	return true
+	return !some(Outputs(l), func(a Access) bool { return b.reread[a.Buf] && !b.aligned(a) })
 }
 
 func (b *band) add(l *Loop) {
 	b.loops = append(b.loops, l)
+	for a := range Inputs(l) {
+		if _, written := b.written[a.Buf]; written {
+			b.reread[a.Buf] = true
+		}
+	}
 	for a := range Outputs(l) {
 		byRows, written := b.written[a.Buf]
 		b.written[a.Buf] = b.aligned(a) && (byRows || !written)
@@ -104,6 +117,8 @@ func (b *band) defers(s Stmt) bool {
 	return waits
 }
 
+// appendBand appends a band, which may be nil: in shares and tiles if those pay,
+// and else as it was. For each buffer, users is how many accesses the program has to it.
 func (p *Program) appendBand(b *band, users []int, budget *tileBudget) {
 	if b == nil {
 		return
@@ -112,7 +127,9 @@ func (p *Program) appendBand(b *band, users []int, budget *tileBudget) {
 	if rows := b.reusedRows(); rows > 0 {
 		size = budget.spend(p, b, int32(max(t.CacheCells/rows, t.MinTileLanes)))
 	}
-	if workers == 1 && size > b.lanes/2 || int(b.lanes/workers) < max(t.MinTileLanes, t.Grain) { // short rows are dealt out whole
+	fitsCache := workers == 1 && size > b.lanes/2
+	tooShort := int(b.lanes/workers) < max(t.MinTileLanes, t.Grain) // divide then deals out whole rows
+	if fitsCache || tooShort {
 		for _, l := range b.loops {
 			p.Append(l)
 		}
@@ -140,7 +157,9 @@ func (p *Program) appendBand(b *band, users []int, budget *tileBudget) {
 	p.Stmts = append(p.Stmts, b.later...)
 }
 
-// tiles returns the loops for the lanes from first up to end, in even tiles of about size lanes at most.
+// tiles returns the band's loops for the lanes from first up to end, tile after
+// tile. The tiles are of about equal length, which is at most size rounded up to
+// the target's Grain, and each has its own copy of the local buffers.
 func (b *band) tiles(p *Program, first, end, size int32, locals []BufferID) (loops []*Loop) {
 	ceilDiv, grain := func(a, b int32) int32 { return (a + b - 1) / b }, int32(p.For().Grain)
 	size = ceilDiv(ceilDiv(end-first, ceilDiv(end-first, size)), grain) * grain
