@@ -102,29 +102,37 @@ func (b *Builder) Copy(n *graph.Node, refs []graph.Ref) graph.Ref {
 // inline adds the body and carries of l, and returns where its nodes went. If
 // replace is not nil and gives a value for a read, that is used instead.
 func (b *Builder) inline(l *Loop, replace func(Access) graph.Ref) []graph.Ref {
+	return b.copyBody(l, func(a Access) Access { return a }, func(a Access, at graph.Ref, finite bool) graph.Ref {
+		if replace != nil {
+			if value := replace(a); value != graph.None {
+				return value
+			}
+		}
+		return b.load(a, at, finite)
+	})
+}
+
+// copyBody adds the body and carries of l, and returns where its nodes went. The
+// carries start and end at the cells that place gives for those in l. Each read is
+// what load returns, given the access in l and the displacement in the new body.
+func (b *Builder) copyBody(l *Loop, place func(Access) Access, load func(a Access, at graph.Ref, finite bool) graph.Ref) []graph.Ref {
 	refs := make([]graph.Ref, len(l.Body))
 	carried := make([]graph.Ref, len(l.Carries))
 	for k, c := range l.Carries {
-		carried[k] = b.Carry(c.Init)
+		carried[k] = b.Carry(place(c.Init))
 	}
 	for r := range l.Body {
 		switch n := &l.Body[r]; n.Kind {
 		case graph.Carried:
 			refs[r] = carried[n.Index()]
 		case graph.Load:
-			a := l.Reads[n.Index()]
-			if refs[r] = graph.None; replace != nil {
-				refs[r] = replace(a)
-			}
-			if refs[r] == graph.None {
-				refs[r] = b.load(a, moved(refs, n.Displacement()), n.Finite)
-			}
+			refs[r] = load(l.Reads[n.Index()], moved(refs, n.Displacement()), n.Finite)
 		default:
 			refs[r] = b.Copy(n, refs)
 		}
 	}
 	for k, c := range l.Carries {
-		b.SetNext(carried[k], refs[c.Next], c.Final)
+		b.SetNext(carried[k], refs[c.Next], place(c.Final))
 	}
 	return refs
 }

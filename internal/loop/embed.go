@@ -209,25 +209,9 @@ func (e *embedder) loop(l *Loop) *Loop {
 		}
 		return at
 	}
-	carried := make([]graph.Ref, len(l.Carries))
-	for k, c := range l.Carries {
-		carried[k] = b.Carry(access(c.Init))
-	}
-	refs := make([]graph.Ref, len(l.Body))
-	for r := range l.Body {
-		switch n := &l.Body[r]; n.Kind {
-		case graph.Carried:
-			refs[r] = carried[n.Index()]
-		case graph.Load:
-			a := l.Reads[n.Index()]
-			refs[r] = b.load(access(a), displace(a, moved(refs, n.Displacement())), n.Finite)
-		default:
-			refs[r] = b.Copy(n, refs)
-		}
-	}
-	for k, c := range l.Carries {
-		b.SetNext(carried[k], refs[c.Next], access(c.Final))
-	}
+	refs := b.copyBody(l, access, func(a Access, at graph.Ref, finite bool) graph.Ref {
+		return b.load(access(a), displace(a, at), finite)
+	})
 	for _, w := range l.Writes {
 		b.WriteAt(access(w.Access), w.Mode, refs[w.Value], displace(w.Access, moved(refs, w.At)))
 	}
