@@ -1,14 +1,15 @@
 package loop
 
 // align copies each run of an input that many rows read, if it does not start at a
-// whole vector. Every load from there would straddle two cache lines, and every
-// update of its adjoint too. It also runs before differentiation.
+// whole vector, since loads from there straddle cache lines. NewAdjoint calls it too,
+// before it differentiates, so that the adjoint of the run is aligned as well.
 func (p *Program) align() {
 	type run struct {
 		buf    BufferID
 		lo, hi int32
 	}
 	t, rows := p.For(), make(map[run]int)
+	// askew reports whether all the rows of l read one long run of an input, from inside a vector.
 	askew := func(l *Loop, a Access) bool {
 		return a.Stride == 1 && a.Buf != NoBuffer && p.Buffers[a.Buf].Role == Input && int(a.Lo)%t.Lanes != 0 &&
 			int(l.Counts[0]) >= t.MinAlignedLanes && l.Lanes() == len(l.Counts)*int(a.Hi-a.Lo)

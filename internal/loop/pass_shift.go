@@ -7,10 +7,12 @@ import (
 	"github.com/ad/ad/prims"
 )
 
-// shift makes one update of several that trail one another by a few cells. Each
-// lane hands its later values on to the next by carries, which is a shuffle of
-// registers, and so adds to its own cell all that the loop has for that. What the
-// last lane of a row hands on is added afterwards.
+// shift makes one update of several that trail one another by a few cells:
+//
+//	g[i] += a; g[i+1] += b    becomes    g[i] += a + (b of lane i−1)
+//
+// A carry hands b to the next lane, which in a vector is a shuffle of registers.
+// A second loop adds what the last lane of each row hands on.
 func (p *Program) shift() {
 	for _, s := range p.takeStmts() {
 		p.appendUnstalled(s, p.shifted)
@@ -27,7 +29,8 @@ func (p *Program) shifts(l *Loop, writes []int) bool {
 	return int(hi-lo) <= p.For().MaxShift && every(writes, func(i int) bool { return l.Writes[i].isShifted(first.Pattern) })
 }
 
-// shifted returns l with one update for the given ones, and the loop that follows it.
+// shifted returns l with one update for the given ones, and the loop that must
+// follow it. If carries cannot make them, it returns l as it is.
 func (p *Program) shifted(l *Loop, writes []int) (*Loop, []Stmt) {
 	if !p.shifts(l, writes) {
 		return l, nil
@@ -36,9 +39,10 @@ func (p *Program) shifted(l *Loop, writes []int) (*Loop, []Stmt) {
 	for _, i := range writes {
 		updates = append(updates, l.Writes[i])
 	}
+	// The sum starts at the highest cell, and takes a carry for each step down.
 	slices.SortStableFunc(updates, func(v, w Write) int { return int(w.Lo - v.Lo) })
 	lowest, rows := updates[len(updates)-1], ones(len(l.Counts))
-	ends := slices.Clone(lowest.Offsets)
+	ends := slices.Clone(lowest.Offsets) // by row, the first cell that the lowest update does not reach
 	for r, n := range l.Counts {
 		ends[r] += n
 	}
@@ -50,7 +54,8 @@ func (p *Program) shifted(l *Loop, writes []int) (*Loop, []Stmt) {
 		l.Body = append(l.Body, n)
 		return graph.Ref(len(l.Body) - 1)
 	}
-	zero, after := Access{p.NewTemp(1), Strided(rows, make([]int32, len(rows)), 0)}, p.NewBuilder(Vector, rows)
+	zero := Access{p.NewTemp(1), Strided(rows, make([]int32, len(rows)), 0)} // which nothing writes
+	after := p.NewBuilder(Vector, rows)
 	for i, w := range updates[1:] {
 		for at := updates[i].Lo; at > w.Lo; at-- {
 			last := Access{p.NewTemp(len(rows)), Packed(rows, 0)}

@@ -148,8 +148,9 @@ func (p *Program) Assume(buf BufferID) {
 	}
 }
 
-// PadFronts gives buffers at least so many more cells before their first, which
-// only loops touch, and until now under negative numbers. It keeps vectors aligned.
+// PadFronts puts at least so many more cells before the first of each buffer, in
+// whole vectors, and renumbers every access to match. Until then the new cells have
+// negative numbers. Only loops may touch these buffers.
 func (p *Program) PadFronts(cells map[BufferID]int32) {
 	if len(cells) == 0 {
 		return

@@ -14,17 +14,19 @@ import (
 // alone they are rows of their own, and so split the loops of every later step.
 // So the buffer that the other lanes read gets a halo: cells before its first or
 // after its last, which hold those operands where the row would look for them.
+// For u[i−1] + u[i+1] round a ring of n cells, cell −1 gets a copy of u[n−1], and
+// cell n one of u[0].
 
-// halos is what the scheduler knows of them.
+// halos is the scheduler's record of the halos so far.
 type halos struct {
-	own   map[loop.BufferID]int32 // for each buffer that may have a halo, its cells without that
+	own   map[loop.BufferID]int32 // for each buffer that may have a halo, its length without one
 	held  map[place]graph.Ref     // the leaf in each cell of a halo
-	front map[loop.BufferID]int32 // the cells before the first, which have negative numbers until the end
+	front map[loop.BufferID]int32 // how many cells come before cell 0; see [loop.Program.PadFronts]
 	fill  map[loop.BufferID]bool  // the buffer's Fill stands for a constant in its halo
 
 	kin   [][]int32       // by template, those that differ from it only in which leaves are constant
 	moved map[int32]place // by position in leaves, the operands of the group in hand that are in a halo
-	inner [2]treeID       // no tree from the first of these to the second has such an operand
+	inner [2]treeID       // the first and last of a range of trees that need no look-up in moved
 }
 
 func newHalos() halos {
@@ -45,9 +47,9 @@ func (s *scheduler) operandAt(id treeID, slot int) place {
 	return s.locate(s.leaves[leaf])
 }
 
-// A walk is how the operands of a row move on from lane to lane.
+// A walk says, for each slot of a template, where each lane of a row has its operand.
 type walk []struct {
-	place        // of the lane that the walk starts from
+	place        // in lane 0; lanes before that have negative numbers
 	stride int32 // 0 or 1
 }
 
@@ -70,22 +72,14 @@ func (s *scheduler) extend(id int32, group []treeID) []treeID {
 		return group
 	}
 	s.halos.inner = [2]treeID{middle[0], middle[len(middle)-1]}
-	before, after := slices.Clone(group[:reach]), slices.Clone(group[len(group)-reach:])
-	for _, tree := range s.readyKin(id) {
-		if tree < middle[0] {
-			before = append(before, tree)
-		} else if tree > middle[len(middle)-1] {
-			after = append(after, tree)
-		}
-	}
-	slices.Sort(before)
-	slices.Reverse(before)
-	slices.Sort(after)
+	before, after := outside(middle, slices.Concat(group[:reach], group[len(group)-reach:], s.readyKin(id)))
 
 	var copies []place
-	take := func(trees []treeID, lane, step int) {
-		for _, tree := range trees {
-			if lane += step; !s.fits(template, tree, w, lane) {
+	// take makes trees the lanes from one on, until a tree does not fit.
+	take := func(trees []treeID, first, step int) {
+		for i, tree := range trees {
+			lane := first + i*step
+			if !s.fits(template, tree, w, lane) {
 				return
 			}
 			copies = s.moveOperands(template, tree, w, lane, copies)
@@ -96,8 +90,8 @@ func (s *scheduler) extend(id int32, group []treeID) []treeID {
 			}
 		}
 	}
-	take(before, 0, -1)
-	take(after, len(middle)-1, 1)
+	take(before, -1, -1)
+	take(after, len(middle), 1)
 	slices.Sort(group)
 	if slices.ContainsFunc(group, s.awaitsScalars) {
 		s.closeScalars()
@@ -106,8 +100,19 @@ func (s *scheduler) extend(id int32, group []treeID) []treeID {
 	return group
 }
 
+// outside returns the trees that come before a sorted row and those that come
+// after it, each with the nearest first. It reorders trees.
+func outside(row, trees []treeID) (before, after []treeID) {
+	slices.Sort(trees)
+	start, _ := slices.BinarySearch(trees, row[0])
+	end, _ := slices.BinarySearch(trees, row[len(row)-1])
+	slices.Reverse(trees[:start])
+	return trees[:start], trees[end:]
+}
+
 // walkOf returns the walk of some trees, or nil if they do not look like one row.
-// It goes by the first two and the last, as an error costs only speed.
+// It checks only the first two and the last: the others keep their operands where
+// they are, so a wrong guess costs only speed.
 func (s *scheduler) walkOf(template *template, trees []treeID) walk {
 	w, last := make(walk, len(template.slots)), len(trees)-1
 	for slot, kind := range template.slots {
@@ -125,7 +130,8 @@ func (s *scheduler) walkOf(template *template, trees []treeID) walk {
 	return w
 }
 
-// readyKin returns the ready trees of those templates, akin to the given one, that have few.
+// readyKin returns the ready trees of a template's kin. It passes over a template
+// that has more of them than the ends of a row could take.
 func (s *scheduler) readyKin(id int32) (trees []treeID) {
 	if s.halos.kin == nil {
 		s.halos.kin = kinOf(s.templates)
@@ -183,12 +189,10 @@ func (s *scheduler) fits(template *template, tree treeID, w walk, lane int) bool
 		if s.isAt(leaf, at) {
 			continue
 		}
-		if own, ok := s.halos.own[at.buf]; !ok || 0 <= at.cell && at.cell < own {
+		if !s.halos.canHold(at, leaf) {
 			return false
 		}
-		if held, ok := s.halos.held[at]; ok && held != leaf {
-			return false
-		}
+		// Two slots of this lane may look in the same cell.
 		for earlier, other := range operands[:slot] {
 			if template.slots[earlier] != graph.Const && w.at(earlier, lane) == at && other != leaf {
 				return false
@@ -198,11 +202,20 @@ func (s *scheduler) fits(template *template, tree treeID, w walk, lane int) bool
 	return true
 }
 
+// canHold reports whether a place is in a halo, and is free or has the leaf already.
+func (h *halos) canHold(at place, leaf graph.Ref) bool {
+	own, allowed := h.own[at.buf]
+	held, taken := h.held[at]
+	return allowed && (at.cell < 0 || at.cell >= own) && (!taken || held == leaf)
+}
+
+// isAt reports whether a leaf is already stored at a place.
 func (s *scheduler) isAt(leaf graph.Ref, at place) bool {
 	return s.producer(leaf) != noTree && s.inRun(leaf) == noTree && s.locate(leaf) == at
 }
 
-// moveOperands gives a tree that fits its cells in halos, and appends the new ones.
+// moveOperands has a tree that fits a lane read from halos what is not where the
+// walk looks for it. It appends the cells of halos that are new.
 func (s *scheduler) moveOperands(template *template, tree treeID, w walk, lane int, cells []place) []place {
 	h := &s.halos
 	for slot, leaf := range s.operands(tree) {

@@ -23,17 +23,18 @@ type Team struct {
 
 type member struct {
 	state    atomic.Int32
-	start    func()
+	start    func() // made once, as a go statement with arguments allocates
 	finished bool
 	panicked any      // what a panic carried, which may be anything
 	_        [64]byte // so that members poll different cache lines
 }
 
-// The states of a member. The caller makes one busy, and its goroutine ends that.
+// The states of a member. Only Run makes one busy, and only its goroutine makes it
+// anything else.
 const (
 	absent = iota // it has no goroutine
-	busy
-	idle
+	busy          // its goroutine is to run the task
+	idle          // its goroutine looks out for the next run
 )
 
 // New returns a team for a task.
@@ -56,7 +57,8 @@ func (t *Team) Run(n int) {
 		}
 	}
 	if started && t.polls {
-		// The scheduler keeps the latest goroutine for this processor, and another sleeps before it takes that one.
+		// Go's scheduler reserves the newest goroutine for this processor, and another
+		// processor sleeps before it steals that one. So let an empty one be the newest.
 		go func() {}()
 	}
 	t.lead(others)
@@ -69,6 +71,8 @@ func (t *Team) Run(n int) {
 	}
 }
 
+// lead runs member 0 and waits for the others, even if the task panics. It polls
+// before it blocks, so that it need not be woken.
 func (t *Team) lead(others []*member) {
 	defer t.done.Wait()
 	t.task(0)
@@ -81,24 +85,32 @@ func (t *Team) lead(others []*member) {
 
 func (t *Team) newMember(i int) *member {
 	m := new(member)
-	m.start = func() {
-		for polls := t.polls; t.serve(m, i); polls = t.polls {
-			if polls {
-				runtime.Gosched() // for the caller, if that has just been woken
-				m.leaves(idle)
-			}
-			if m.state.CompareAndSwap(idle, absent) {
-				return
-			}
+	m.start = func() { t.work(m, i) }
+	return m
+}
+
+// work is the goroutine of a member. It ends once it is idle and no run has come.
+func (t *Team) work(m *member, i int) {
+	for {
+		polls := t.polls // which the next Run may change as soon as serve is done
+		if !t.serve(m, i) {
+			return
+		}
+		if polls {
+			runtime.Gosched() // the caller may have been woken onto this processor
+			m.leaves(idle)
+		}
+		if m.state.CompareAndSwap(idle, absent) {
+			return
 		}
 	}
-	return m
 }
 
 // serve runs the task for a member, and reports whether its goroutine may go on.
 func (t *Team) serve(m *member, i int) (finished bool) {
 	defer func() {
-		if m.finished, m.panicked = finished, recover(); finished {
+		m.finished, m.panicked = finished, recover()
+		if finished {
 			m.state.Store(idle)
 		} else {
 			m.state.Store(absent)
