@@ -13,13 +13,19 @@ import (
 // A cell is memory that a region assigns. The twin takes its address before the region
 // runs, so two cells may well be the same memory under different names.
 //
-// Where the region has for j := range n { s[3*i+j] = ... }, the cell is s[3*i+j] with that
-// loop, and the twin first runs the loop with no other body, to collect the addresses.
+// Where the region has for j := range n { k := 3*i + j; s[k] = ... }, the cell is s[k], and
+// its steps are the loop and the definition. The twin first runs those alone, to list the addresses.
 type cell struct {
 	value
-	loops   []string // their headers, outermost first
-	sure    bool     // it has one address, and taking that cannot panic
-	private bool     // it is a whole variable that nothing else refers to
+	steps   []step
+	sure    bool // it has one address, and taking that cannot panic
+	private bool // it is a whole variable that nothing else refers to
+}
+
+// A step is the header of a loop, without the for, or a definition by :=.
+type step struct {
+	text   string
+	isLoop bool
 }
 
 // addCell makes a cell of the target e, or else of the least array or struct round it
@@ -63,7 +69,7 @@ func (r *region) addWrittenThrough(w effect) bool {
 	}
 	index, element := r.temporary("index", -1), r.element(argument)
 	element.text = func() string { return argument.text() + "[" + index + "]" }
-	return r.add(cell{value: element, loops: []string{index + " := range " + argument.text()}}, e)
+	return r.add(cell{value: element, steps: []step{{index + " := range " + argument.text(), true}}}, e)
 }
 
 // add reports whether c can be a cell, given the operands that decide where it is.
@@ -71,9 +77,9 @@ func (r *region) add(c cell, operands ...ast.Expr) bool {
 	if !r.onlyFloats(c.typ) || !c.addressable {
 		return false
 	}
-	loops, ok := r.foresee(operands...)
-	c.loops = append(loops, c.loops...)
-	same := func(other cell) bool { return other.text() == c.text() && slices.Equal(other.loops, c.loops) }
+	steps, ok := r.foresee(operands...)
+	c.steps = append(steps, c.steps...)
+	same := func(other cell) bool { return other.text() == c.text() && slices.Equal(other.steps, c.steps) }
 	if ok && !slices.ContainsFunc(r.cells, same) {
 		r.cells = append(r.cells, c)
 	}
@@ -103,39 +109,38 @@ func (r *region) locating(e ast.Expr) (operands []ast.Expr, ok bool) {
 
 // invariant reports whether e has the same value before the region as anywhere in it.
 func (r *region) invariant(e ast.Expr) bool {
-	loops, ok := r.foresee(e)
-	return ok && loops == nil
+	steps, ok := r.foresee(e)
+	return ok && steps == nil
 }
 
 // foresee reports whether all the values that some expressions take in the region can be
-// computed before it. That may need some of its loops, of which it returns the headers.
-func (r *region) foresee(exprs ...ast.Expr) (headers []string, ok bool) {
-	loops, needed := make(map[token.Pos]ast.Stmt), make(map[types.Object]bool)
+// computed before it, and returns the steps that this takes, in order.
+func (r *region) foresee(exprs ...ast.Expr) (steps []step, ok bool) {
+	statements, needed := make(map[token.Pos]ast.Stmt), make(map[types.Object]bool)
 	for queue := slices.Clone(exprs); len(queue) > 0; queue = queue[1:] {
 		variables, ok := r.innerVariables(queue[0])
 		if !ok {
 			return nil, false
 		}
 		for _, v := range variables {
-			loop, bounds := r.loopOver(v)
-			if loop == nil {
+			s, sources := r.declaration(v)
+			if s == nil {
 				return nil, false
 			}
-			needed[v] = true
-			if loops[loop.Pos()] == nil {
-				loops[loop.Pos()], queue = loop, append(queue, bounds...)
+			if !needed[v] {
+				needed[v], statements[s.Pos()], queue = true, s, append(queue, sources...)
 			}
 		}
 	}
-	for _, pos := range slices.Sorted(maps.Keys(loops)) {
-		headers = append(headers, r.loopHeader(loops[pos], needed))
+	for _, pos := range slices.Sorted(maps.Keys(statements)) {
+		steps = append(steps, r.stepOf(statements[pos], needed))
 	}
-	return headers, true
+	return steps, true
 }
 
 // innerVariables returns what e mentions that the region declares. It reports whether all
 // else in e stays as it was before the region: e has no active number in it, calls nothing
-// that compares one, and names no variable that the region assigns. Writes through an alias
+// that compares or returns one, and names no variable that the region assigns. Writes through an alias
 // need no check, since a region makes those only to active numbers.
 func (r *region) innerVariables(e ast.Expr) (inner []types.Object, ok bool) {
 	if !r.harmless(e) {
@@ -144,10 +149,13 @@ func (r *region) innerVariables(e ast.Expr) (inner []types.Object, ok bool) {
 	for n := range ast.Preorder(e) {
 		sub, _ := n.(ast.Expr)
 		id, _ := n.(*ast.Ident)
-		switch obj := r.info.Uses[id]; {
-		case r.values[sub].active() && isNumber(r.values[sub].typ):
+		called, _ := n.(*ast.CallExpr)
+		switch v, obj := r.values[sub], r.info.Uses[id]; {
+		case v.active() && (isNumber(v.typ) || called != nil && !r.info.Types[called.Fun].IsType()):
 			return nil, false
 		case obj == nil:
+		case isLocal(obj) && within(e, obj.Pos()):
+			return nil, false // it belongs to a func literal
 		case isLocal(obj) && within(r.span, obj.Pos()):
 			inner = append(inner, obj)
 		case r.usage.assigns(r.span, obj):
@@ -158,31 +166,41 @@ func (r *region) innerVariables(e ast.Expr) (inner []types.Object, ok bool) {
 	return inner, decisions == nil
 }
 
-// loopOver returns the loop of the region that declares v, and the expressions of its
-// header. It returns nil unless those alone decide the values of v.
-func (r *region) loopOver(v types.Object) (loop ast.Stmt, bounds []ast.Expr) {
+// declaration returns the loop or the definition in the region that declares obj, and the
+// expressions that its values come from. It returns nil unless those alone decide them.
+func (r *region) declaration(obj types.Object) (found ast.Stmt, sources []ast.Expr) {
+	v, ok := obj.(*types.Var)
+	// The region may fill what it allocates, as in at := make([]int, n), with no effect to show for it.
+	if !ok || r.usage.addressed[v] || isReference(v.Type()) && r.usage.keepsItsMemory(v, false) {
+		return nil, nil
+	}
 	declares := func(e ast.Expr) bool {
 		id, ok := e.(*ast.Ident)
 		return ok && r.info.Defs[id] == v
 	}
+	// Without its body, a loop that is left early might never end.
+	runsOut := func(body *ast.BlockStmt) bool { return !r.usage.assigns(body, v) && exitsOf(body)&^byContinue == 0 }
 	inspect(r.span, func(n ast.Node) bool {
 		switch s := n.(type) {
 		case *ast.RangeStmt:
-			if declares(s.Key) || declares(s.Value) {
-				loop, bounds = s, []ast.Expr{s.X}
+			if (declares(s.Key) || declares(s.Value)) && runsOut(s.Body) {
+				found, sources = s, []ast.Expr{s.X}
 			}
 		case *ast.ForStmt:
-			if init, ok := s.Init.(*ast.AssignStmt); ok && len(init.Lhs) == 1 && declares(init.Lhs[0]) && r.stepsToBound(s, v) {
-				loop, bounds = s, []ast.Expr{init.Rhs[0], s.Cond}
+			if init, ok := s.Init.(*ast.AssignStmt); ok && len(init.Lhs) == 1 && declares(init.Lhs[0]) && r.stepsToBound(s, v) && runsOut(s.Body) {
+				found, sources = s, []ast.Expr{init.Rhs[0], s.Cond}
+			}
+		case *ast.AssignStmt:
+			if i := slices.IndexFunc(s.Lhs, declares); i >= 0 && len(s.Rhs) == len(s.Lhs) && r.usage.assigned(r.span, v) == 1 {
+				found, sources = s, s.Rhs[i:i+1]
 			}
 		}
-		return loop == nil
+		return found == nil
 	})
-	// Without its body, a loop that is left early might never end.
-	if loop == nil || r.usage.addressed[v.(*types.Var)] || r.usage.assigns(bodyOf(loop), v) || exitsOf(bodyOf(loop))&^byContinue != 0 {
-		return nil, nil
+	if found == nil || r.variable(v).active() && !r.values[sources[0]].active() {
+		return nil, nil // a step does not convert a value to its twin
 	}
-	return loop, bounds
+	return found, sources
 }
 
 // stepsToBound reports whether s counts the integer v up to a bound, or down to one.
@@ -202,18 +220,26 @@ func (r *region) stepsToBound(s *ast.ForStmt, v types.Object) bool {
 	return test.Op == token.GTR || test.Op == token.GEQ
 }
 
-// loopHeader prints what follows for in a loop that loopOver has returned.
-func (r *region) loopHeader(loop ast.Stmt, needed map[types.Object]bool) string {
+// stepOf prints a statement that declaration has returned, with only the variables that are needed.
+func (r *region) stepOf(s ast.Stmt, needed map[types.Object]bool) step {
 	name := func(e ast.Expr) string {
 		if id, ok := e.(*ast.Ident); ok && needed[r.info.Defs[id]] {
 			return local(id.Name)
 		}
 		return "_"
 	}
-	if s, ok := loop.(*ast.RangeStmt); ok {
-		return strings.TrimSuffix(name(s.Key)+", "+name(s.Value), ", _") + " := range " + r.values[s.X].text()
+	switch s := s.(type) {
+	case *ast.RangeStmt:
+		return step{strings.TrimSuffix(name(s.Key)+", "+name(s.Value), ", _") + " := range " + r.values[s.X].text(), true}
+	case *ast.ForStmt:
+		post := s.Post.(*ast.IncDecStmt)
+		return step{fmt.Sprintf("%s; %s; %s%s", r.stepOf(s.Init, needed).text, r.values[s.Cond].text(), r.values[post.X].text(), post.Tok), true}
 	}
-	s := loop.(*ast.ForStmt)
-	init := s.Init.(*ast.AssignStmt)
-	return fmt.Sprintf("%s := %s; %s; %[1]s%[4]s", name(init.Lhs[0]), r.values[init.Rhs[0]].text(), r.values[s.Cond].text(), s.Post.(*ast.IncDecStmt).Tok)
+	var names, values []string
+	for target, source := range assignments(s) {
+		if name(target) != "_" {
+			names, values = append(names, name(target)), append(values, r.values[source].text())
+		}
+	}
+	return step{text: strings.Join(names, ", ") + " := " + strings.Join(values, ", ")}
 }

@@ -112,12 +112,21 @@ func (r *region) printMerge(body string) string {
 // printSearch prints the statement that appends the addresses of c to a slice. The
 // region may never reach the assignment, so each step is one that may panic.
 func (r *region) printSearch(c cell, cells string) string {
-	try := r.support("adTry")
-	text := fmt.Sprintf("%s(func() { %s = append(%[2]s, %s) })\n", try, cells, strings.Join(addressesOf(c.value), ", "))
-	for _, header := range slices.Backward(c.loops) {
-		text = fmt.Sprintf("%s(func() {\nfor %s {\n%s}\n})\n", try, header, text)
+	try := func(text string) string {
+		if strings.Contains(text, "\n") {
+			text = "\n" + text + "\n"
+		}
+		return r.support("adTry") + "(func() { " + text + " })"
 	}
-	return text
+	text := fmt.Sprintf("%s = append(%[1]s, %s)", cells, strings.Join(addressesOf(c.value), ", "))
+	for _, s := range slices.Backward(c.steps) {
+		if s.isLoop {
+			text = "for " + s.text + " {\n" + try(text) + "\n}"
+		} else {
+			text = s.text + "\n" + try(text) // a scope of its own, as the next may hide its names
+		}
+	}
+	return try(text) + "\n"
 }
 
 func addressesOf(v value) []string {

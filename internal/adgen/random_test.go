@@ -98,7 +98,7 @@ var (
 		"s = append(s[:3:3], $E)", "defer func(t float64) { result += t * $A }($E)",
 		"if $V := $E; $V > $K+0.0071 {\n$B}", "if $C {\nfor k := range 4 {\ngrid[n%2][k] += x[k] * $A\n}\n}", "grid[0] = arr",
 		"if $C {\nfor k := range 3 {\n$S[k+n%2] += $S[k] * $A\n}\n}", "if $C {\nblend($S, $R, $E)\n} else {\n$T = $E\n}",
-		"if $C {\ncopy($S[1:3], $R)\n}",
+		"if $C {\ncopy($S[1:3], $R)\n}", "if $C {\npart, k := $S[1:], n%3\npart[k] += $E\n$T = part[0]\n}",
 	}
 
 	jumps = []string{"if $C {\ncontinue\n}", "if $C {\n$T += $E\ncontinue\n}", "if $C {\nbreak\n}"}

@@ -38,6 +38,26 @@ func FillInLoopMerged(x []float64) float64 {
 	return weigh(out) * weigh(sums)
 }
 
+func FillByNamesMerged(x []float64) float64 {
+	m := make([]float64, 16)
+	for i, v := range x {
+		if v < 0 {
+			continue
+		}
+		part := m[4*i : 4*i+4]
+		addTo(part, v, x)
+		for j := range 2 {
+			i, j := j, i
+			k := 4*i + j
+			if v > 1 {
+				m[k] *= x[0]
+			}
+			m[k] += part[i]
+		}
+	}
+	return weigh(m)
+}
+
 func FillRowsMerged(x []float64) float64 {
 	rows := [][]float64{{1}, nil, {2, 3, 4}}
 	points := make([]vec, 3)
@@ -164,7 +184,8 @@ func FillsThatKeepGuards(x []float64) float64 {
 			}
 		}
 		if x[1] > 1 { // guard
-			t := s[k:]
+			t := s
+			t = t[k+1:]
 			t[1] += x[2]
 		}
 		if x[2] > 1 { // guard
@@ -173,6 +194,19 @@ func FillsThatKeepGuards(x []float64) float64 {
 		if x[3] > -1 { // guard
 			s[0] = -s[0]
 			s[whichSide(s)+2] *= x[0]
+		}
+		if x[0] > -1 { // guard
+			at := make([]int, 1)
+			at[0] = 2
+			s[at[0]] += x[1]
+		}
+		if x[1] > -1 { // guard
+			rows := [][]float64{nil}
+			rows[0] = s
+			rows[0][1] *= x[2]
+		}
+		if x[2] > -1 { // guard
+			s[func() int { at := 3; return at }()] += x[3]
 		}
 		k++
 	}
