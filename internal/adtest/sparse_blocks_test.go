@@ -123,7 +123,8 @@ func TestBlocksPassThroughUsersRules(t *testing.T) {
 			y[n] = y[n].Add(y[i].Square())
 		}
 	}, n+1, scattered(n+1))
-	require.Equal(t, inBlocks("SparseJacobian", 3*n+1), stats)
+	require.Equal(t, 3*n+1, stats.Entries)
+	require.LessOrEqual(t, stats.Products, 2) // blocks, or a product each way: which is cheaper depends on the back end
 	pairs := Clique(60)
 	stats = requireSparseJacobian(t, func(y, x []Var) { // rows are the easier to colour
 		for k, pair := range pairs {
