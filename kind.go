@@ -118,7 +118,8 @@ func (r *recorder) isSymbolic() bool { return r.isTrace() || r.isNest() }
 func (r *recorder) tracesValues() bool { return r.isTrace() && !r.traits().abstract }
 
 // runsKernels reports whether the tape r runs the kernels of compound operations.
-// Those round otherwise than a trace does, which an originTape must match.
+// Those round otherwise than a trace does, which an originTape must match. Like
+// isTape it is on a hot path, and so does not use the table.
 func (r *recorder) runsKernels() bool { return r.kind != originTape }
 
 // An ability is a set of things that not every traced function may do.
