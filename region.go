@@ -73,8 +73,8 @@ func (f frame) clipped() frame {
 }
 
 // branching calls f, which stores its results in y. If f turns out to compare traced
-// variables, it starts again and merges the paths. Body is the trace that f is the
-// whole function of, or nil.
+// variables, it starts again and merges the paths. If f is the whole function of a
+// map or the like, body is its trace, and otherwise nil.
 func branching(op string, body *recorder, y frame, f func()) {
 	var short [8]Var
 	first := frame{vars: short[:copy(short[:], y.vars)]}
@@ -85,8 +85,8 @@ func branching(op string, body *recorder, y frame, f func()) {
 	}
 	r := tentatively(f)
 	if r == nil {
-		if r = owner(y.vars); r.isTape() && body == nil {
-			r.merged = true
+		if host := owner(y.vars); host.isTape() && body == nil {
+			host.merged = true
 		}
 		return
 	}

@@ -1,8 +1,6 @@
 package ad
 
 import (
-	"math"
-
 	"github.com/ad/ad/internal/array"
 	"github.com/ad/ad/internal/callsite"
 	"github.com/ad/ad/internal/fault"
@@ -71,8 +69,8 @@ func TensorIterate(state []Tensor, steps, width int, cond func(state []Tensor) b
 	return l.run(op, frame{tensors: state})
 }
 
-// A recurrence is a loop of any form. It holds no other pointers than to its
-// functions, or those would escape to the heap.
+// A recurrence is a loop of any form. It must hold no pointer but to its functions:
+// if one field escaped to the heap, the user's closures would too.
 type recurrence struct {
 	steps, width int
 	cond         func(state frame) bool // or nil
@@ -102,6 +100,9 @@ func (l *recurrence) run(op string, state frame) (rows Tensor) {
 	switch {
 	case r == nil:
 	case r.isTrace() && r.traits().may&useTensors == 0:
+		if l.width > 0 {
+			r.permit(useTensors) // which fails, since the rows are a tensor
+		}
 		rows, _ = l.unroll(op, state, false)
 	default:
 		rows = l.trace(op, r, state)
@@ -109,7 +110,7 @@ func (l *recurrence) run(op string, state frame) (rows Tensor) {
 	return rows
 }
 
-// loopTracer returns the innermost recorder under f that traces its loops, or nil.
+// loopTracer returns the innermost recorder of the values in f that traces its loops, or nil.
 func (f frame) loopTracer(op string) (r *recorder) {
 	for i := range f.vars {
 		if a := &f.vars[i]; a.r != nil && a.r.kind != userTape {
@@ -139,12 +140,19 @@ func (l *recurrence) unroll(op string, state frame, tentative bool) (Tensor, *re
 	defer next.release()
 	defer rows.release()
 	i := 0
-	for ; l.cond == nil && i < l.steps || l.cond != nil && l.cond(now.clipped()); i++ {
+	for ; l.cond != nil || i < l.steps; i++ {
+		if l.cond != nil {
+			next.copyFrom(*now) // so that the condition cannot change the state, as in a trace
+			if !l.cond(next.clipped()) {
+				break
+			}
+		}
 		if i == l.steps {
 			panic(l.pastLimit().raised(op))
 		}
 		row := l.addRows(op, rows, now, 1)
-		if next.clear(); tentative {
+		next.clear()
+		if tentative {
 			l.take(op, *next, *now, row, Const(float64(i)))
 		} else {
 			l.takeMerged(op, *next, *now, i)
@@ -154,7 +162,8 @@ func (l *recurrence) unroll(op string, state frame, tentative bool) (Tensor, *re
 		}
 		now, next = next, now
 	}
-	if state.copyFrom(*now); !l.emits {
+	state.copyFrom(*now)
+	if !l.emits {
 		return Tensor{}, nil
 	}
 	l.addRows(op, rows, now, l.steps-i)
@@ -196,7 +205,7 @@ func (l *recurrence) takeMerged(op string, next, state frame, i int) {
 	branching(op, nil, next, func() {
 		given := state.borrowCopy()
 		defer given.release()
-		l.take(op, next, *given, make([]Var, l.width), Const(float64(i)))
+		l.take(op, next, *given, nil, Const(float64(i)))
 	})
 }
 
@@ -221,5 +230,5 @@ func (l *recurrence) checkedStep(op string, next, state frame, row []Var, i Var)
 
 // pastLimit is the failure of a While whose condition still holds.
 func (l *recurrence) pastLimit() failure {
-	return failure{kind: ErrDomain, site: callsite.Find(), n: min(l.steps, math.MaxInt32), format: "the While at %v has not ended after %d steps"}
+	return failure{kind: ErrDomain, site: callsite.Find(), n: l.steps, format: "the While at %v has not ended after %d steps"}
 }

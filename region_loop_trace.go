@@ -11,10 +11,10 @@ import (
 
 // A loop is traced as a body, whose first operands are its state: all its variables
 // as one vector, or else each tensor. Then comes a flag, which says whether to take a
-// step. It is part of the state of a While. A Loop has no use for it, unless it
-// can fail and has code that must not run afterwards; it is then a While in all but name.
+// step. The flag is part of the state of a While. A Loop needs it only if a step can
+// fail and has code that must not run after a failure, and is then compiled as a While.
 
-// trace is run for the trace or tape outer.
+// trace does what run does, by tracing the step and applying its code in outer.
 func (l *recurrence) trace(op string, outer *recorder, state frame) (rows Tensor) {
 	flag := l.firstFlag(op, outer, state)
 	if l.steps > 0 {
@@ -188,7 +188,7 @@ type loopKey struct {
 	operands uint64 // a hash of their values
 }
 
-// evaluate is r.evaluate. The receiver may be nil, and then remembers nothing.
+// evaluate is r.evaluate, but remembers the results of loops. The receiver may be nil, and then remembers nothing.
 func (l *loopResults) evaluate(r *recorder, p *plan.Plan, operands []Tensor) []float64 {
 	if l == nil || !p.Repeats {
 		return r.evaluate(p, operands)

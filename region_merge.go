@@ -21,12 +21,12 @@ type merger struct {
 	op     string
 	site   callsite.Site
 	parent *merger
-	host   *recorder // the trace or tape that it was told of
-	body   *recorder // the trace that the function is the whole of, or nil
-	shares []*recorder
+	host   *recorder   // the trace or tape that the region is in
+	body   *recorder   // the trace that the function is the whole of, or nil
+	shares []*recorder // the traces that share nodes between runs until it is closed
 
-	// guarding leaves to guards the comparisons of variables that have values. It
-	// is the second resort; mayGuard says that there are some.
+	// guarding is set once the paths have proved too many: comparisons of variables
+	// that have values are then guards. mayGuard is set if there are such comparisons.
 	guarding, mayGuard bool
 	// repeats is set if the function stands for several calls, whose effects
 	// outside itself would be lost even if it has only one path.
@@ -40,8 +40,9 @@ type merger struct {
 
 	// live is 0 once something has failed, in this run or before the region. Code that
 	// is dangerous on meaningless numbers is then left out.
-	live, firstLive Var
-	needsLive       bool
+	live      Var
+	firstLive Var  // what each run starts with
+	needsLive bool // some code has asked for the gate
 
 	digest uint64 // of all that this run has compared and computed
 }
@@ -88,7 +89,7 @@ func (m *merger) involve(r *recorder) {
 	r.trace.share(true)
 	m.shares = append(m.shares, r)
 	if r.trace.Guarded() && m.paths == 0 {
-		m.live = both(m.live, r.isInf(r.trace.Failure()), true)
+		m.live = both(m.live, r.noFailure(r.trace.Failure()), true)
 	}
 }
 
@@ -164,8 +165,9 @@ func (m *merger) exploreOrGuard(run func()) {
 	m.verify(run, firstRun)
 }
 
-// explore pushes the joined results of all paths that start with the first few of
-// the present choices, and reports true, unless all of them fail.
+// explore pushes the joined results of all paths that start with the first fixed of
+// the present choices, and reports true, unless all of them fail. It stores the digest
+// of its first run, if asked to.
 func (m *merger) explore(run func(), fixed int, digest *uint64) (ok bool) {
 	at := len(m.results)
 	m.paths++
@@ -303,7 +305,7 @@ func identical(t, u *Tensor) bool {
 		len(t.values) == len(u.values) && (len(t.values) == 0 || t.v.r.isTrace() || &t.values[0] == &u.values[0])
 }
 
-// both returns 1 where a is 1 and the mask b is as wanted, and else 0.
+// both returns 1 where the mask a is 1 and the mask b is as wanted, and else 0.
 func both(a, b Var, want bool) Var {
 	switch {
 	case b.r == nil && (b.v != 0) == want:

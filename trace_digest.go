@@ -14,7 +14,7 @@ import (
 // no effect outside itself give results with the same digests. It ignores the order
 // of a sum and the last bits of a number, as a Go map may change those.
 
-// digest returns that of a.
+// digest returns the digest of a.
 func (a Var) digest(op string) uint64 {
 	if a = base(op, a); a.r.isTrace() {
 		return a.r.trace.digest(a.r.ref(op, a))
@@ -29,7 +29,7 @@ func numberDigest(x float64) uint64 {
 	return trace.Mix(0, math.Float64bits(x)>>20)
 }
 
-// digest returns that of t. Of elements that are numbers, it looks at a sample.
+// digest returns the digest of t. If its elements are numbers, it looks at a sample.
 func (t *Tensor) digest(op string) uint64 {
 	u := *t
 	for u.form != single && u.v.r.isNest() {
@@ -123,7 +123,7 @@ func (t *tracer) isConstant(block graph.Ref) bool {
 	return t.IsGiven(t.At(block)) && t.Program.Buffers[t.Buffer(block)].Role == loop.Constant
 }
 
-// resultsDigest returns that of all that a body gives, or 0 if no merger will ask.
+// resultsDigest returns the digest of all that a body gives, or 0 if no merger will ask.
 func (t *tracer) resultsDigest() (hash uint64) {
 	if enclosingMerger() != nil {
 		for _, ref := range t.refs {
@@ -133,8 +133,8 @@ func (t *tracer) resultsDigest() (hash uint64) {
 	return hash
 }
 
-// setDigest gives one to the block of a body's results, if that is new. The operands of
-// the block would not do, as they include what a body has captured and not used.
+// setDigest sets the digest of the block of a body's results, if that is new. The operands
+// of the block would not do, as they include what a body has captured and not used.
 func setDigest(block Var, hash uint64) {
 	if r := block.r; r.isTrace() && hash != 0 {
 		if ref := r.ref(r.trace.op, block); int(ref) >= len(r.trace.digests) {

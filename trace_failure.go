@@ -36,10 +36,8 @@ func (f failure) in(op string) failure {
 func (f failure) raised(op string) any {
 	if f.cause != nil {
 		return f.cause
-	} else if f.op != "" {
-		op = f.op
 	}
-	return fault.New(op, f.kind, f.format, f.site, f.n)
+	return fault.New(cmp.Or(f.op, op), f.kind, f.format, f.site, f.n)
 }
 
 // badPosition is the failure of a Take from n elements.
@@ -95,7 +93,7 @@ func (r *recorder) adoptFailures(body *tracer, status Var) {
 		}
 	}
 	if m := enclosingMerger(); m != nil {
-		m.noteFailure(r.isInf(r.ref(body.op, status)), false)
+		m.noteFailure(r.noFailure(r.ref(body.op, status)), false)
 	}
 }
 
@@ -110,8 +108,9 @@ func (t *tracer) errors() map[int]error {
 	return errs
 }
 
-// isInf returns a mask that is 1 if a status, or the number of a failed guard, says that none has.
-func (r *recorder) isInf(status graph.Ref) Var {
+// noFailure returns a mask that is 1 if no guard has failed. The status is the number
+// of the first that has, or +Inf.
+func (r *recorder) noFailure(status graph.Ref) Var {
 	t := r.trace
 	return r.traced(t.op, t.Record(prims.Equal, status, t.Const(math.Inf(1)), 0), 1)
 }

@@ -359,6 +359,23 @@ func TestBadArgumentsOfRegions(t *testing.T) {
 	})
 }
 
+func TestACompoundCannotEmitRows(t *testing.T) {
+	_, err := NewCompound("rows", 1, 1, func(y, x []Var) {
+		y[0] = Iterate(nil, 3, 1, nil, func(_, row, _ []Var, _ Var) { row[0] = x[0] }).At(2, 0)
+	})
+	require.ErrorIs(t, err, ErrTrace)
+	assert.ErrorContains(t, err, "cannot use tensors")
+}
+
+func TestAConditionCannotChangeTheState(t *testing.T) {
+	f := func(x []Var) Var {
+		s := []Var{x[0]}
+		While(s, 9, func(s []Var) bool { s[0] = s[0].Abs(); return s[0].Less(Const(5)) }, func(next, s []Var) { next[0] = s[0].MulConst(2) })
+		return s[0]
+	}
+	InEveryMode(t, func(t *testing.T, mode Mode) { assert.Equal(t, floats{-8, 8}, mode(t, f, floats{-1})) })
+}
+
 func TestStaleVariablesInRegions(t *testing.T) {
 	var ofTrace, ofBody Var
 	NewTestProgram(t, func(x []Var) Var { ofTrace = x[0]; return x[0] }, floats{1})
