@@ -29,7 +29,9 @@ func Bracketed(f func(ad.Var) ad.Var, lo, hi float64, opts ...Option) ad.Var {
 	}.vars()
 	ad.Iterate(state, c.maxSteps, 0,
 		func(state []ad.Var) bool { return isSet(bracketOf(state).going) },
-		func(next, _, state []ad.Var, i ad.Var) { copy(next, bracketOf(state).narrowed(c, f, i).vars()) })
+		func(next, _, state []ad.Var, i ad.Var) {
+			copy(next, bracketOf(state).narrowed(c, f, left, right, i).vars())
+		})
 
 	end := bracketOf(state)
 	c.require(end.converged, fmt.Sprintf("no convergence in at most %d steps; where the function changes sign, "+
@@ -61,24 +63,35 @@ func (b bracket) vars() []ad.Var {
 
 func bracketOf(v []ad.Var) bracket { return bracket{v[0], v[1], v[2], v[3], v[4], v[5], v[6]} }
 
-// narrowed returns the state after step i.
-func (b bracket) narrowed(c *config, f func(ad.Var) ad.Var, i ad.Var) (next bracket) {
+// nearest returns the point of the bracket that is nearest to x.
+func (b bracket) nearest(x ad.Var) ad.Var {
+	return x.Max(b.below.Min(b.above)).Min(b.below.Max(b.above))
+}
+
+// has is the mask of a point in the bracket.
+func (b bracket) has(x ad.Var) ad.Var {
+	return all(atMost(b.below.Min(b.above), x), atMost(x, b.below.Max(b.above)))
+}
+
+// narrowed returns the state after step i of a search from lo to hi.
+func (b bracket) narrowed(c *config, f func(ad.Var) ad.Var, lo, hi, i ad.Var) (next bracket) {
 	value := f(b.x).StopGradient()
 	next.slope = ad.Grad(func(x []ad.Var) ad.Var { return f(x[0]) }, []ad.Var{b.x})[0].StopGradient()
-	next.below = ad.Where(atMost(value, ad.Var{}), b.x, b.below)
-	next.above = ad.Where(atMost(ad.Var{}, value), b.x, b.above)
+	// A trialPoint may be just outside the bracket.
+	next.below = ad.Where(all(b.has(b.x), atMost(value, ad.Var{})), b.x, b.below)
+	next.above = ad.Where(all(b.has(b.x), atMost(ad.Var{}, value)), b.x, b.above)
 
 	step, allowed := value.Div(next.slope), c.allowed(b.x.Abs())
 	newton, small := b.x.Sub(step), atMost(step.Abs(), allowed)
-	inside := all(atMost(next.below.Min(next.above), newton), atMost(newton, next.below.Max(next.above)))
 	steady := within(b.slope.Div(next.slope).SubConst(1), steadiness)
 	// The steps are small beside a pole too, but there they lead out of the bracket.
 	inward := atMost(ad.Var{}, next.slope.Mul(next.above.Sub(next.below)))
 	next.converged = all(small, steady, inward, atMost(b.moved, allowed))
 
 	fast := either(small, atMost(step.Abs(), b.moved.MulConst(0.5)))
-	next.x = ad.Where(all(inside, fast, finite(next.slope)), newton, midpoint(next.below, next.above))
-	next.x = ad.Where(next.converged, b.x, next.x)
+	trial := trialPoint(b.x, step, sideAt(i)).Max(lo).Min(hi)
+	next.x = ad.Where(all(next.has(newton), inward, fast, finite(next.slope)), trial, midpoint(next.below, next.above))
+	next.x = ad.Where(next.converged, next.nearest(newton), next.x)
 	next.moved = next.x.Sub(b.x).Abs()
 	stuck := all(within(b.moved, 0), within(next.moved, 0), atMost(ad.Const(1), i))
 	next.going = all(not(next.converged), not(stuck), c.mayFollow(i))

@@ -78,7 +78,8 @@ var wrappers = map[string]wrapper{
 }
 
 // requireSame requires f to have the value, gradient and Hessian of a closed form,
-// in every mode and in every wrapper. Under Grad and Tangent that is the third order.
+// in every wrapper. Under Grad and Tangent that is the third order, which is slow to
+// compile, so those have a tape and one program. The others have every mode.
 func requireSame(t *testing.T, closed, f ad.Func, x []float64, tol float64) {
 	for name, wrap := range wrappers {
 		if testing.Short() && name != "plain" {
@@ -86,16 +87,29 @@ func requireSame(t *testing.T, closed, f ad.Func, x []float64, tol float64) {
 		}
 		t.Run(name, func(t *testing.T) {
 			closed, f := wrap(closed), wrap(f)
-			adtest.InEveryMode(t, func(t *testing.T, mode adtest.Mode) {
-				adtest.RequireClose(t, adtest.EagerGradient(t, closed, x), mode(t, f, x), tol)
-			})
-			adtest.RequireClose(t, hessian(t, closed, x), hessian(t, f, x), tol)
+			want, p := adtest.EagerGradient(t, closed, x), tracedElsewhere(t, f, len(x))
+			if name == "Grad" || name == "Tangent" {
+				adtest.RequireClose(t, want, adtest.EagerGradient(t, f, x), tol)
+				adtest.RequireClose(t, want, adtest.ProgramGradient(t, p, x), tol)
+			} else {
+				adtest.InEveryMode(t, func(t *testing.T, mode adtest.Mode) { adtest.RequireClose(t, want, mode(t, f, x), tol) })
+			}
+			adtest.RequireClose(t, hessian(t, closed, x), programHessian(t, p, x), tol)
 		})
 	}
 }
 
+// tracedElsewhere compiles f at a point that no test asks about.
+func tracedElsewhere(t *testing.T, f ad.Func, inputs int) *ad.Program {
+	return adtest.NewTestProgram(t, f, adtest.Ramp(inputs, 0.4, 0.01))
+}
+
 func hessian(t *testing.T, f ad.Func, x []float64) []float64 {
-	p, hess := adtest.NewTestProgram(t, f, adtest.Ramp(len(x), 0.4, 0.01)), make([]float64, len(x)*len(x))
+	return programHessian(t, tracedElsewhere(t, f, len(x)), x)
+}
+
+func programHessian(t *testing.T, p *ad.Program, x []float64) []float64 {
+	hess := make([]float64, len(x)*len(x))
 	require.NoError(t, p.Hessian(hess, x))
 	require.Zero(t, p.Stats().Fallbacks)
 	return hess

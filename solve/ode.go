@@ -20,8 +20,8 @@ import (
 //
 // The steps are also kept short enough for a small disturbance of y0 to be
 // followed, so that a solution at rest has accurate derivatives too. They cannot
-// follow a term of rhs that is multiplied by 0, and the time at which rhs jumps
-// gets no derivative.
+// follow a term of rhs that is multiplied by 0, so the derivative by such a factor
+// needs [WithMaxStepSize]. The time at which rhs jumps gets no derivative.
 func ODE(rhs func(dy []ad.Var, t ad.Var, y []ad.Var), y0 []ad.Var, times []float64, opts ...Option) ad.Tensor {
 	c := configure("ODE", rhs != nil, defaultODESteps, opts)
 	c.checkTimes(times)
@@ -132,9 +132,9 @@ func (s integrator) cross(before []ad.Var, start, end ad.Var) []ad.Var {
 func (s integrator) attempt(next, state []ad.Var, start, length ad.Var) {
 	n := (len(state) - integratorScalars) / 2
 	y, probe := state[integratorScalars:][:n], stopGradients(state[integratorScalars+n:])
-	now, planned := state[elapsed].StopGradient(), state[stepSize].StopGradient()
+	now, planned := state[elapsed].StopGradient(), state[stepSize].StopGradient().MinConst(s.maxStepSize)
 	left := length.Sub(now)
-	isLast := atMost(left, planned.MulConst(1.01))
+	isLast := atMost(left, planned.MulConst(1.01).MinConst(s.maxStepSize))
 	h := ad.Where(isLast, left, planned)
 
 	// Each of these has a new value followed by its error.
@@ -165,8 +165,8 @@ func (s integrator) squaredError(y, next, errs []ad.Var) (sum ad.Var) {
 	return sum.MulConst(1 / float64(len(y)))
 }
 
-// squaredProbeError is the like for the probe. That starts with a length of about 1,
-// and once it is much shorter, so are the derivatives that it stands for.
+// squaredProbeError is squaredError for the probe. Its error is relative to its length,
+// or to the length of about 1 that it starts with, if it has shrunk below that.
 func (s integrator) squaredProbeError(probe, errs []ad.Var) ad.Var {
 	allowed := probeSlack * max(cmp.Or(s.relative, defaultRelative), leastRelative)
 	return ad.Dot(errs, errs).Div(ad.Dot(probe, probe).AddConst(1).MulConst(allowed * allowed))

@@ -18,7 +18,8 @@ func withEachMethod(t *testing.T, test func(t *testing.T, opts ...Option)) {
 }
 
 func TestODEMatchesClosedForms(t *testing.T) {
-	// y₀ is logistic, and y₁ is driven by the time.
+	// y₀ is logistic, and y₁ is driven by the time. The verifier of the compiler takes
+	// time in proportion to the limit on steps, so that is low.
 	times := []float64{0.5, 1, 1, 2.5}
 	closed := func(x []ad.Var) (sum ad.Var) {
 		for _, t := range times {
@@ -32,7 +33,7 @@ func TestODEMatchesClosedForms(t *testing.T) {
 		requireSame(t, closed, func(x []ad.Var) ad.Var {
 			return ODE(func(dy []ad.Var, t ad.Var, y []ad.Var) {
 				dy[0], dy[1] = x[1].Mul(y[0]).Mul(ad.Const(1).Sub(y[0])), x[1].Mul(x[1].Mul(t).Cos())
-			}, []ad.Var{x[0], {}}, times, append(opts, WithMaxSteps(2000))...).Sum().Scalar()
+			}, []ad.Var{x[0], {}}, times, append(opts, WithMaxSteps(300))...).Sum().Scalar()
 		}, []float64{0.2, 1.3}, 1e-6)
 	})
 }
@@ -47,6 +48,19 @@ func TestODEAtRest(t *testing.T) {
 		}
 		adtest.InEveryMode(t, func(t *testing.T, mode adtest.Mode) {
 			adtest.RequireClose(t, []float64{0, math.Cos(15), 1 - math.Cos(15)}, mode(t, f, []float64{0, 0}), 1e-6)
+		})
+	})
+}
+
+// The solution has no trace of the fast term, so only the limit makes the steps follow it.
+func TestMaxStepSize(t *testing.T) {
+	withEachMethod(t, func(t *testing.T, opts ...Option) {
+		f := func(x []ad.Var) ad.Var {
+			return ODE(func(dy []ad.Var, t ad.Var, _ []ad.Var) { dy[0] = x[0].Mul(t.MulConst(50).Cos()) },
+				make([]ad.Var, 1), []float64{0, 1}, append(opts, WithMaxStepSize(0.002))...).At(1, 0)
+		}
+		adtest.InEveryMode(t, func(t *testing.T, mode adtest.Mode) {
+			adtest.RequireClose(t, []float64{0, math.Sin(50) / 50}, mode(t, f, []float64{0}), 1e-8)
 		})
 	})
 }

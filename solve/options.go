@@ -15,6 +15,7 @@ type config struct {
 	solver             string // the function that the user called
 	relative, absolute float64
 	maxSteps           int
+	maxStepSize        float64
 	stiff              bool
 }
 
@@ -44,6 +45,11 @@ func WithTolerance(relative, absolute float64) Option {
 // its times to the next.
 func WithMaxSteps(n int) Option { return func(c *config) { c.maxSteps = n } }
 
+// WithMaxStepSize keeps each step of an [ODE] from being longer than h, which must be
+// positive. Use it where the solution does not show how short the steps must be: for a
+// pulse, or a fast term whose factor may be 0. The other solvers ignore it.
+func WithMaxStepSize(h float64) Option { return func(c *config) { c.maxStepSize = h } }
+
 // WithStiff has [ODE] use a method for stiff systems: Rodas, a Rosenbrock method
 // of order 4. Each step inverts a dense matrix made from the Jacobian. The other
 // solvers ignore it.
@@ -51,7 +57,7 @@ func WithStiff() Option { return func(c *config) { c.stiff = true } }
 
 // configure checks what every solver is given. The solver itself must call it.
 func configure(solver string, hasFunction bool, maxSteps int, opts []Option) *config {
-	c := &config{solver: solver, relative: defaultRelative, absolute: defaultAbsolute, maxSteps: maxSteps}
+	c := &config{solver: solver, relative: defaultRelative, absolute: defaultAbsolute, maxSteps: maxSteps, maxStepSize: math.Inf(1)}
 	if !hasFunction {
 		c.misuse(ad.ErrNil, "the function is nil")
 	}
@@ -66,6 +72,9 @@ func configure(solver string, hasFunction bool, maxSteps int, opts []Option) *co
 	}
 	if c.maxSteps < 1 || c.maxSteps > math.MaxInt32 {
 		c.misuse(ad.ErrShape, "the limit on steps is %d; it must be from 1 to %d", c.maxSteps, math.MaxInt32)
+	}
+	if c.maxStepSize <= 0 || math.IsNaN(c.maxStepSize) {
+		c.misuse(ad.ErrShape, "the largest step size is %v; it must be positive", c.maxStepSize)
 	}
 	return c
 }

@@ -40,8 +40,9 @@ func Minimum(z []ad.Var, f ad.Func, opts ...Option) {
 // Implicit gives z, a root of residual that other code has found, the derivatives
 // that [Root] would. It keeps the values of z, and drops any derivatives they had.
 //
-// It fails if the Jacobian is singular at z, or if a Newton step from there is
-// larger than the tolerance.
+// It fails if the Jacobian is singular at z, if a Newton step from there is larger
+// than the tolerance, or if the Jacobian changes much over that step, as it does
+// beside a pole or a multiple root.
 func Implicit(z []ad.Var, residual ad.VectorFunc, opts ...Option) {
 	c := configure("Implicit", residual != nil, defaultNewtonSteps, opts)
 	c.checkOrder(len(z))
@@ -52,8 +53,27 @@ func Implicit(z []ad.Var, residual ad.VectorFunc, opts ...Option) {
 	at := newton{config: c, residual: residual, pivoting: largest}.linearise(root)
 	c.require(at.usable, "the Jacobian is singular, or it or the residual is not finite")
 	c.require(within(c.excess(at.step, root), 0), "the point is not a root to within the tolerance; see WithTolerance")
+	c.require(holdsNearby(at, residual, root), "the Jacobian changes too fast; the point may be beside a pole or a multiple root")
 	attach(root, residual, at.inverse)
 	copy(z, root)
+}
+
+// holdsNearby is the mask of a Jacobian that is much the same one Newton step from z.
+// Either side will do, since the root may be at a kink.
+func holdsNearby(at linearisation, residual ad.VectorFunc, z []ad.Var) ad.Var {
+	const side, holds = 0, 1
+	state := []ad.Var{side: ad.Const(1), holds: {}} // the side is 1, then −1, then past both
+	ad.While(state, 2,
+		func(state []ad.Var) bool { return isSet(all(within(state[side], 1), not(state[holds]))) },
+		func(next, state []ad.Var) {
+			near := make([]ad.Var, len(z))
+			for k := range near {
+				near[k] = trialPoint(z[k], at.step[k].Mul(state[side]), state[side])
+			}
+			next[side] = state[side].SubConst(2)
+			next[holds] = within(jacobianChange(at.inverse, jacobian(residual, near).StopGradient()), 0.25)
+		})
+	return state[holds]
 }
 
 // attach gives a root its derivatives, given the inverse of the Jacobian there.
@@ -66,9 +86,28 @@ func attach(z []ad.Var, residual ad.VectorFunc, inverse ad.Tensor) {
 }
 
 // steadiness is the most that a Jacobian may change, relatively, over the last
-// step. Near a multiple root the steps become small while it still halves with
-// each, and then the derivatives would mean nothing.
+// step. Beside a pole or a multiple root the steps are small too, but it halves or
+// more with each.
 const steadiness = 1e-4
+
+// jacobianChange returns the relative change from one Jacobian, given by its inverse, to another.
+func jacobianChange(inverse, jacobian ad.Tensor) ad.Var {
+	return traceOfProduct(inverse, jacobian).SubConst(float64(inverse.Dim(0)))
+}
+
+// trialPoint returns z − step. If rounding swallows the step, any Jacobian would seem
+// steady over it, so the result is then a few floats from z, on a side that is 1 or −1.
+func trialPoint(z, step, side ad.Var) ad.Var {
+	moved := z.Sub(step)
+	return ad.Where(moved.Sub(z), moved, ad.Where(step, z.Add(z.Mul(side.MulConst(0x1p-51))), z))
+}
+
+// sideAt returns the side for trialPoint at step i. Both must get a turn, as the root may be
+// at a kink. Their period is 5, so that no shorter cycle of steps keeps in time with it.
+func sideAt(i ad.Var) ad.Var {
+	periods := i.MulConst(1. / 5)
+	return ad.Const(1).Copysign(periods.Sub(periods.Round()))
+}
 
 // A newton is the search for a root, or with an objective, for a minimum.
 type newton struct {
@@ -93,8 +132,8 @@ func (s newton) linearise(z []ad.Var) (at linearisation) {
 	return at
 }
 
-// excess returns by how much in all the components of a step from z pass the
-// tolerance. Those that have converged, and are only rounding, thus do not count.
+// excess returns the sum of the amounts by which the components of a step from z pass
+// the tolerance. Those that have converged, and are only rounding, thus do not count.
 func (c *config) excess(step, z []ad.Var) (sum ad.Var) {
 	for i := range step {
 		sum = sum.Add(step[i].Abs().Sub(c.allowed(z[i].Abs())).MaxConst(0))
@@ -139,9 +178,11 @@ func (s newton) solve(z []ad.Var, badGuess, lost string) {
 func (s newton) try(nextState, state []ad.Tensor, i ad.Var) (noRow ad.Tensor) {
 	old, inverse := state[0].Vars(nil), state[1]
 	n := inverse.Dim(0)
-	z, step, trial := old[searchScalars:][:n], old[searchScalars+n:], make([]ad.Var, n)
+	z, step := old[searchScalars:][:n], old[searchScalars+n:]
+	aim, trial, side := make([]ad.Var, n), make([]ad.Var, n), sideAt(i)
 	for k := range trial {
-		trial[k] = z[k].Sub(old[fraction].Mul(step[k]))
+		move := old[fraction].Mul(step[k])
+		aim[k], trial[k] = z[k].Sub(move), trialPoint(z[k], move, side)
 	}
 	at := s.linearise(trial)
 
@@ -149,7 +190,7 @@ func (s newton) try(nextState, state []ad.Tensor, i ad.Var) (noRow ad.Tensor) {
 	// point, which unlike the residual does not depend on how the equations are scaled.
 	before, after := s.excess(step, z), s.excess(product(inverse, at.residual), z)
 	closer := atMost(after, before.Mul(old[fraction].MulConst(-0.25).AddConst(1)))
-	steady := within(traceOfProduct(inverse, at.jacobian).SubConst(float64(n)), steadiness)
+	steady := within(jacobianChange(inverse, at.jacobian), steadiness)
 	next := make([]ad.Var, len(old))
 	if s.objective != nil {
 		// Near the minimum, rounding hides the descent, but the quadratic model holds.
@@ -164,6 +205,7 @@ func (s newton) try(nextState, state []ad.Tensor, i ad.Var) (noRow ad.Tensor) {
 	next[started] = either(old[started], moves)
 	next[converged] = all(moves, steady, within(before, 0))
 	next[searching] = all(next[started], not(next[converged]), s.mayFollow(i))
+	choose(trial, next[converged], aim, trial)
 	choose(next[searchScalars:], moves, slices.Concat(trial, at.step), old[searchScalars:])
 	nextState[0], nextState[1] = ad.TensorOf(next), moves.Tensor().Where(at.inverse, inverse)
 	return noRow

@@ -159,6 +159,7 @@ func TestHardEquations(t *testing.T) {
 		"huge":              {func(z, a ad.Var) ad.Var { return z.Square().Sub(a.MulConst(1e30)) }, 1, 0, 1e20, 4, 2e15, 0.25e15},
 		"a wide bracket":    {func(z, a ad.Var) ad.Var { return z.Square().Sub(a) }, 1, 0, 1e150, 4, 2, 0.25},
 		"falling":           {func(z, a ad.Var) ad.Var { return a.Sub(z.Sinh()) }, 5, -7, 7, 1, math.Asinh(1), math.Sqrt(0.5)},
+		"a pole midway":     {func(z, a ad.Var) ad.Var { return z.Tan().Add(z.MulConst(4 / math.Pi)).Sub(a) }, 1, 0, math.Pi, 2, math.Pi / 4, 1 / (2 + 4/math.Pi)},
 		"at the end":        {func(z, a ad.Var) ad.Var { return z.Square().Sub(a) }, 2, 0, 2, 4, 2, 0.25},
 		"an if in the body": {branching, -5, -5, 5, 4, 2, 1. / 3},
 	} {
@@ -173,6 +174,24 @@ func TestHardEquations(t *testing.T) {
 				})
 			}
 		})
+	}
+}
+
+// Rounding leaves a residual at each kink, and the Jacobian is steady on only one side.
+func TestRootsAtKinks(t *testing.T) {
+	for i := 1; i <= 200; i++ {
+		kink, miss := ad.Const(0.1*float64(i/4+1)), []float64{-1e-18, 1e-18}[i%2]
+		f := func(z ad.Var) ad.Var {
+			if z.Less(kink) || i%4 < 2 && z.LessEq(kink) {
+				return z.Sub(kink).AddConst(miss)
+			}
+			return z.Sub(kink).MulConst(3).AddConst(miss)
+		}
+		own := []ad.Var{kink}
+		Implicit(own, func(r, z []ad.Var) { r[0] = f(z[0]) })
+		for _, root := range []ad.Var{root1(ad.Const(9), f), root1(ad.Const(-9), f), Bracketed(f, 0, 9)} {
+			assert.InEpsilon(t, kink.Value(), root.Value(), 1e-15)
+		}
 	}
 }
 
@@ -227,20 +246,26 @@ func TestNoSolution(t *testing.T) {
 		good, bad float64
 		words     string
 	}{
-		"no root":         {scalar(Root, 3, square), 2, -1, "no convergence in 200 steps"},
-		"too few steps":   {func(a ad.Var) ad.Var { return root1(ad.Const(3), squareIs(a), WithMaxSteps(6)) }, 8, 1e4, "no convergence in 6 steps"},
-		"double root":     {scalar(Root, 3, square), 2, 0, "singular"},
-		"NaN":             {scalar(Root, 3, square), 2, math.NaN(), "not finite"},
-		"singular":        {dependent, 1, 2.1, "at the guess, the Jacobian is singular"},
-		"not a root":      {scalar(Implicit, 2, square), 4, 4.001, "not a root"},
-		"implicit, flat":  {scalar(Implicit, 0, ad.Var.Mul), 1, 0, "singular"},
-		"no sign change":  {bracketed(square), 2, 10, "no sign change from 0 to 3"},
-		"NaN at the ends": {bracketed(square), 2, math.NaN(), "no sign change"},
-		"flat at the end": {bracketed(square), 2, 0, "slope"},
-		"pole":            {bracketed(func(z, a ad.Var) ad.Var { return ad.Where(a, z.SubConst(1.1).Recip(), z.Sub(a).SubConst(1)) }), 0, 1, "pole"},
-		"jump":            {bracketed(func(z, a ad.Var) ad.Var { return z.SubConst(1.1).Add(a.Copysign(z.SubConst(1.1))) }), 0, 1, "jump"},
-		"saddle":          {minimum(0), 1, -1, "positive definite"},
-		"unbounded":       {minimum(1), 1, -1, "no minimum"},
+		"no root":          {scalar(Root, 3, square), 2, -1, "no convergence in 200 steps"},
+		"too few steps":    {func(a ad.Var) ad.Var { return root1(ad.Const(3), squareIs(a), WithMaxSteps(6)) }, 8, 1e4, "no convergence in 6 steps"},
+		"double root":      {scalar(Root, 3, square), 2, 0, "singular"},
+		"NaN":              {scalar(Root, 3, square), 2, math.NaN(), "not finite"},
+		"singular":         {dependent, 1, 2.1, "at the guess, the Jacobian is singular"},
+		"not a root":       {scalar(Implicit, 2, square), 4, 4.001, "not a root"},
+		"implicit, flat":   {scalar(Implicit, 0, ad.Var.Mul), 1, 0, "singular"},
+		"no sign change":   {bracketed(square), 2, 10, "no sign change from 0 to 3"},
+		"NaN at the ends":  {bracketed(square), 2, math.NaN(), "no sign change"},
+		"flat at the end":  {bracketed(square), 2, 0, "slope"},
+		"pole":             {bracketed(func(z, a ad.Var) ad.Var { return ad.Where(a, z.SubConst(1.1).Recip(), z.Sub(a).SubConst(1)) }), 0, 1, "pole"},
+		"jump":             {bracketed(func(z, a ad.Var) ad.Var { return z.SubConst(1.1).Add(a.Copysign(z.SubConst(1.1))) }), 0, 1, "jump"},
+		"double root at 1": {scalar(Root, 3, func(z, a ad.Var) ad.Var { return square(z.SubConst(1), a) }), 2, 0, "singular"},
+		"triple root at 1": {bracketed(func(z, a ad.Var) ad.Var { return z.SubConst(1).PowConst(3).Sub(a) }), 2, 0, "slope"},
+		"a domain's edge":  {scalar(Root, 1+1e-15, func(z, a ad.Var) ad.Var { return z.SubConst(1).Sqrt().Sub(a) }), 1, -0.01, "no root"},
+		"implicit, a pole": {scalar(Implicit, math.Pi/2, func(z, a ad.Var) ad.Var { return ad.Where(a, z.Tan(), z.SubConst(math.Pi/2)) }), 0, 1, "pole"},
+		"implicit, double": {scalar(Implicit, 1e-11, func(z, a ad.Var) ad.Var { return z.Mul(z.Add(a)) }), 1, 0, "multiple root"},
+		"from a pole":      {scalar(Root, math.Pi/2, func(z, a ad.Var) ad.Var { return ad.Where(a, z.Tan().Square().AddConst(1), z) }), 0, 1, "no root"},
+		"saddle":           {minimum(0), 1, -1, "positive definite"},
+		"unbounded":        {minimum(1), 1, -1, "no minimum"},
 	} {
 		t.Run(name, func(t *testing.T) { requireRefused(t, c.f, c.good, c.bad, c.words, line) })
 	}
@@ -277,6 +302,7 @@ func TestMisuse(t *testing.T) {
 		"are 0 and 0":            {ad.ErrShape, here(), func() { Minimum(z, ad.Sum, WithTolerance(0, 0)) }},
 		"are 1 and NaN":          {ad.ErrShape, here(), func() { ODE(still, z, []float64{0}, WithTolerance(1, math.NaN())) }},
 		"steps is 0":             {ad.ErrShape, here(), func() { Root(z, same, WithMaxSteps(0)) }},
+		"step size is 0":         {ad.ErrShape, here(), func() { ODE(still, z, []float64{0}, WithMaxStepSize(0)) }},
 		"from 1 to -1":           {ad.ErrShape, here(), func() { Bracketed(ad.Var.Sin, 1, -1) }},
 		"from -1 to +Inf":        {ad.ErrShape, here(), func() { Bracketed(ad.Var.Sin, -1, math.Inf(1)) }},
 		"no times":               {ad.ErrShape, here(), func() { ODE(still, z, nil) }},
