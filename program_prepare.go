@@ -50,7 +50,8 @@ var calls = map[Call]struct {
 // Prepare compiles now what the first of each of the given calls would, for the
 // path that the function takes at x, and sets aside their workspaces. If that path
 // is new, it is also compiled for what [Compile] compiles: the gradient, or the
-// values unless there is one result. A program keeps the 4 paths last prepared or used.
+// values unless there is one result. A program keeps 4 paths, and tries the one last
+// prepared first. For a fifth, it drops the one that it would try last.
 //
 // Calls of many points are prepared for the data that [Program.SetPointData] has
 // made differ between them.

@@ -68,3 +68,25 @@ func TestPreparedOnlyCompilesNoPath(t *testing.T) {
 	stats := p.Stats()
 	assert.Equal(t, [2]int64{1, 5}, [2]int64{stats.Recompilations, stats.Fallbacks})
 }
+
+func TestPreparedPathsNeverFallBack(t *testing.T) {
+	f := func(x []Var) Var { return x[1].Square().MulConst(x[0].Value()) } // a path for each x[0]
+	p := NewTestProgram(t, f, floats{0, 1}, WithPreparedOnly())
+	call := func(path float64) {
+		require.Equal(t, floats{9 * path, 0, 6 * path}, ProgramGradient(t, p, floats{path, 3}))
+	}
+	for path := range 4 {
+		require.NoError(t, p.Prepare(floats{float64(path), 1}))
+	}
+	for i := range 80 {
+		call(float64(i / 20))
+	}
+	assert.Zero(t, p.Stats().Fallbacks, "staying on one path")
+	for range 20 {
+		call(7)
+	}
+	for i := range 80 {
+		call(float64(i % 4))
+	}
+	assert.EqualValues(t, 20, p.Stats().Fallbacks, "after calls on a path that is not prepared")
+}

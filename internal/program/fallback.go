@@ -69,7 +69,7 @@ func (p *Program) recall(path uint64) *variant {
 		return nil
 	}
 	p.promote(p.variants[i])
-	p.earn(1)
+	p.earn(int32(len(p.variants))) // enough to try them all, as the next call may take another
 	return p.variants[0]
 }
 

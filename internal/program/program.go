@@ -56,7 +56,8 @@ type Program struct {
 	likeliest atomic.Pointer[variant]
 
 	// credit rises when a replay succeeds and falls when one fails. Without any,
-	// calls go straight to the tape.
+	// calls go straight to the tape. A program that is PreparedOnly never loses any,
+	// so that a prepared path is always answered by its code.
 	credit atomic.Int32
 	// merged is set once a run has been Merged. The tape then cannot tell which variant
 	// would have served, so all are tried, whatever the credit.
@@ -159,7 +160,7 @@ func (p *Program) score(v *variant, failed failure) bool {
 	if failed == noFailure {
 		p.earn(2)
 	} else if failed != userFailure {
-		if !p.merged.Load() {
+		if !p.merged.Load() && !p.PreparedOnly {
 			p.credit.Add(-1)
 		}
 		p.counts.guardFailed(v.guardSites[failed], v.advice, 1)

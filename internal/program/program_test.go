@@ -84,6 +84,25 @@ func TestVariantsAndRecompilationsAreBounded(t *testing.T) {
 	require.LessOrEqual(t, p.credit.Load(), int32(0), "calls go straight to the tape")
 }
 
+func TestCompiledPathsThatTakeTurnsLeaveTheTape(t *testing.T) {
+	for paths := 1; paths <= maxVariants; paths++ {
+		f, p, call := newScaled(t, Config{})
+		for i := range 2 * paths {
+			call(float64(1 + i/2))
+		}
+		require.Len(t, p.variants, paths)
+		for i := range 2 * maxCredit {
+			call(float64(100 + i))
+		}
+		require.False(t, p.replays())
+		f.records = 0
+		for i := range 100 {
+			call(float64(1 + i%paths))
+		}
+		require.LessOrEqual(t, f.records, 2, "%d paths", paths)
+	}
+}
+
 func TestChangedFunctionIsNoticed(t *testing.T) {
 	for path, c := range map[float64]Config{2: {}, 1: {Checked: true, Tolerance: 1e-9}} {
 		f, p, call := newScaled(t, c)
