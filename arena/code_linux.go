@@ -100,7 +100,11 @@ func unmapCode(mem []byte) error {
 	}
 	// Pages are used again only if this succeeds: on arm64, the instruction cache
 	// is synchronised only the first time that a physical page becomes executable.
-	if err := unix.Madvise(mem, unix.MADV_DONTNEED); err != nil {
+	err := unix.Madvise(mem, unix.MADV_DONTNEED)
+	if errors.Is(err, unix.EINVAL) { // the pages are locked, as by mlockall in a real-time process
+		err = unix.Madvise(mem, unix.MADV_DONTNEED_LOCKED)
+	}
+	if err != nil {
 		return err
 	}
 	clear(c.taken[pagesFor(len(c.mem)-cap(mem)):][:pages])

@@ -2,12 +2,14 @@ package arena
 
 import (
 	"bytes"
+	"errors"
 	"math/rand/v2"
 	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 )
 
 func TestCodeComesAndGoesWithoutHarmToItsNeighbours(t *testing.T) {
@@ -46,6 +48,26 @@ func TestReleasedCodeLeavesNothingInItsChunk(t *testing.T) {
 	c, err := NewCode([]byte{2})
 	require.NoError(t, err)
 	mem := c.mem
+	require.NoError(t, c.Release())
+	assert.Zero(t, mem[0])
+	require.NoError(t, neighbour.Release())
+}
+
+func TestCodeInLockedMemoryIsReleased(t *testing.T) {
+	needCode(t)
+	probe, err := mapPages(os.Getpagesize())
+	require.NoError(t, err)
+	err = errors.Join(unix.Mlock(probe), unix.Madvise(probe, unix.MADV_DONTNEED_LOCKED))
+	require.NoError(t, unmap(probe))
+	if err != nil {
+		t.Skip("it needs the right to lock memory, and Linux 5.18:", err)
+	}
+	neighbour, err := NewCode([]byte{1})
+	require.NoError(t, err)
+	c, err := NewCode([]byte{2})
+	require.NoError(t, err)
+	mem := c.mem
+	require.NoError(t, unix.Mlock(mem))
 	require.NoError(t, c.Release())
 	assert.Zero(t, mem[0])
 	require.NoError(t, neighbour.Release())
