@@ -229,7 +229,7 @@ func (ix *Indices) rows(op string, r *recorder, src Tensor) Tensor {
 	return apply(array.Gather, nil, src, r.dataTensor(op, &ix.holder, dataNumbers, nil))
 }
 
-// A dataPart is a half of a version of data whose length varies. Others have only the first.
+// A dataPart is the numbers or the mask in a version of data. Data of a fixed length have no mask.
 type dataPart int
 
 const (

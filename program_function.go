@@ -132,7 +132,7 @@ func (f *programFunction) Close() error {
 	return f.tape.Close()
 }
 
-// recorder returns that of the tape.
+// recorder returns the recorder of the tape, which it makes on first use.
 func (f *programFunction) recorder() *recorder {
 	if f.tape == nil {
 		f.tape = NewTape(WithMaxBytes(f.config.maxBytes))

@@ -33,7 +33,7 @@ type batchCall struct {
 	Batch
 	pointData []PointData
 	seen      data.Seen // the versions that all points share, and those of the point on the tape
-	lastID    uint64    // when the call began
+	lastID    uint64    // the highest ID of any data when the call began
 
 	pending  []int
 	failures []failure // by position in pending
@@ -45,7 +45,7 @@ type batchCall struct {
 	// For the variant in hand.
 	code       *batchCode
 	perPoint   []*data.Holder
-	sources    [][]float64 // of those
+	sources    [][]float64 // for each of perPoint, the versions of all points
 	team       *team.Team
 	workspaces [][2]*workspace // by worker, and then as in code.tiles
 	taken      atomic.Int64    // points, of those pending

@@ -25,7 +25,7 @@ type tileCode struct {
 	perPoint []span
 }
 
-// tileFor returns the code for so many points, or failing that, for the first.
+// tileFor returns the index in tiles of the code to run next, when so many points are left.
 func (b *batchCode) tileFor(points int) int {
 	if points < b.plan.Least {
 		return 0
@@ -45,7 +45,7 @@ func (v *variant) findBatchCode(kind Kind, perPoint []*data.Holder) *batchCode {
 	return nil
 }
 
-// perPointReads appends those of the data that v reads.
+// perPointReads appends to list the holders that v reads and that have a version for each point.
 func (v *variant) perPointReads(list []*data.Holder, points []PointData) []*data.Holder {
 	for _, read := range v.reads {
 		if slices.ContainsFunc(points, func(d PointData) bool { return d.Holder == read.holder }) {

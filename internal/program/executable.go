@@ -15,7 +15,7 @@ import (
 
 // An executable is a variant compiled for one kind of call.
 type executable struct {
-	call                              string // the name of that which it was made for
+	call                              string // the method that it was compiled for, such as "SparseJacobian"
 	schedule                          *replay.Schedule
 	callsUser                         bool
 	x, weights, result, seed, product span

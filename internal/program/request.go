@@ -31,7 +31,7 @@ var kinds = [kindCount]struct {
 	name        string // in listings, and for the folder in a dump
 	hasValues   bool   // the caller gets the function's values too
 	secondOrder bool   // it differentiates the gradient
-	weighted    bool   // that of the sum of the results, each times the caller's weight
+	weighted    bool   // that gradient is of the sum of the results, each times the caller's weight
 	sparse      bool
 }{
 	Values:         {name: "values", hasValues: true},
@@ -68,12 +68,13 @@ type Request struct {
 
 	data  *data.Seen // the versions that it must see in place of the current
 	tried *variant   // that has failed in the seat
-	// Data up to this ID join those versions when the tape reads them, so that the
-	// rest of a batch sees the same. Later ones were made by the function itself.
+	// In a batch, a version that the tape reads is added to data, so that the other
+	// points see it too. Holders with a higher ID than this are left out, as the
+	// function itself made them. It is 0 outside a batch.
 	pinsUpTo uint64
 }
 
-// weights returns those of the results, in a request of the second order.
+// weights returns the weight of each result, in a request of the second order.
 func (q *Request) weights() []float64 {
 	if kinds[q.Kind].weighted {
 		return q.Weights

@@ -32,8 +32,8 @@ func findPattern(op string, kind Kind, pullback loop.Linear, maxBytes int64) (*s
 	return p, forward
 }
 
-// colouring returns the scheme for a kind of matrix. A direction of a bordered one
-// must save so many of another.
+// colouring returns the scheme for a kind of matrix. It is bordered only if an
+// unbordered one would need over borderGain times as many directions.
 func colouring(kind Kind, p *sparse.Pattern, borderGain int) sparse.Scheme {
 	if kinds[kind].secondOrder {
 		return sparse.Symmetric(p)

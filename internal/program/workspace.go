@@ -17,7 +17,7 @@ type workspace struct {
 	region arena.Region
 	memory []float64
 	runner *replay.Runner
-	marked bool // the seeds hold the first batch of directions, and else zeros
+	marked bool // whether the seeds hold the first batch of directions; if not, they are zeros
 	// borrows is set if a run works in some of the caller's slices. A user's
 	// operation must not be given those.
 	borrows bool
