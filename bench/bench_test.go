@@ -53,6 +53,15 @@ func TestRunSkipsProblemsWithoutTheEngine(t *testing.T) {
 	}, common)
 }
 
+// A command line that names sizes but no problems must keep working as problems are added.
+func TestEveryProblemTakesTheCommonSizes(t *testing.T) {
+	assert.NoError(t, bench.Config{Sizes: []int{2, 3000}, Time: 1, Rounds: 1}.Validate())
+
+	// Only here do the engines take different steps, whose errors add up.
+	_, err := bench.Run(bench.Config{Problems: []string{"predator"}, Sizes: []int{1000}, Time: 1, Rounds: 1})
+	assert.NoError(t, err)
+}
+
 func TestRunRefusesBadConfig(t *testing.T) {
 	for want, c := range map[string]bench.Config{
 		"time is 0s":           {Rounds: 1},

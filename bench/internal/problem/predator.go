@@ -11,9 +11,12 @@ const (
 	predatorInputs = 6
 	// The tolerances of a step, for every form.
 	predatorRelative, predatorAbsolute = 1e-8, 1e-10
+	// More counts than this are closer together than a year. Over centuries, forms
+	// that take different steps would drift out of phase.
+	predatorYears = 20
 )
 
-// predator is the squared error of yearly counts of prey u and predators v, where
+// predator is the squared error of counts of prey u and predators v, where
 //
 //	u′ = (α − β·v)·u,  v′ = (δ·u − γ)·v
 //
@@ -26,16 +29,16 @@ type predator struct {
 	solver        dopri
 }
 
-func newPredator(years int) Model {
-	m := &predator{times: make([]float64, years+1), counts: normals(newRand(), 2*(years+1), 0, 0.1)}
+func newPredator(intervals int) Model {
+	m := &predator{times: make([]float64, intervals+1), counts: normals(newRand(), 2*(intervals+1), 0, 0.1)}
 	for i := range m.times {
-		m.times[i] = float64(i)
+		m.times[i] = float64(i) * min(1, predatorYears/float64(intervals))
 	}
 	m.integrate([]float64{0, -0.7, -0.3, -1.2, 1.2, 0}, 2, func(i int, y []float64) {
 		m.counts[2*i] += y[0]
 		m.counts[2*i+1] += y[1]
 	})
-	m.tensor = ad.ConstTensor(m.counts, years+1, 2)
+	m.tensor = ad.ConstTensor(m.counts, intervals+1, 2)
 	return m
 }
 

@@ -111,7 +111,7 @@ var All = []Spec{
 	{"recurrence", "steps", Tensor, 1, 10_000, 2_000_000, newRecurrence},
 	{"segments", "inputs", Tensor, 1, 10_000, 2_000_000, newSegments},
 	{"kalman", "steps", Func, 1, 2000, 30_000, newKalman},
-	{"predator", "years", Func, 1, 20, 1000, newPredator},
+	{"predator", "intervals", Func, 1, 20, 10_000, newPredator},
 	{"robust", "rows", Func, 1, 2000, 1_000_000, newRobust},
 }
 
