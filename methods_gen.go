@@ -869,7 +869,7 @@ func (t Tensor) Jn(n int) Tensor { return elementwise(prims.Jn, t, Const(float64
 
 // Y0 returns the Bessel function of the second kind and order 0 at a.
 func (a Var) Y0() Var {
-	z := math.Y0(a.v)
+	z := special.Y0(a.v)
 	if a.r == nil {
 		return Const(z)
 	}

@@ -256,7 +256,7 @@ var table = withFamilies([opCount]entry{
 	J1: {"j1", f1(special.J1), d{besselSlope(Jn, one)}, "the Bessel function of the first kind and order 1 at a"},
 	Jn: {"jn", f2(special.Jn), d{besselSlope(Jn, y), nil},
 		"the Bessel function of the first kind and order n at a. It is NaN if\n|n| plus the order of the derivative is over 65,536"},
-	Y0: {"y0", f1(math.Y0), d{Neg.of(Y1.of(x))}, "the Bessel function of the second kind and order 0 at a"},
+	Y0: {"y0", f1(special.Y0), d{Neg.of(Y1.of(x))}, "the Bessel function of the second kind and order 0 at a"},
 	Y1: {"y1", f1(math.Y1), d{besselSlope(Yn, one)}, "the Bessel function of the second kind and order 1 at a"},
 	Yn: {"yn", f2(special.Yn), d{besselSlope(Yn, y), nil},
 		"the Bessel function of the second kind and order n at a, for n as in Jn"},

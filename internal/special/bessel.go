@@ -23,8 +23,23 @@ func Jn(x, order float64) float64 {
 	return bessel(math.Jn, x, order)
 }
 
+// Y0 returns the Bessel function of the second kind and order 0. math.Y0 takes
+// the logarithm of x, and so on amd64 misreads subnormals.
+func Y0(x float64) float64 {
+	const eulerGamma = 0.57721566490153286060651209008240243104
+	if x < minNormal {
+		return 2 / math.Pi * (Log(x) + (eulerGamma - math.Ln2))
+	}
+	return math.Y0(x)
+}
+
 // Yn is Jn for the second kind.
-func Yn(x, order float64) float64 { return bessel(math.Yn, x, order) }
+func Yn(x, order float64) float64 {
+	if order == 0 {
+		return Y0(x)
+	}
+	return bessel(math.Yn, x, order)
+}
 
 func bessel(f func(int, float64) float64, x, order float64) float64 {
 	if math.Abs(order) > MaxBesselOrder || order != math.Trunc(order) {

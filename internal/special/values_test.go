@@ -44,6 +44,7 @@ func TestUnarySpecialValues(t *testing.T) {
 		"Sigmoid":           {Sigmoid, [...]float64{0, 0.5, 0.5, 1, nan}},
 		"SigmoidDerivative": {SigmoidDerivative, [...]float64{0, 0.25, 0.25, 0, nan}},
 		"Softplus":          {Softplus, [...]float64{0, math.Ln2, math.Ln2, inf, nan}},
+		"Y0":                {Y0, [...]float64{nan, -inf, -inf, 0, nan}},
 		"Lgamma":            {Lgamma, [...]float64{-inf, inf, inf, inf, nan}},
 		"Digamma":           {Digamma, [...]float64{nan, inf, -inf, inf, nan}},
 		"Polygamma 1":       {func(x float64) float64 { return Polygamma(1, x) }, [...]float64{nan, inf, inf, 0, nan}},
@@ -73,5 +74,17 @@ func TestOtherSpecialValues(t *testing.T) {
 		{Polygamma(0, 1), nan}, {Polygamma(171, 1), nan}, {Polygamma(nan, 1), nan},
 	} {
 		assert.Equal(t, show(c.want), show(c.got), "case %d", i)
+	}
+}
+
+// The values are from mpmath.
+func TestY0OfSubnormals(t *testing.T) {
+	for x, want := range map[float64]float64{
+		0x1p-1074: -473.99907342300431,
+		1e-310:    -454.49387560035389,
+		minNormal: -451.05297100712854,
+	} {
+		assert.InEpsilon(t, want, Y0(x), 1e-15, "Y0(%v)", x)
+		assert.InEpsilon(t, want, Yn(x, 0), 1e-15, "Yn(%v, 0)", x)
 	}
 }
