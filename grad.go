@@ -2,9 +2,8 @@ package ad
 
 import (
 	"math"
-	"slices"
-
 	"math/rand/v2"
+	"slices"
 
 	"github.com/ad/ad/internal/fault"
 )

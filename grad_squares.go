@@ -13,6 +13,9 @@ import (
 // multiples. Where a root r is 0, the product of two multiples of it is taken from the
 // sum of squares: (r/σ)² becomes Where(r, (r/σ)², Σx²/σ/σ). A tape has only first
 // derivatives, which are right without this.
+//
+// A number is noted as a multiple of one root at most. The product of two roots k and r
+// counts as a multiple of the left one, so r·k·r is smooth where r is 0, but k·r·r is not.
 
 // A rootNote says how a root or a multiple of one was made. T is Var or Tensor.
 type rootNote[T any] struct {

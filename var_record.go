@@ -9,10 +9,10 @@ import (
 )
 
 // The generated methods compute a value and its partials, and end in one of
-// the functions here. The first three are the hot path: they handle current
-// variables on a tape that has room, and leave all else to dispatch.go. They are
+// the functions here. The hot path is unary and binary: they handle current
+// variables on a tape that has room, and leave all else to a slow path. They are
 // methods because the inliner charges less for calling one, and Div needs that.
-// Their frames are small, so they leave checking the stack to the slow path.
+// Their frames are small, so they leave checking the stack to the slow path too.
 
 // unary records op(a, c), whose value is z and whose partial by a is da. A
 // primitive of one operand ignores c.

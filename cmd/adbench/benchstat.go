@@ -8,8 +8,7 @@ import (
 
 // writeBenchstat prints one line for each round in the format of go test -bench,
 // under the names that package bench's own benchmarks have, so that benchstat
-// pairs the two. To compare the engines,
-// give the output to benchstat -col /engine.
+// pairs the two. To compare the engines, give it the flag -col /engine.
 func writeBenchstat(w io.Writer, rep report) error {
 	fmt.Fprintf(w, "goos: %s\ngoarch: %s\npkg: github.com/ad/ad/bench\n", rep.OS, rep.Arch)
 	if rep.CPU != "" {

@@ -44,7 +44,7 @@ type row struct {
 	Disagreement float64   `json:"disagreement"`
 	Calls        int       `json:"calls_per_round"`
 	Samples      []float64 `json:"ns_per_call_by_round"`
-	Minimum      *minimum  `json:"minimum,omitzero"`
+	Minimum      *minimum  `json:"minimum,omitzero"` // by optim.Minimize
 	GonumMinimum *minimum  `json:"gonum_minimum,omitzero"`
 
 	common bool // as in bench.Result
