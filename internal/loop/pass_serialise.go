@@ -91,7 +91,7 @@ func (p *Program) serial(r *Repeat, step *Loop) *Loop {
 			refs[i] = s.Copy(n, refs)
 		} else if a := step.Reads[n.Index()]; state >= 0 && a.Buf == r.Ports[state].Buf {
 			refs[i] = s.stateCell(carried, a.Lo)
-		} else if a.Buf == r.Index && s.step != graph.None {
+		} else if a.Buf != NoBuffer && a.Buf == r.Index && s.step != graph.None {
 			refs[i] = s.step
 		} else {
 			a, at := s.outside(a, moved(refs, n.Displacement()))

@@ -12,6 +12,7 @@ import (
 	"github.com/ad/ad/internal/loop"
 	"github.com/ad/ad/internal/loop/looptest"
 	"github.com/ad/ad/internal/target"
+	"github.com/ad/ad/prims"
 )
 
 // A passCase is a program, and what a pass makes of it under shrunk thresholds.
@@ -391,6 +392,25 @@ func TestPasses(t *testing.T) {
 			})
 		}
 	}
+}
+
+// NoBuffer is both the Index of a repeat that has none, and what is read for the number of a cell.
+func TestSerialiseTellsTheNumberOfACellFromThatOfTheStep(t *testing.T) {
+	p := passCase{steps: 5, before: "in s 1\nout next 1"}.program()
+	p.Target.UnrollPercent = 0 // unrolling would make the number a constant
+	r := p.Stmts[0].(*loop.Repeat)
+	at := func(buf loop.BufferID, cell int32) loop.Access {
+		return loop.Access{Buf: buf, Pattern: loop.Cell(cell)}
+	}
+	b := r.Body.NewBuilder(loop.Once, []int32{1})
+	b.Write(at(output, 0), loop.Store, b.Do(prims.Add, b.Load(at(input, 0)), b.Load(at(loop.NoBuffer, 10))))
+	r.Body.Append(b.Finish())
+	r.Backward = true
+	r.Read(loop.Count, loop.NoBuffer, at(p.NewBuffer(loop.Buffer{Role: loop.Constant, Len: 1, Values: []float64{3}}), 0))
+
+	optimised := loop.Optimise(p)
+	require.False(t, optimised.HasRepeat())
+	assert.InDeltaSlice(t, []float64{looptest.Numbers(1, 0)[0] + 3*10}, outputs(optimised, loop.Initialised), 1e-12)
 }
 
 func TestEveryPassHasACaseThatItChanges(t *testing.T) {
