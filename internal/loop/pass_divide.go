@@ -83,8 +83,8 @@ func (p *Program) dividedProduct(s *Product) Stmt {
 	if result.Dims[0] > 1 && result.Strides[0] != 0 {
 		axis = 0
 	}
-	extent, multiplyAdds := x.Dims[axis], int64(x.Dims[0])*int64(x.Dims[1])*int64(x.Dims[2])*int64(y.Dims[2])
-	count := int(min(multiplyAdds/int64(p.For().MinProductShare), int64(min(p.For().Workers, extent))))
+	extent := x.Dims[axis]
+	count := int(min(s.multiplyAdds()/float64(p.For().MinProductShare), float64(min(p.For().Workers, extent))))
 	if count < 2 {
 		return s
 	}

@@ -102,7 +102,7 @@ func (p *Program) costs(s Stmt) (unrolled, rolled int) {
 		}
 		return unrolled, rolled + unrolled/2 // as a loop is kinder to the instruction cache
 	case *Product:
-		unrolled = 2 * s.X.Dims[0] * s.X.Dims[1] * s.X.Dims[2] * s.Y.Dims[2]
+		unrolled = int(min(2*s.multiplyAdds(), math.MaxInt32))
 		return unrolled, productStart + unrolled/p.For().Lanes
 	}
 	return math.MaxInt32, 0
@@ -244,16 +244,14 @@ func (u *unroller) lane(l *Loop, refs, carried []graph.Ref, cellOf func(Access) 
 }
 
 func (u *unroller) product(s *Product) {
-	cell := func(l *Layout, span Access, batch, i, j int) int32 {
-		return span.Lo + int32(batch*l.Strides[0]+i*l.Strides[1]+j*l.Strides[2])
-	}
+	left, right, result := s.X.at(s.Reads[0]), s.Y.at(s.Reads[1]), s.Result.at(s.Writes[0])
 	rows, depth, columns := s.X.Dims[1], s.X.Dims[2], s.Y.Dims[2]
 	sums := graph.Absent(s.Writes[0].Hi - s.Writes[0].Lo)
 	for n := range s.X.Dims[0] * rows * depth * columns {
 		batch, i, j, k := n/(rows*columns*depth), n/(columns*depth)%rows, n/depth%columns, n%depth
-		x := u.get(s.Reads[0].Buf, cell(&s.X, s.Reads[0], batch, i, k), false)
-		y := u.get(s.Reads[1].Buf, cell(&s.Y, s.Reads[1], batch, k, j), false)
-		sum := &sums[cell(&s.Result, s.Writes[0], batch, i, j)-s.Writes[0].Lo]
+		x := u.get(left.Buf, left.cell(batch, i, k), false)
+		y := u.get(right.Buf, right.cell(batch, k, j), false)
+		sum := &sums[result.cell(batch, i, j)-s.Writes[0].Lo]
 		switch {
 		case s.X.Masks && s.Y.Masks:
 			u.Accumulate(sum, u.Do(prims.MulEitherZero, x, y))
