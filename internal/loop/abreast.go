@@ -9,9 +9,9 @@ import (
 
 // Abreast returns a program that makes a number of runs of p at once, with the
 // lanes of every loop across the runs: each lane of p becomes a row. Rows run in
-// order, so that serves for a recurrence too, and it leaves the passes nothing to
-// do. Both programs are optimised, p for a target that is Abreast, and
-// [Program.PlanAbreast] must allow the number.
+// order, so that serves for a recurrence too. The program p must have been
+// optimised for a target that is Abreast, and [Program.PlanAbreast] must allow the
+// number. The result is ready to be lowered, and must not be optimised again.
 //
 // Each run has its own cells of the given inputs and outputs, after those of the
 // run before. Those must include every output. The buffers of p keep their numbers.

@@ -115,6 +115,7 @@ func (f *fuser) join(l *Loop) int {
 	return -1
 }
 
+// shares reports whether a host is a loop that reads the same range of cells as a.
 func (f *fuser) shares(at int, a Access) bool {
 	h := f.hosts[at].loop()
 	return h != nil && slices.ContainsFunc(h.Reads, func(r Access) bool { return r.Buf == a.Buf && r.Lo == a.Lo && r.Hi == a.Hi })

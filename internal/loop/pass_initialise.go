@@ -156,6 +156,7 @@ func (in *initialiser) all(a Access, counts []int32, hold bool) bool {
 		counts != nil && a.runs(counts, func(lo, hi int32) bool { return known.find(lo, hi, !hold) == hi })
 }
 
+// need fills the range of a, unless every cell that a touches holds a value.
 func (in *initialiser) need(a Access, counts []int32) {
 	if !in.all(a, counts, true) {
 		in.fill(a.Buf, a.Lo, a.Hi)

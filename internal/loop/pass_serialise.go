@@ -7,9 +7,9 @@ import (
 	"github.com/ad/ad/prims"
 )
 
-// serialise makes a serial loop of each Repeat whose body is small.
-// The state then stays in registers, and a step costs
-// no dispatch. The small loops in any body are unrolled on the way.
+// serialise makes a serial loop of each Repeat whose body is small. The state then
+// stays in registers, and a step costs no dispatch. The small loops in any body are
+// unrolled on the way.
 func (p *Program) serialise() {
 	for i, s := range p.Stmts {
 		r, ok := s.(*Repeat)
@@ -46,8 +46,9 @@ func (r *Repeat) endsSimply() bool {
 	return !r.counted() || !r.Backward || r.FindWrite(Trail) < 0
 }
 
-// staysPut reports whether a step has no cells in memory but those of ports and
-// constants, stores each once, and has dynamic accesses only where all steps have the same cells.
+// staysPut reports whether a step can be the body of a serial loop. It must touch
+// only ports, constants and the step's number, read none of its outputs, update only
+// sums, and have dynamic accesses only where all steps have the same cells.
 func (r *Repeat) staysPut(step *Loop) bool {
 	moves := func(a Access) bool {
 		i := r.portOf(a.Buf)
@@ -61,6 +62,7 @@ func (r *Repeat) staysPut(step *Loop) bool {
 		every(step.Writes, func(w Write) bool { return w.Mode == Store || r.Body.Buffers[w.Buf].Role == Total })
 }
 
+// portOf returns the number of the port for a buffer of the body, or −1.
 func (r *Repeat) portOf(buf BufferID) int {
 	return slices.IndexFunc(r.Ports, func(p Port) bool { return p.Buf == buf })
 }
@@ -75,6 +77,7 @@ type serialiser struct {
 	step      graph.Ref             // the number of the step if it is known only at run time, else None
 }
 
+// serial returns the loop that does what r does, given the one statement of its body.
 func (p *Program) serial(r *Repeat, step *Loop) *Loop {
 	s := serialiser{r: r, spans: r.all(), counts: []int32{r.Steps}, constants: make(map[BufferID]BufferID), step: graph.None}
 	s.Builder = p.NewBuilder(Serial, s.counts)

@@ -10,9 +10,9 @@ import (
 // unmask makes an ordinary product of each masked one whose mask cannot matter.
 //
 // A mask matters only if the adjoint is 0 while the partial is infinite or NaN.
-// But often the adjoint is computed from the partial, as that of a squared
-// residual is from all that the residual multiplies. It is then not finite
-// either, and so not 0.
+// But often the adjoint is computed from the partial: in (a·x − y)², the adjoint
+// of a·x is 2(a·x − y), and its partial by a is x. Where the partial is not finite,
+// such an adjoint is not finite either, and so is not 0.
 func (p *Program) unmask() {
 	var s spoilers
 	for i, stmt := range p.Stmts {

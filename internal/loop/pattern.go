@@ -136,10 +136,11 @@ func (p *Pattern) runs(counts []int32, yield func(lo, hi int32) bool) bool {
 	return true
 }
 
+// distinct reports whether no two lanes have the same cell. It errs towards false.
 func (p *Pattern) distinct(counts []int32) bool {
 	n, span := lanes(counts), int(p.Hi)-int(p.Lo)
 	if n > span || span > 256*n {
-		return false // the second is a guess, which keeps the bitmap small
+		return false // cells that lie so far apart are not looked into, to keep the bitmap small
 	}
 	seen := newBitmap(span)
 	return p.runs(counts, func(lo, hi int32) bool {
@@ -217,7 +218,7 @@ func (p *Pattern) cell(row int, before, i int32) int32 {
 	return p.Offsets[row] + i*p.Stride
 }
 
-// laneCells returns the cell of each lane, short of any displacement.
+// laneCells returns the cell of each lane, before any displacement is added.
 func (p *Pattern) laneCells(counts []int32) []int32 {
 	cells := slices.Clone(p.Cells)
 	for r, first := range p.Offsets {

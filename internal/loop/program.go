@@ -89,7 +89,8 @@ func (p *Program) Append(s Stmt) {
 	}
 }
 
-// Clone returns a copy of p that can be changed, short of its statements and patterns.
+// Clone returns a copy of p with its own lists of buffers and statements. The two
+// share the statements themselves.
 func (p *Program) Clone() *Program {
 	q := p.emptied()
 	q.Stmts = slices.Clone(p.Stmts)

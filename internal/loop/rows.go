@@ -9,7 +9,8 @@ func (l *Loop) clone() *Loop {
 	return &c
 }
 
-// reshaped returns a loop without carries with other rows, and f of each access.
+// reshaped returns l with other rows, and with f of each read and write. It leaves
+// the carries as they are, so a loop that has some must keep its rows.
 func (l *Loop) reshaped(counts []int32, f func(Access) Access) *Loop {
 	c := l.clone()
 	c.Counts = counts

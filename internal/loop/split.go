@@ -14,7 +14,7 @@ type splitter struct {
 	both          *Builder // becomes the forward loop
 	writes        []Write  // those of the reverse loop
 	carries       int      // the carries from this number on are adjoints
-	primalBuffers BufferID // and so are the buffers
+	primalBuffers BufferID // and so are the buffers from this one on
 
 	rev     *Builder
 	refs    []graph.Ref // where nodes are in rev
@@ -32,6 +32,7 @@ const (
 	varying                      // may differ between the lanes of a row
 )
 
+// reverse returns the reverse loop, and leaves the forward one in both.
 func (s *splitter) reverse() *Loop {
 	l := &s.both.l
 	counts := l.Counts

@@ -60,8 +60,8 @@ type pool map[int64][]int32
 
 // allocate gives a home to each buffer that is not given one, and returns the
 // homes and the end of their cells in the workspace, which lie after start. Each
-// constant buffer is a space. Temporaries that are never live together share
-// cells, the most recently freed first, as those are in the cache.
+// constant buffer gets a space of its own. Temporaries that are never live together
+// share cells, the most recently freed first, as those are in the cache.
 func (s *Schedule) allocate(p *loop.Program, given map[loop.BufferID]Home, start int64) (homes []Home, end int64) {
 	a, free := allocator{p, make([]Home, len(p.Buffers)), tenancies(p), make([]bool, len(p.Buffers)), start}, pool{}
 	for id := range loop.BufferID(len(p.Buffers)) {

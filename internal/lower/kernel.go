@@ -216,6 +216,7 @@ func (w *lowerer) newStream(space, stride int32, from origin) int32 {
 	return int32(len(w.origins) - 1)
 }
 
+// table returns where a list of cells is in Ints, and adds it if it is not there yet.
 func (w *lowerer) table(cells []int32) int32 {
 	at, ok := w.tables[&cells[0]]
 	if !ok {
