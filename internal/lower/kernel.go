@@ -19,7 +19,7 @@ type lowerer struct {
 	native       int                 // instructions so far
 	known        map[string]kernelID // by key
 	specialised  map[string]int      // by key without literals, how many kernels have it
-	tables       map[*int32]int32    // where each list of cells is in s.Ints
+	tables       map[tableID]int32   // where each list of cells is in s.Ints
 	literals     []float64
 	literalSpace int32
 	cells, limit int64  // of the workspace so far, and the most that it may have
@@ -38,6 +38,12 @@ type lowerer struct {
 type kernelID struct {
 	set    Set
 	number int32
+}
+
+// A tableID tells lists of cells apart without reading them.
+type tableID struct {
+	first *int32
+	len   int
 }
 
 // An origin gives a stream its offset in each row: base plus either the
@@ -218,10 +224,11 @@ func (w *lowerer) newStream(space, stride int32, from origin) int32 {
 
 // table returns where a list of cells is in Ints, and adds it if it is not there yet.
 func (w *lowerer) table(cells []int32) int32 {
-	at, ok := w.tables[&cells[0]]
+	id := tableID{&cells[0], len(cells)}
+	at, ok := w.tables[id]
 	if !ok {
 		at = int32(len(w.s.Ints))
-		w.tables[&cells[0]], w.s.Ints = at, append(w.s.Ints, cells...)
+		w.tables[id], w.s.Ints = at, append(w.s.Ints, cells...)
 	}
 	return at
 }

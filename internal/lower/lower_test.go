@@ -112,3 +112,11 @@ func TestVerifyFindsWhatABackEndCouldNotTrust(t *testing.T) {
 		assert.ErrorContains(t, s.Verify(p), want)
 	}
 }
+
+func TestAListOfCellsIsNotTakenForOneThatItStartsWith(t *testing.T) {
+	w, cells := &lowerer{s: new(Schedule), tables: map[tableID]int32{}}, []int32{0, 3, 1, 2}
+	w.table(cells[:3])
+	at := w.table(cells)
+	assert.Equal(t, cells, w.s.Ints[at:])
+	assert.Equal(t, at, w.table(cells))
+}

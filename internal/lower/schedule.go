@@ -129,7 +129,7 @@ func Lower(p *loop.Program, maxBytes int64) (*Schedule, error) {
 			given[loop.BufferID(id)], s.Lens[b.External] = Home{Space: int32(b.External)}, b.Len
 		}
 	}
-	w := &lowerer{s: s, to: p.For(), known: map[string]kernelID{}, specialised: map[string]int{}, tables: map[*int32]int32{}}
+	w := &lowerer{s: s, to: p.For(), known: map[string]kernelID{}, specialised: map[string]int{}, tables: map[tableID]int32{}}
 	w.literalSpace, w.limit = s.newSpace(nil, 0), min(maxBytes/8, math.MaxInt32)
 	s.Block = w.block(p, given, 0)
 	if w.cells > w.limit {
