@@ -110,7 +110,8 @@ type ProgramStats struct {
 	Advice string
 
 	// Interpreted says why the interpreter runs some or all of what has been
-	// compiled so far, for any kind of call. It is empty if all is machine code.
+	// compiled so far for the likeliest path, for any kind of call. It is empty if
+	// all is machine code.
 	// The text is for people, and may change between releases.
 	Interpreted string
 

@@ -108,7 +108,7 @@ func TestStatsSayThatExecutableMemoryIsDenied(t *testing.T) {
 	if !cpu.SIMD() || !inChildWithBackend(t, "") {
 		return
 	}
-	before := useEverythingThatCompiles(t)
+	before, batched := useEverythingThatCompiles(t), useEverythingThatCompiles(t)
 	if err := unix.Prctl(unix.PR_SET_MDWE, unix.PR_MDWE_REFUSE_EXEC_GAIN, 0, 0, 0); err != nil {
 		t.Skip("cannot deny executable memory:", err)
 	}
@@ -120,6 +120,10 @@ func TestStatsSayThatExecutableMemoryIsDenied(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, cpu.Active.String(), before.Stats().Backend)
 	assert.Contains(t, before.Stats().Interpreted, "permission denied")
+
+	require.Empty(t, batched.Stats().Interpreted)
+	require.NoError(t, batched.Gradients(make(floats, 2), make(floats, 4), floats{3, 1, 3, 1}))
+	assert.Contains(t, batched.Stats().Interpreted, "permission denied")
 }
 
 func TestUnknownBackendIsAnError(t *testing.T) {

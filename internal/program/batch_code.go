@@ -33,13 +33,19 @@ func (b *batchCode) tileFor(points int) int {
 	return len(b.tiles) - 1
 }
 
+// batchCodes returns what v has compiled for batches. The caller must not change it.
+func (v *variant) batchCodes() []*batchCode {
+	if all := v.batches.Load(); all != nil {
+		return *all
+	}
+	return nil
+}
+
 // findBatchCode returns nil if there is no such code yet.
 func (v *variant) findBatchCode(kind Kind, perPoint []*data.Holder) *batchCode {
-	if all := v.batches.Load(); all != nil {
-		for _, b := range *all {
-			if b.kind == kind && slices.Equal(b.perPoint, perPoint) {
-				return b
-			}
+	for _, b := range v.batchCodes() {
+		if b.kind == kind && slices.Equal(b.perPoint, perPoint) {
+			return b
 		}
 	}
 	return nil
@@ -67,10 +73,7 @@ func (v *variant) batchCode(op string, kind Kind, perPoint []*data.Holder, c Con
 	if err := b.compile(op, v, c); err != nil {
 		return nil, errors.Join(fault.Wrap(op, err), b.close())
 	}
-	all := []*batchCode{b}
-	if old := v.batches.Load(); old != nil {
-		all = append(all, *old...)
-	}
+	all := append([]*batchCode{b}, v.batchCodes()...)
 	v.batches.Store(&all)
 	return b, nil
 }

@@ -33,7 +33,7 @@ func (c *counts) guardFailed(site callsite.Site, advice map[callsite.Site]string
 // Stats describes a program and how its calls have gone.
 type Stats struct {
 	// The sizes are for the main kind of call on the likeliest variant, and are zero
-	// once the handle is closed. Interpreted speaks for every kind.
+	// once the handle is closed. Interpreted speaks for every kind, and for batches.
 	replay.Stats
 	Operations int
 
@@ -65,6 +65,11 @@ func (h *Handle) Stats() Stats {
 				if m := e.matrix; kinds[kind].sparse {
 					s.Sparse = append(s.Sparse, SparseStats{e.call, m.Len(), m.Directions, m.IsDirect()})
 				}
+			}
+		}
+		for _, b := range v.batchCodes() {
+			for _, tile := range b.tiles {
+				s.Interpreted = cmp.Or(s.Interpreted, tile.schedule.Stats().Interpreted)
 			}
 		}
 	}

@@ -126,10 +126,8 @@ func (v *variant) close() (err error) {
 			err = errors.Join(err, e.close())
 		}
 	}
-	if all := v.batches.Load(); all != nil {
-		for _, b := range *all {
-			err = errors.Join(err, b.close())
-		}
+	for _, b := range v.batchCodes() {
+		err = errors.Join(err, b.close())
 	}
 	return err
 }
