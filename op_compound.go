@@ -54,6 +54,7 @@ func traceCompound(inputs, outputs int, body VectorFunc) (g *graph.Graph, result
 	defer fault.Catch(&err)
 	r := openTrace(compoundTrace, op, new(trace.Trace), maxCompoundNodes*traceNodeBytes)
 	defer r.trace.end()
+	r.trace.sizeAdvice = "a compound operation unrolls every loop to its limit, a solver's included, so call those outside it"
 	x, y := make([]Var, inputs), make([]Var, outputs)
 	r.traceInputVars(op, loop.Buffer{}, make([]float64, inputs), x)
 	rootMark.Run(func() { branching(op, r, frame{vars: y}, func() { body(y, slices.Clip(slices.Clone(x))) }) })

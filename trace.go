@@ -20,6 +20,7 @@ type tracer struct {
 	op           string // the call that it is made for
 	maxNodes     int32
 	maxBytes     int64
+	sizeAdvice   string // on how to stay within those
 
 	guardSites []callsite.Site          // by guard, the call that made it
 	advice     map[callsite.Site]string // on how to do without those
@@ -52,7 +53,7 @@ const maxTraceNodes = 1 << 26
 // openTrace returns a recorder that traces into t for the call op. End it with [tracer.end].
 func openTrace(k kind, op string, t *trace.Trace, maxBytes int64) *recorder {
 	r := &recorder{kind: k, trace: &tracer{Trace: t, op: op, maxNodes: int32(min(maxBytes/traceNodeBytes, maxTraceNodes)), maxBytes: maxBytes}}
-	r.trace.roots = &r.notes
+	r.trace.roots, r.trace.sizeAdvice = &r.notes, loopAdvice
 	r.budget.restart()
 	return r
 }
@@ -60,14 +61,14 @@ func openTrace(k kind, op string, t *trace.Trace, maxBytes int64) *recorder {
 // afford panics unless the trace is within its limits, with so many more bytes held for it.
 func (t *tracer) afford(op string, held int64) {
 	if t.Size() > int64(t.maxNodes) {
-		panic(fault.New(op, ErrTapeFull, "the trace has more than %d operations and constants, at %v; %s", t.maxNodes, callsite.Find(), sizeAdvice))
+		panic(fault.New(op, ErrTapeFull, "the trace has more than %d operations and constants, at %v; %s", t.maxNodes, callsite.Find(), t.sizeAdvice))
 	}
 	if err := array.CheckCompile(t.Size()*traceNodeBytes+held, t.maxBytes); err != nil {
-		panic(fault.Wrap(op, fmt.Errorf("%w, at %v; %s", err, callsite.Find(), sizeAdvice)))
+		panic(fault.Wrap(op, fmt.Errorf("%w, at %v; %s", err, callsite.Find(), t.sizeAdvice)))
 	}
 }
 
-const sizeAdvice = "a Go loop is traced for each of its turns, so use Loop for steps in time, and a Stream or tensors for rows of data"
+const loopAdvice = "a Go loop is traced for each of its turns, so use Loop for steps in time, and a Stream or tensors for rows of data"
 
 func (t *tracer) ended() bool { return t.Trace == nil }
 

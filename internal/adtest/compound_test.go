@@ -143,6 +143,10 @@ func TestBadCompoundBodies(t *testing.T) {
 			x = x.Sin()
 		}
 	})), ErrTapeFull)
+	assert.ErrorContains(t, build(func(x []Var) Var {
+		Loop(x, 1<<20, func(next, s []Var, _ Var) { next[0] = s[0].Sin() })
+		return x[0]
+	}), "a compound operation unrolls every loop")
 }
 
 func TestListingAndDOT(t *testing.T) {
