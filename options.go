@@ -41,7 +41,7 @@ func WithMaxBytes(n int64) Option {
 
 // WithWorkers lets a program, [Shards], or the tensor operations of a tape use
 // up to n goroutines, from 1 to 1024; other numbers count as the nearest of
-// those. The default is 1. A loop is divided only if it takes about 200 µs or
+// those. The default is 1. A loop is divided only if it takes about 100 µs or
 // more. Results depend on n, to rounding, but not on timing or on the number of
 // processors.
 func WithWorkers(n int) Option {
