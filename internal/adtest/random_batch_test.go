@@ -16,7 +16,7 @@ func (c *checker) checkBatches(builds []*build, r *rand.Rand) {
 	clones := mapped(builds, func(b *build) *build { return &build{Program: must(b.Clone()), setting: b.setting} })
 	for _, d := range c.replaced {
 		for _, b := range clones {
-			c.succeedsIfRead("SetData", d.setFor(b.Program))
+			c.succeedsIfRead("SetData", d, d.setFor(b.Program))
 		}
 	}
 	var perPoint []replaceable
@@ -46,7 +46,7 @@ func (c *checker) checkBatches(builds []*build, r *rand.Rand) {
 	for _, b := range clones {
 		c.mode = b.setting.String()
 		for i, d := range perPoint {
-			c.succeedsIfRead("SetPointData", b.SetPointData(d.data, mapped(order, func(k int) []float64 { return values[i][k] })))
+			c.succeedsIfRead("SetPointData", d, b.SetPointData(d.data, mapped(order, func(k int) []float64 { return values[i][k] })))
 		}
 		if !c.unread {
 			c.checkBatch(b, truths[0].x)
@@ -56,8 +56,8 @@ func (c *checker) checkBatches(builds []*build, r *rand.Rand) {
 }
 
 // succeedsIfRead notes data that only a part of the function reads which has not been compiled.
-func (c *checker) succeedsIfRead(call string, err error) {
-	if errors.Is(err, ad.ErrUnread) && (c.compares || c.idles) {
+func (c *checker) succeedsIfRead(call string, d replaceable, err error) {
+	if errors.Is(err, ad.ErrUnread) && (c.compares || !*d.read) {
 		c.unread = true
 	} else {
 		c.succeeds(call, err)

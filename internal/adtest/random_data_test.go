@@ -20,6 +20,9 @@ type replaceable struct {
 	setFor func(*ad.Program) error // gives a program the model's
 	data   *ad.Data                // nil for Indices
 	values *[]float64              // the model's, for a Data
+	// read is set once the function has asked for it. That never happens in a loop
+	// of no steps, or on the other side of a comparison of constants.
+	read *bool
 }
 
 // padded returns numbers as a function sees them, if they may be up to a capacity.
@@ -31,7 +34,7 @@ func (g *generator) data() value {
 	shape, x := g.shape(1, 2), g.scope[0]
 	n := product(shape)
 	current := numbers(g.more, n)
-	d, varies := ad.NewData(current), g.more.IntN(3) == 0
+	d, varies, read := ad.NewData(current), g.more.IntN(3) == 0, false
 	if varies {
 		d = must(ad.NewDataUpTo(current, n))
 	}
@@ -40,13 +43,17 @@ func (g *generator) data() value {
 			current = current[:r.IntN(n+1)]
 		}
 		mustNot(d.Set(current))
-	}, func(p *ad.Program) error { return p.SetData(d, current) }, d, &current})
+	}, func(p *ad.Program) error { return p.SetData(d, current) }, d, &current, &read})
 	a := g.step(shape, "Data", func(f *frame) []num {
 		if f.kind.node != nil {
 			return mapped(padded(current, n), f.kind.like)
 		}
+		read = true
 		return ofVars(d.Vars(vars(f.at(x))))
-	}, func(f *frame) ad.Tensor { return d.Tensor(f.tensor(x), shape...) })
+	}, func(f *frame) ad.Tensor {
+		read = true
+		return d.Tensor(f.tensor(x), shape...)
+	})
 	if varies {
 		mask := g.step(shape, "the mask of that Data", func(f *frame) []num {
 			if f.kind.node != nil {
@@ -66,12 +73,15 @@ func (g *generator) replaceableGather() value {
 	}
 	bound := a.shape[0]
 	rows := g.indices(min(g.length(), maxElements*bound/a.len()), bound)
-	ix, shape := must(ad.NewIndices(rows, bound)), with(a.shape, 0, len(rows))
+	ix, shape, read := must(ad.NewIndices(rows, bound)), with(a.shape, 0, len(rows)), false
 	g.replaced = append(g.replaced, replaceable{change: func(r *rand.Rand) {
 		rows = tabulate(len(rows), func(int) int { return r.IntN(bound) })
 		mustNot(ix.Set(rows))
-	}, setFor: func(p *ad.Program) error { return p.SetIndices(ix, rows) }})
-	tensor := func(f *frame) ad.Tensor { return ix.TensorGather(f.tensor(a), f.tensor(x)) }
+	}, setFor: func(p *ad.Program) error { return p.SetIndices(ix, rows) }, read: &read})
+	tensor := func(f *frame) ad.Tensor {
+		read = true
+		return ix.TensorGather(f.tensor(a), f.tensor(x))
+	}
 	return g.step(shape, fmt.Sprintf("%v gathered by Indices", a), func(f *frame) []num {
 		switch {
 		case f.kind.node != nil:
@@ -80,6 +90,7 @@ func (g *generator) replaceableGather() value {
 			return ofVars(tensor(f).Vars(nil))
 		}
 		out := make([]ad.Var, len(rows))
+		read = true
 		ix.Gather(out, vars(f.at(a)), vars(f.at(x)))
 		return ofVars(out)
 	}, tensor)

@@ -20,7 +20,6 @@ type program struct {
 
 	compares bool            // it has guards that can fail
 	loops    bool            // it has a Loop or a While
-	idles    bool            // it has a loop of no steps, whose body reads nothing
 	opaque   bool            // it may lack second derivatives
 	replaced []replaceable   // what it reads that is replaced between calls
 	used     map[string]bool // the names of the entries of tables in it

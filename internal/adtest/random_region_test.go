@@ -54,7 +54,7 @@ func (g *generator) stopping(while, emits bool) stopping {
 	if while && !emits && g.depth == 0 && g.oneIn(4) {
 		s.limit = 1 << 18
 	}
-	g.loops, g.idles = true, g.idles || s.limit == 0
+	g.loops = true
 	return s
 }
 
