@@ -35,13 +35,14 @@ func genomeOf(seed uint64) []byte {
 type permit uint
 
 const (
-	mayCall    permit = 1 << iota // use primitives other than + − × ÷ √
-	mayTensor                     // use tensors
-	mayCompare                    // read values, or compare variables however often, which a body may not
-	mayData                       // read Data and Indices
-	mayOpaque                     // use an operation that has no second derivative
-	mayScalar                     // use what exists for variables but not for tensors
-	mayNest                       // hold further constructs
+	mayCall      permit = 1 << iota // use primitives other than + − × ÷ √
+	mayTensor                       // use tensors
+	mayCompare                      // read values, or compare variables however often, which a body may not
+	mayData                         // read Data and Indices
+	mayOpaque                       // use an operation that has no second derivative
+	mayScalar                       // use what exists for variables but not for tensors
+	mayNest                         // hold further constructs
+	mayIntegrate                    // solve an ODE, which inside another can take minutes to check
 
 	anything permit = 1<<iota - 1
 )

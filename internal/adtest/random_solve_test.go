@@ -12,7 +12,7 @@ import (
 // function of further constructs. The model has the solutions in closed form.
 var solverConstructs = []construct{
 	{"roots", 2, mayNest | mayCall | mayTensor, (*generator).root},
-	{"ODE", 1, mayNest | mayCall | mayTensor, (*generator).ode},
+	{"ODE", 1, mayNest | mayCall | mayTensor | mayIntegrate, (*generator).ode},
 }
 
 // A rootFinder returns the z at which sinh z = a(), from a guess.
@@ -70,14 +70,14 @@ func tame(a num) num {
 }
 
 // coefficients returns a function for n tame numbers, and what that calls.
-func (g *generator) coefficients(n int) (func(f *frame) []num, value) {
-	inner := g.function(mayCompare, true)
+func (g *generator) coefficients(n int, denied permit) (func(f *frame) []num, value) {
+	inner := g.function(mayCompare|denied, true)
 	return func(f *frame) []num { return mapped(cycled(f.kind, f.callScalars(inner), n), tame) }, inner.result
 }
 
 func (g *generator) root() value {
 	finder, guess := pick(g, rootFinders...), g.operand(1+g.extent(0)%3)
-	a, from := g.coefficients(guess.len())
+	a, from := g.coefficients(guess.len(), 0)
 	g.used[finder.name] = true
 	return g.step(guess.shape, fmt.Sprintf("%s of sinh z = tame(%v), from tame(%v)", finder.name, from, guess), func(f *frame) []num {
 		if f.kind.node != nil {
@@ -92,7 +92,7 @@ func (g *generator) root() value {
 func (g *generator) ode() value {
 	const tolerance = 1e-11
 	start, times, stiff := g.access(), pick(g, []float64{0, 0.25}, []float64{0, 0.125, 0.125, 0.25}), g.oneIn(2)
-	a, from := g.coefficients(1)
+	a, from := g.coefficients(1, mayIntegrate)
 	opts := []solve.Option{solve.WithTolerance(tolerance, tolerance), solve.WithMaxSteps(200)}
 	if stiff {
 		opts = append(opts, solve.WithStiff())

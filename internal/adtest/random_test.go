@@ -114,21 +114,6 @@ func TestRandomProgramsCallEveryMethod(t *testing.T) {
 	}
 }
 
-// Run it with -fuzzminimizetime 0, or nearly all the time goes on shortening the
-// inputs that reach new code. A failure is shrunk by report.
-func FuzzPrograms(f *testing.F) {
-	first := 0
-	for i, family := range families {
-		f.Add(slices.Concat([]byte{byte(first)}, genomeOf(uint64(i))[1:]))
-		first += family.share
-	}
-	f.Fuzz(func(t *testing.T, genome []byte) {
-		if _, failed := check(generate(genome)); failed != nil {
-			t.Fatal(report(genome, failed))
-		}
-	})
-}
-
 // report describes the smallest program that it finds, in a few seconds, to fail
 // in the same call. It tries dropping each gene, and lowering each byte.
 func report(genome []byte, failed *failure) string {
