@@ -32,11 +32,11 @@ func specialPrimitives() map[string]*primitive {
 		"GammaIncRegComp": {model: func(a, x, _ num) num { return modelIncompleteGamma(0, a, x).neg().shift(1) }, domain: within(1.8)},
 		"RegIncBeta": {model: func(a, b, x num) num { return modelIncompleteBeta(0, 0, a, b, x) }, domain: within(1),
 			third: func(x num) num { return x.squash().scale(0.5).shift(0.45) }},
-		"J0": bessel(math.Jn, 0, within(1)),
-		"J1": bessel(math.Jn, 1, within(1)),
+		"J0": bessel(firstKind, 0, within(1)),
+		"J1": bessel(firstKind, 1, within(1)),
 		"Y0": bessel(math.Yn, 0, within(2)),
 		"Y1": bessel(math.Yn, 1, within(1)),
-		"Jn": withInt(bessel(math.Jn, 3, within(2)), 3, ad.Var.Jn, ad.Tensor.Jn),
+		"Jn": withInt(bessel(firstKind, 3, within(2)), 3, ad.Var.Jn, ad.Tensor.Jn),
 		"Yn": withInt(bessel(math.Yn, -2, within(2)), -2, ad.Var.Yn, ad.Tensor.Yn),
 
 		"Ldexp": withInt(&primitive{model: func(x, _, _ num) num { return x.scale(0.125) }}, -3, ad.Var.Ldexp, ad.Tensor.Ldexp),
@@ -50,6 +50,8 @@ func withInt(p *primitive, n int, onVar func(ad.Var, int) ad.Var, onTensor func(
 	p.onTensors = func(x, _, _ ad.Tensor) ad.Tensor { return onTensor(x, n) }
 	return p
 }
+
+func firstKind(n int, x float64) float64 { return special.Jn(x, float64(n)) }
 
 func bessel(kind func(int, float64) float64, n int, domain func(x, y num) (num, num)) *primitive {
 	return unary(func(x float64) float64 { return kind(n, x) }, func(z, x num) num {

@@ -20,7 +20,30 @@ func Jn(x, order float64) float64 {
 	if math.Abs(order) == 1 {
 		return order * J1(x)
 	}
-	return bessel(math.Jn, x, order)
+	return bessel(wholeJn, x, order)
+}
+
+// wholeJn is math.Jn, except beside the roots of J0. For an order above |x|, that
+// runs a recurrence down to J0 and divides by the result, which there is all error.
+// This one stops at the order ⌊|x|⌋, whose first root lies beyond |x|.
+func wholeJn(n int, x float64) float64 {
+	size := math.Abs(x)
+	if aboveX := math.Abs(float64(n)) > size; !aboveX || math.Abs(math.J0(x)) > math.Abs(math.J1(x))/8 {
+		return math.Jn(n, x)
+	}
+	if n < 0 {
+		n, x = -n, -x
+	}
+	// The ratio of order k to order k−1 forgets its start within so many steps.
+	settling := 20 + int(10*math.Cbrt(size))
+	ratio, product := 0.0, 1.0
+	for k := n + settling; k > int(size); k-- {
+		ratio = x / (2*float64(k) - x*ratio)
+		if k <= n {
+			product *= ratio
+		}
+	}
+	return product * math.Jn(int(size), x)
 }
 
 // Y0 returns the Bessel function of the second kind and order 0. math.Y0 takes
