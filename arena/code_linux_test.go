@@ -57,10 +57,12 @@ func TestCodeInLockedMemoryIsReleased(t *testing.T) {
 	needCode(t)
 	probe, err := mapPages(os.Getpagesize())
 	require.NoError(t, err)
+	probe[0] = 1
 	err = errors.Join(unix.Mlock(probe), unix.Madvise(probe, unix.MADV_DONTNEED_LOCKED))
+	dropped := probe[0] == 0 // qemu reports success and does nothing
 	require.NoError(t, unmap(probe))
-	if err != nil {
-		t.Skip("it needs the right to lock memory, and Linux 5.18:", err)
+	if err != nil || !dropped {
+		t.Skip("it needs the right to lock memory, and a system that drops locked pages, as Linux 5.18 does:", err)
 	}
 	neighbour, err := NewCode([]byte{1})
 	require.NoError(t, err)

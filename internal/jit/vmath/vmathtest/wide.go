@@ -16,6 +16,20 @@ func sum(x, y float64) wide {
 	return wide{s, (x - (s - v)) + (y - v)}
 }
 
+// product returns x·y exactly, by Dekker's method. It does without math.FMA,
+// which some emulators get wrong when the sum cancels.
+func product(x, y float64) wide {
+	p := float64(x * y) // the conversion forbids fusing
+	a, b := halves(x), halves(y)
+	return wide{p, a.hi*b.hi - p + a.hi*b.lo + a.lo*b.hi + a.lo*b.lo}
+}
+
+// halves splits x into two parts of at most 26 bits.
+func halves(x float64) wide {
+	hi := math.Float64frombits((math.Float64bits(x) + 1<<26) &^ (1<<27 - 1))
+	return wide{hi, x - hi}
+}
+
 func (a wide) neg() wide       { return wide{-a.hi, -a.lo} }
 func (a wide) sub(b wide) wide { return a.add(b.neg()) }
 
@@ -29,8 +43,8 @@ func (a wide) add(b wide) wide {
 }
 
 func (a wide) mul(b wide) wide {
-	p := float64(a.hi * b.hi) // the conversion forbids fusing
-	return sum(p, math.FMA(a.hi, b.hi, -p)+(a.hi*b.lo+a.lo*b.hi))
+	p := product(a.hi, b.hi)
+	return sum(p.hi, p.lo+(a.hi*b.lo+a.lo*b.hi))
 }
 
 func (a wide) div(b wide) wide {
