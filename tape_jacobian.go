@@ -24,7 +24,7 @@ func (t *Tape) Jacobian(jac, y []float64, f VectorFunc, x []float64) (err error)
 	swept := r.sweepWide(op, jac, &results, len(x))
 	for i := range y {
 		out, row := results.element(op, i), jac[i*len(x):][:len(x)]
-		// A wide sweep multiplies a zero by an infinite partial, which must be left out.
+		// A wide sweep may overflow, or multiply a zero by an infinite partial, which must be left out.
 		if !swept || !allFinite(row) {
 			r.gradient(op, row, out)
 		}

@@ -57,6 +57,24 @@ func TestJacobianAgreesWithGradients(t *testing.T) {
 	}
 }
 
+// The derivative of x·k·k/k is k, and a reverse sweep stays in range. A forward one meets k².
+func TestJacobianAtExtremeScales(t *testing.T) {
+	tp := NewTestTape(t)
+	for _, k := range []float64{1e-280, 1e-200, 1e-160, 1e-20, 1e20, 1e160, 1e200, 1e280} {
+		for _, rows := range []int{1, 8, 9} {
+			jac := make([]float64, rows)
+			require.NoError(t, tp.Jacobian(jac, make([]float64, rows), func(y, x []Var) {
+				for i := range y {
+					y[i] = x[0].MulConst(k).MulConst(k).MulConst(1 / k)
+				}
+			}, []float64{1 / k}))
+			for _, got := range jac {
+				require.InEpsilon(t, k, got, 1e-15, "%d rows at the scale %g", rows, k)
+			}
+		}
+	}
+}
+
 func TestJacobianKeepsToTheLimit(t *testing.T) {
 	const n = 20
 	x, y, jac := Ramp(n, 0.3, 0.02), make([]float64, n), make([]float64, n*n)

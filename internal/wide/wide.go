@@ -21,12 +21,18 @@ type kernel func(cells []float64, l List, from position, work int) position
 // runtime can stop the goroutine. That is well under a millisecond's worth.
 const chunkWork = 1 << 15
 
+// forwardSeed is where a forward sweep starts, in place of 1. A derivative that underflows
+// on the way is lost without a sign, whereas one that overflows shows in its rows, so the
+// sweep keeps near the top of the range. A power of two changes no digits.
+const forwardSeed = 0x1p896
+
 // Jacobian stores in jac, row by row, the derivatives of the given number of nodes from first
 // on by the first cols nodes, which must have no edges. It sweeps in the direction that takes
 // fewer passes, and works in cells, which must have Lanes elements for each node.
 //
-// It does not leave out the product of a zero and a partial that is not finite. A row
-// that such a product has reached has a NaN in it, and any other is right.
+// It does not leave out the product of a zero and a partial that is not finite, and going
+// forward it overflows at derivatives of about 1e38. A row that either has reached
+// is not finite, and any other is right.
 func (l List) Jacobian(jac []float64, cols, first, rows int, cells []float64) {
 	cells = cells[:Lanes*len(l.Counts)]
 	if passes(cols) < passes(rows) {
@@ -43,13 +49,16 @@ func (l List) byColumns(jac []float64, cols, first, rows int, cells []float64) {
 	for col := 0; col < cols; col += Lanes {
 		n := min(Lanes, cols-col)
 		for k := range n {
-			cells[Lanes*(col+k)+k] = 1
+			cells[Lanes*(col+k)+k] = forwardSeed
 		}
 		for at := (position{node: cols}); at.node < len(l.Counts); {
 			at = l.chunk(fastForward, forward, cells, at, l.Counts[at.node])
 		}
 		for i := range rows {
-			copy(jac[i*cols+col:][:n], cells[Lanes*(first+i):])
+			block := jac[i*cols+col:][:n]
+			for k, d := range cellsOf(cells, first+i)[:n] {
+				block[k] = d / forwardSeed
+			}
 		}
 		clear(cells[Lanes*col:][:Lanes*n])
 	}
